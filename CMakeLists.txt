@@ -1,0 +1,77 @@
+cmake_minimum_required(VERSION 3.25)
+project(Sardonyx VERSION 0.1.0 DESCRIPTION "An ONNX interpreter" LANGUAGES CXX)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(on_x86_64 ON)
+else()
+  set(on_x86_64 OFF)
+endif()
+option(SARDONYX_ONEDNN "Build the oneDNN backend" ${on_x86_64})
+option(SARDONYX_CODECS "Build ImageDecoder, which needs the image codecs" ON)
+option(SARDONYX_TOOLS "Build the sardonyx command" ${PROJECT_IS_TOP_LEVEL})
+option(SARDONYX_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(third_party/dependencies.cmake)
+
+# Adds the folders' sources to a target. Their tests, which sit beside them, go to `test_sources`.
+function(sardonyx_add_folders target)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    set(tests ${sources})
+    list(FILTER sources EXCLUDE REGEX "(_test|test_support|/main)\\.cpp$")
+    list(FILTER tests INCLUDE REGEX "(_test|test_support)\\.cpp$")
+    target_sources(${target} PRIVATE ${sources})
+    list(APPEND test_sources ${tests})
+  endforeach()
+  set(test_sources ${test_sources} PARENT_SCOPE)
+endfunction()
+
+# What all of our own code is compiled with.
+add_library(sardonyx_internal INTERFACE)
+target_include_directories(sardonyx_internal INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(sardonyx_internal INTERFACE fmt::fmt)
+# A header rather than flags, so that only the files that read the options differ between configurations.
+configure_file(core/build_options.h.in generated/core/build_options.h)
+target_include_directories(sardonyx_internal INTERFACE ${PROJECT_BINARY_DIR}/generated)
+# Contraction would make the reference backend's bits depend on the CPU.
+target_compile_options(sardonyx_internal INTERFACE
+  -Wall -Wextra -Wpedantic -Wno-missing-field-initializers -ffp-contract=off)
+
+add_library(sardonyx)
+add_library(Sardonyx::sardonyx ALIAS sardonyx)
+sardonyx_add_folders(sardonyx core graph ops loader backends backends/reference runtime)
+target_compile_features(sardonyx PUBLIC cxx_std_20)
+target_include_directories(sardonyx PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(sardonyx PRIVATE
+  sardonyx_internal OpenMP::OpenMP_CXX ONNX::onnx_proto protobuf::libprotobuf re2::re2 utf8proc::utf8proc)
+if(SARDONYX_ONEDNN)
+  sardonyx_add_folders(sardonyx backends/onednn)
+  target_link_libraries(sardonyx PRIVATE DNNL::dnnl hwy::hwy)
+endif()
+if(SARDONYX_CODECS)
+  sardonyx_add_folders(sardonyx backends/reference/codecs)
+  target_link_libraries(sardonyx PRIVATE PNG::PNG TIFF::TIFF PkgConfig::codecs)
+endif()
+
+if(SARDONYX_TOOLS OR SARDONYX_TESTS)
+  add_library(sardonyx_tools STATIC)
+  sardonyx_add_folders(sardonyx_tools conformance tools)
+  target_link_libraries(sardonyx_tools PUBLIC sardonyx sardonyx_internal nlohmann_json::nlohmann_json CLI11::CLI11)
+
+  add_executable(sardonyx_command tools/main.cpp)
+  set_target_properties(sardonyx_command PROPERTIES OUTPUT_NAME sardonyx)
+  target_link_libraries(sardonyx_command PRIVATE sardonyx_tools)
+endif()
+
+if(SARDONYX_TESTS)
+  add_executable(sardonyx_tests ${test_sources})
+  target_link_libraries(sardonyx_tests PRIVATE sardonyx_tools GTest::gtest_main ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+  # Optimising tests costs far more time than it saves.
+  target_compile_options(sardonyx_tests PRIVATE -O0)
+  enable_testing()
+  add_test(NAME unit COMMAND sardonyx_tests --gtest_brief=1)
+endif()

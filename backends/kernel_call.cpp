@@ -1,0 +1,55 @@
+#include "backends/kernel_call.h"
+
+#include "core/elements.h"
+#include "core/error.h"
+
+namespace sardonyx {
+
+const Value& KernelCall::input_value(int index) const {
+  if (!has_input(index)) invalid_model("input {} is missing", index);
+  return *inputs_[index];
+}
+
+Value& KernelCall::output_value(int index) const {
+  if (!has_output(index)) invalid_model("output {} is missing", index);
+  return *outputs_[index];
+}
+
+Tensor& KernelCall::output(int index) const {
+  Value& value = output_value(index);
+  if (!value.is_tensor()) invalid_model("the inputs do not determine the type and shape of output {}", index);
+  return value.tensor();
+}
+
+Tensor& KernelCall::allocate_output(int index, ElementType type, Shape shape) const {
+  Value& value = output_value(index);
+  if (!value.has_value()) {
+    value = context_.allocate(type, std::move(shape));
+  } else if (value.tensor().type() != type || value.shape() != shape) {
+    invalid_model("output {} is {} {}, but was inferred to be {} {}", index, to_string(type),
+                  to_string(shape), to_string(value.tensor().type()), to_string(value.shape()));
+  }
+  return value.tensor();
+}
+
+void KernelCall::set_output(int index, const Value& value) const {
+  if (!has_output(index)) return;
+  if (outputs_[index]->has_value() || (value.is_tensor() && !value.tensor().owns_data())) {
+    copy_elements(value.tensor(), allocate_output(index, value.tensor().type(), value.shape()));
+  } else {
+    *outputs_[index] = owned(value);
+  }
+}
+
+std::vector<Value> KernelCall::run_subgraph(const Graph& subgraph, std::span<const Value> inputs) const {
+  if (inputs.size() != subgraph.inputs.size()) {
+    invalid_model("its subgraph has {} inputs, but is given {}", subgraph.inputs.size(), inputs.size());
+  }
+  std::vector<const Value*> all;
+  all.reserve(inputs.size() + captures_.size());
+  for (const Value& input : inputs) all.push_back(&input);
+  all.insert(all.end(), captures_.begin(), captures_.end());
+  return subgraphs_->run_subgraph(subgraph, all);
+}
+
+}  // namespace sardonyx

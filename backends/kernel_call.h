@@ -1,0 +1,73 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/run_context.h"
+#include "core/shape.h"
+#include "graph/graph.h"
+#include "sardonyx/value.h"
+
+namespace sardonyx {
+
+/// Runs the subgraphs of control-flow nodes. The runtime implements it.
+class SubgraphRunner {
+ public:
+  /// `inputs` are the subgraph's own, followed by its captures. The results own their memory.
+  virtual std::vector<Value> run_subgraph(const Graph& subgraph, std::span<const Value* const> inputs) = 0;
+
+ protected:
+  ~SubgraphRunner() = default;
+};
+
+/// A kernel's inputs and outputs for one call.
+///
+/// The operator's shape rule has accepted the inputs, and every output that it could size is allocated but
+/// not initialised. No output overlaps an input. A kernel is not called when all its outputs are empty.
+class KernelCall {
+ public:
+  /// Absent inputs and outputs are null. The last `capture_count` inputs are for subgraphs.
+  KernelCall(std::span<const Value* const> inputs, int capture_count, std::span<Value* const> outputs,
+             RunContext& context, SubgraphRunner* subgraphs = nullptr, std::byte* scratch = nullptr)
+      : inputs_(inputs.first(inputs.size() - capture_count)),
+        captures_(inputs.last(capture_count)),
+        outputs_(outputs),
+        context_(context),
+        subgraphs_(subgraphs),
+        scratch_(scratch) {}
+
+  int input_count() const { return static_cast<int>(inputs_.size()); }
+  bool has_input(int index) const { return index < input_count() && inputs_[index] != nullptr; }
+  const Tensor& input(int index) const { return input_value(index).tensor(); }
+  /// Null when it is absent.
+  const Tensor* optional_input(int index) const { return has_input(index) ? &input(index) : nullptr; }
+  const Value& input_value(int index) const;
+
+  int output_count() const { return static_cast<int>(outputs_.size()); }
+  bool has_output(int index) const { return index < output_count() && outputs_[index] != nullptr; }
+  /// An output that the shape rule has sized.
+  Tensor& output(int index) const;
+  /// An output whose size depends on the data.
+  Tensor& allocate_output(int index, ElementType type, Shape shape) const;
+  /// Hands over a finished value of any kind, copying it if need be. Does nothing for an absent output.
+  void set_output(int index, const Value& value) const;
+
+  /// Runs one of the node's subgraphs on `inputs` and the node's captures.
+  std::vector<Value> run_subgraph(const Graph& subgraph, std::span<const Value> inputs) const;
+
+  RunContext& context() const { return context_; }
+  /// As many bytes as the bound kernel asked for.
+  std::byte* scratch() const { return scratch_; }
+
+ private:
+  Value& output_value(int index) const;
+
+  std::span<const Value* const> inputs_;
+  std::span<const Value* const> captures_;
+  std::span<Value* const> outputs_;
+  RunContext& context_;
+  SubgraphRunner* subgraphs_;
+  std::byte* scratch_;
+};
+
+}  // namespace sardonyx

@@ -1,0 +1,7 @@
+#include "backends/reference/families.h"
+
+namespace sardonyx::reference {
+
+Family padding_kernels() { return {}; }
+
+}  // namespace sardonyx::reference

@@ -1,0 +1,22 @@
+// Where the memory of tensors, arenas and packed weights comes from.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "sardonyx/tensor.h"
+
+namespace sardonyx {
+
+/// A cache line, and the widest vector register.
+inline constexpr std::size_t kAlignment = 64;
+
+/// Aligned and uninitialised. Large blocks are on huge pages where the system has them.
+std::shared_ptr<std::byte> allocate_bytes(std::size_t size);
+
+/// Like `Tensor(type, shape)`, for a caller that is about to write every element.
+Tensor uninitialized_tensor(ElementType type, Shape shape);
+
+std::size_t physical_memory();
+
+}  // namespace sardonyx

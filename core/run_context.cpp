@@ -1,0 +1,62 @@
+#include "core/run_context.h"
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/shape.h"
+
+namespace sardonyx {
+namespace {
+
+using Counter = std::atomic<std::size_t>;
+
+class CountedTensor {
+ public:
+  CountedTensor(Tensor tensor, std::shared_ptr<Counter> counter)
+      : tensor_(std::move(tensor)), counter_(std::move(counter)) {
+    *counter_ += tensor_.bytes().size();
+  }
+  ~CountedTensor() { *counter_ -= tensor_.bytes().size(); }
+  CountedTensor(const CountedTensor&) = delete;
+  CountedTensor& operator=(const CountedTensor&) = delete;
+
+  void* elements() { return tensor_.mutable_bytes().data(); }
+
+ private:
+  Tensor tensor_;
+  std::shared_ptr<Counter> counter_;
+};
+
+}  // namespace
+
+RunContext::RunContext(SessionOptions options)
+    : options_(std::move(options)), allocated_(std::make_shared<Counter>(0)) {
+  if (options_.max_memory == 0) options_.max_memory = physical_memory();
+}
+
+Tensor RunContext::allocate(ElementType type, Shape shape) {
+  require_room(byte_size(type, shape));
+  const auto counted = std::make_shared<CountedTensor>(uninitialized_tensor(type, shape), allocated_);
+  return {type, std::move(shape), counted->elements(), counted};
+}
+
+void RunContext::set_retained_bytes(std::size_t bytes) {
+  if (bytes > retained_) require_room(bytes - retained_);
+  retained_ = bytes;
+}
+
+void RunContext::require_room(std::size_t bytes) const {
+  const std::size_t in_use = retained_ + *allocated_;
+  if (in_use > options_.max_memory || bytes > options_.max_memory - in_use) {
+    fail(ErrorKind::LimitExceeded, "needs {} bytes beside the {} in use, but the memory limit is {} bytes",
+         bytes, in_use, options_.max_memory);
+  }
+}
+
+void RunContext::begin_run() {
+  if (allocated_.use_count() > 1) allocated_ = std::make_shared<Counter>(0);
+  cancelled_.store(false, std::memory_order_relaxed);
+}
+
+void RunContext::throw_cancelled() { fail(ErrorKind::Cancelled, "the run was cancelled"); }
+
+}  // namespace sardonyx

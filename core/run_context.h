@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+
+#include "sardonyx/session.h"
+#include "sardonyx/tensor.h"
+
+namespace sardonyx {
+
+/// What every step of a run shares: the memory limit, cancellation and the observer.
+class RunContext {
+ public:
+  explicit RunContext(SessionOptions options = {});
+
+  /// Uninitialised memory that counts against the limit until it is freed or its run has ended.
+  Tensor allocate(ElementType type, Shape shape);
+  /// Counts memory that lasts from run to run, in place of what was counted before.
+  void set_retained_bytes(std::size_t bytes);
+  std::size_t retained_bytes() const { return retained_; }
+  /// Throws if `bytes` more would pass the limit. Kernels ask before they make large temporaries.
+  void require_room(std::size_t bytes) const;
+
+  /// Forgets the outputs of earlier runs, which are the caller's now, and any earlier cancellation.
+  void begin_run();
+  void cancel() { cancelled_.store(true, std::memory_order_relaxed); }
+  /// Called between steps, and by kernels that can loop for long.
+  void check_cancelled() const {
+    if (cancelled_.load(std::memory_order_relaxed)) throw_cancelled();
+  }
+
+  bool is_observed() const { return static_cast<bool>(options_.observer); }
+  void observe(const Step& step, double milliseconds) const { options_.observer(step, milliseconds); }
+
+ private:
+  [[noreturn]] static void throw_cancelled();
+
+  SessionOptions options_;
+  std::size_t retained_ = 0;
+  // Shared with each allocation, which may be freed on another thread after the session is gone.
+  std::shared_ptr<std::atomic<std::size_t>> allocated_;
+  std::atomic<bool> cancelled_ = false;
+};
+
+}  // namespace sardonyx

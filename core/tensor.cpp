@@ -1,0 +1,50 @@
+#include "sardonyx/tensor.h"
+
+#include "core/elements.h"
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/shape.h"
+
+namespace sardonyx {
+
+Tensor::Tensor(ElementType type, Shape shape) : Tensor(uninitialized_tensor(type, std::move(shape))) {
+  if (type != ElementType::String) std::ranges::fill(mutable_bytes(), std::byte{0});
+}
+
+Tensor::Tensor(ElementType type, Shape shape, void* elements, std::shared_ptr<const void> owner)
+    : type_(type),
+      shape_(std::move(shape)),
+      size_(element_count(shape_)),
+      byte_size_(byte_size(type, shape_)),
+      elements_(elements),
+      owner_(std::move(owner)) {
+  if (element_size(type) == 0) invalid_input("a tensor needs an element type");
+  if (shape_.size() > kMaxRank) {
+    fail(ErrorKind::LimitExceeded, "rank {} is above the limit of {}", shape_.size(), kMaxRank);
+  }
+}
+
+Tensor Tensor::clone() const {
+  if (type_ == ElementType::Undefined) return {};
+  Tensor copy = uninitialized_tensor(type_, shape_);
+  copy_elements(*this, copy);
+  return copy;
+}
+
+Tensor Tensor::reshaped(Shape shape) const {
+  Tensor result(type_, std::move(shape), elements_, owner_);
+  result.require_size(size_);
+  return result;
+}
+
+void Tensor::require_size(std::size_t count) const {
+  if (count != static_cast<std::size_t>(size_)) {
+    invalid_input("shape {} has {} elements, but {} were given", to_string(shape_), size_, count);
+  }
+}
+
+void Tensor::require_type(ElementType type) const {
+  if (type != type_) invalid_input("the tensor holds {}, not {}", to_string(type_), to_string(type));
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,75 @@
+// A model as plain data: values, and the nodes between them in an order in which they can run.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/constant.h"
+#include "graph/attribute.h"
+#include "graph/operation.h"
+#include "sardonyx/value_info.h"
+
+namespace sardonyx {
+
+/// An index into `Graph::values`.
+using ValueId = std::int32_t;
+/// Stands for an optional input or output that a node leaves out.
+inline constexpr ValueId kAbsent = -1;
+
+/// The newest version of the default domain that we know.
+inline constexpr int kLatestOpset = 27;
+
+struct GraphValue {
+  /// What the model says of it, which may be stale. Values that we add ourselves have no name.
+  ValueInfo declared;
+  /// Set for an initializer. If the value is also an input of the graph, a run may feed another.
+  ConstantPtr constant;
+};
+
+struct Node {
+  std::string name;
+  /// Empty for the default domain.
+  std::string domain;
+  std::string op_type;
+  /// The version of `domain` that the model imports.
+  int opset = kLatestOpset;
+  /// The operator's own inputs, followed by the outer values that its subgraphs read. Listing those here
+  /// spares every pass over the graph from looking into subgraphs.
+  std::vector<ValueId> inputs;
+  int capture_count = 0;
+  std::vector<ValueId> outputs;
+  Attributes attributes;
+  /// Null until `ops::parse_operations` has run, and afterwards for an unsupported operator.
+  std::shared_ptr<const Operation> op;
+
+  int own_input_count() const { return static_cast<int>(inputs.size()) - capture_count; }
+  std::span<const ValueId> captures() const { return std::span(inputs).last(capture_count); }
+  /// `kAbsent` past the operator's own inputs.
+  ValueId input(int index) const { return index < own_input_count() ? inputs[index] : kAbsent; }
+  ValueId output(int index) const { return index < std::ssize(outputs) ? outputs[index] : kAbsent; }
+  bool is(std::string_view operator_name) const { return op && op->name() == operator_name; }
+  std::vector<GraphPtr> subgraphs() const;
+};
+
+struct Graph {
+  std::vector<GraphValue> values;
+  /// Producers come before their consumers.
+  std::vector<Node> nodes;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  /// In a subgraph, the values that stand for the owning node's `captures()`, one for one.
+  std::vector<ValueId> captures;
+
+  ValueId add_value(GraphValue value);
+  const std::string& name_of(ValueId value) const { return values[value].declared.name; }
+};
+
+/// The node's name, or for a node without one, that of its first output.
+std::string label(const Graph& graph, const Node& node);
+/// For messages: `node "/layer.0/Add" (Add, opset 17)`.
+std::string describe(const Graph& graph, const Node& node);
+
+}  // namespace sardonyx

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace sardonyx {
+
+/// What a value will look like in any valid run, for choosing kernels before the inputs are known. A kernel
+/// checks the actual shapes when it is bound, so a wrong hint can cost speed but never changes a result.
+struct ShapeHint {
+  ValueType type;
+  /// Absent when the rank is unknown. `kVaries` for a size that is not one fixed number.
+  std::optional<Shape> shape;
+
+  static constexpr std::int64_t kVaries = -1;
+};
+
+/// A hint for each of `graph.values`, from the constants, the declarations of `graph.inputs`, and `captures`,
+/// which has an entry for each of `graph.captures`. Nodes that contradict their inputs are passed over.
+std::vector<ShapeHint> shape_hints(const Graph& graph, std::span<const ShapeHint> captures = {});
+
+}  // namespace sardonyx

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sardonyx/program.h"
+#include "sardonyx/shape_report.h"
+#include "sardonyx/value_info.h"
+
+namespace sardonyx {
+
+struct LoadedModel;
+
+struct LoadOptions {
+  /// Weights are normally read from the mapped file, so overwriting that file in place while the model is
+  /// in use ends the process with SIGBUS. Set this where that can happen.
+  bool copy_weights = false;
+};
+
+/// A parsed ONNX model. Immutable, cheap to copy, and safe to share between threads.
+class Model {
+ public:
+  static Model load(const std::filesystem::path& path, const LoadOptions& options = {});
+  /// Copies what it needs of `bytes`. The model must have no external data.
+  static Model load(std::span<const std::byte> bytes);
+
+  /// The inputs that a run must be given, as the model declares them.
+  std::vector<ValueInfo> inputs() const;
+  /// The inputs that have an initializer. A run may be given these too, and then uses the given value.
+  std::vector<ValueInfo> optional_inputs() const;
+  std::vector<ValueInfo> outputs() const;
+  /// What was odd about the file but no reason to refuse it.
+  const std::vector<std::string>& warnings() const;
+
+  /// Works out every value's type and shape without running anything, even if some operators are
+  /// unsupported. Throws when the shapes contradict each other.
+  ShapeReport infer_shapes(const ShapeQuery& query = {}) const;
+
+  /// Throws, listing them all, when the model has unsupported operators.
+  Program compile(const CompileOptions& options = {}) const;
+
+ private:
+  friend struct ModelAccess;
+  explicit Model(std::shared_ptr<const LoadedModel> loaded) : loaded_(std::move(loaded)) {}
+
+  std::shared_ptr<const LoadedModel> loaded_;
+};
+
+}  // namespace sardonyx

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "sardonyx/tensor.h"
+#include "sardonyx/value_info.h"
+
+namespace sardonyx {
+
+class Value;
+
+/// Tensors of one element type, or maps to values of that type.
+struct Sequence {
+  ElementType element = ElementType::Undefined;
+  std::vector<Value> items;
+};
+
+/// Two vectors of one length: `keys[i]` maps to `values[i]`.
+struct Map {
+  Tensor keys;
+  Tensor values;
+};
+
+/// What flows along an edge of a graph. An ONNX optional is its content, or else an empty `Value`.
+class Value {
+ public:
+  Value() = default;
+  Value(Tensor tensor) : content_(std::move(tensor)) {}
+  Value(TensorView view) : content_(Tensor(std::move(view))) {}
+  Value(Sequence sequence) : content_(std::move(sequence)) {}
+  Value(Map map) : content_(std::move(map)) {}
+
+  bool has_value() const { return content_.index() != 0; }
+  bool is_tensor() const { return std::holds_alternative<Tensor>(content_); }
+  bool is_sequence() const { return std::holds_alternative<Sequence>(content_); }
+  bool is_map() const { return std::holds_alternative<Map>(content_); }
+  ValueType type() const;
+
+  // Each of these throws when the value is of another kind.
+  const Tensor& tensor() const&;
+  Tensor& tensor() &;
+  Tensor tensor() &&;
+  const Sequence& sequence() const;
+  const Map& map() const;
+
+  const Shape& shape() const { return tensor().shape(); }
+  template <Element T>
+  std::span<const T> data() const& {
+    return tensor().data<T>();
+  }
+  template <Element T>
+  void data() const&& = delete;
+
+ private:
+  std::variant<std::monostate, Tensor, Sequence, Map> content_;
+};
+
+}  // namespace sardonyx

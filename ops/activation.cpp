@@ -1,0 +1,7 @@
+#include "ops/families.h"
+
+namespace sardonyx::ops {
+
+Family activation_operators() { return {}; }
+
+}  // namespace sardonyx::ops

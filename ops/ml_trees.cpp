@@ -1,0 +1,7 @@
+#include "ops/families.h"
+
+namespace sardonyx::ops {
+
+Family ml_trees_operators() { return {}; }
+
+}  // namespace sardonyx::ops

@@ -1,0 +1,7 @@
+#include "ops/families.h"
+
+namespace sardonyx::ops {
+
+Family reshape_operators() { return {}; }
+
+}  // namespace sardonyx::ops
