@@ -1,0 +1,99 @@
+"""The table of models."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from . import inputs
+from .inputs import Feeds, Sizes
+
+HELD_OUT = "held_out.npz"
+"""Beside a scikit-learn model: rows that it was not fitted on, and scikit-learn's answers for them."""
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    exporter: str
+    """The `module.function` that writes the file. Named, not imported, because PyTorch is slow to load."""
+    source: str
+    """A Hugging Face repository, an architecture or a data set, as the exporter needs."""
+    trained: bool
+    sizes: tuple[Sizes, Sizes, Sizes]
+    """The first is the size of the sample and of the benchmark."""
+    generator: Callable[[Sizes], Feeds] | None
+    """None for a model that is fed its held-out rows."""
+    runs: int = 0
+    """Timed runs in one round at batch 1 on two threads: about a second's worth."""
+    core: bool = False
+    """One of the six that are benchmarked by default and must be wholly on fast kernels."""
+    fuses_residuals: bool = False
+
+    @property
+    def neural(self) -> bool:
+        return self.generator is not None
+
+    @property
+    def weights(self) -> str:
+        return f"trained ({self.source})" if self.trained else f"seeded, not trained ({self.source})"
+
+    @property
+    def directory(self) -> Path:
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        return cache / "sardonyx" / "zoo" / self.name
+
+    @property
+    def file(self) -> Path:
+        return self.directory / "model.onnx"
+
+    def feeds(self, sizes: Sizes) -> Feeds:
+        if self.generator is not None:
+            return self.generator(sizes)
+        return {"features": self.held_out("features", sizes["batch"])}
+
+    def held_out(self, column: str, rows: int) -> inputs.Array:
+        with np.load(self.directory / HELD_OUT) as table:
+            return np.asarray(table[column].take(range(rows), axis=0, mode="wrap"))
+
+
+_IMAGES = ({"batch": 1}, {"batch": 3}, {"batch": 2})
+_SENTENCES = ({"batch": 1, "seq": 128}, {"batch": 3, "seq": 37}, {"batch": 2, "seq": 9})
+_STEPS = (
+    {"batch": 1, "seq": 128, "past": 16},
+    {"batch": 3, "seq": 5, "past": 37},
+    {"batch": 2, "seq": 1, "past": 9},
+)
+_PICTURES = (
+    {"batch": 1, "height": 224, "width": 224},
+    {"batch": 3, "height": 97, "width": 161},
+    {"batch": 2, "height": 150, "width": 76},
+)
+_ROWS = ({"batch": 1}, {"batch": 72}, {"batch": 7})
+
+# fmt: off
+MODELS = {model.name: model for model in (
+    Model("resnet50", "neural.trained_timm", "timm/resnet50.a1_in1k", trained=True,
+          sizes=_IMAGES, generator=inputs.image, runs=20, core=True, fuses_residuals=True),
+    Model("mobilenetv2", "neural.seeded_timm", "mobilenetv2_100", trained=False,
+          sizes=_IMAGES, generator=inputs.image, runs=150, core=True),
+    Model("efficientnet-b0", "neural.seeded_timm", "efficientnet_b0", trained=False,
+          sizes=_IMAGES, generator=inputs.image, runs=100, core=True),
+    Model("vit-b16", "neural.vit", "google/vit-base-patch16-224", trained=True,
+          sizes=_IMAGES, generator=inputs.image, runs=7, core=True),
+    Model("minilm-l6", "neural.published", "Xenova/all-MiniLM-L6-v2", trained=True,
+          sizes=_SENTENCES, generator=inputs.sentences, runs=50, core=True),
+    Model("bert-base", "neural.bert", "google-bert/bert-base-uncased", trained=True,
+          sizes=_SENTENCES, generator=inputs.sentences, runs=9, core=True),
+    Model("distilgpt2", "neural.gpt2", "distilbert/distilgpt2", trained=True,
+          sizes=_STEPS, generator=inputs.continuation, runs=9),
+    Model("lraspp", "neural.segmentation", "lraspp_mobilenet_v3_large", trained=False,
+          sizes=_PICTURES, generator=inputs.image, runs=100),
+    Model("sklearn-pipeline", "classical.pipeline", "scikit-learn's wine data", trained=True,
+          sizes=_ROWS, generator=None),
+    Model("sklearn-forest", "classical.forest", "scikit-learn's digits data", trained=True,
+          sizes=_ROWS, generator=None),
+)}
+# fmt: on

@@ -1,0 +1,112 @@
+"""Times one peer on one model, and prints the same JSON as `sardonyx bench --json`.
+
+It runs in a process of its own and imports only NumPy and that peer, so the memory it reports is the peer's.
+Each function below does its imports, which are not timed, and returns the loader, which is.
+"""
+
+import argparse
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Feeds = dict[str, Any]
+Runner = Callable[[], object]
+Loader = Callable[[], Runner]
+
+
+def _onnxruntime(model: str, feeds: Feeds, threads: int) -> Loader:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+
+    def load() -> Runner:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        return lambda: session.run(None, feeds)
+
+    return load
+
+
+def _openvino(model: str, feeds: Feeds, threads: int) -> Loader:
+    # `import openvino` also imports its model converter, which reports the import to an analytics service.
+    # A None entry makes an import fail, and the runtime works without either of these.
+    blocked: dict[str, Any] = dict.fromkeys(("openvino.tools", "openvino_telemetry"))
+    sys.modules.update(blocked)
+    import openvino
+
+    core = openvino.Core()
+    core.get_versions("CPU")  # Loads the CPU plug-in's library, which is part of importing.
+    settings = {
+        "INFERENCE_PRECISION_HINT": "f32",  # It would choose bfloat16 on a CPU that has it.
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": threads,
+        "ENABLE_HYPER_THREADING": True,  # Or it may use fewer threads than the others.
+    }
+
+    def load() -> Runner:
+        network = core.read_model(model)
+        # It optimises less for dynamic shapes, so it is told the sizes.
+        network.reshape({name: list(array.shape) for name, array in feeds.items()})
+        request = core.compile_model(network, "CPU", settings).create_infer_request()
+        return lambda: request.infer(feeds, share_inputs=True, share_outputs=True)
+
+    return load
+
+
+def _onnx_reference(model: str, feeds: Feeds, _threads: int) -> Loader:
+    """Its threads are those of NumPy's BLAS, which the caller sets through the environment."""
+    import onnx.reference
+    import onnx.reference.ops
+
+    def load() -> Runner:
+        evaluator = onnx.reference.ReferenceEvaluator(model)
+        return lambda: evaluator.run(None, feeds)
+
+    return load
+
+
+PEERS = {"onnxruntime": _onnxruntime, "openvino": _openvino, "onnx.reference": _onnx_reference}
+
+
+def _peak_rss_mb() -> float:
+    """Not getrusage, whose peak survives exec and so can be the parent's."""
+    fields = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return int(fields["VmHWM"].split()[0]) / 1024
+
+
+def _milliseconds(run: Runner) -> float:
+    start = time.perf_counter()
+    run()
+    return 1000 * (time.perf_counter() - start)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer", choices=PEERS)
+    parser.add_argument("model")
+    parser.add_argument("inputs", nargs="+", metavar="NAME=FILE")
+    parser.add_argument("--runs", type=int, required=True)
+    parser.add_argument("--threads", type=int, required=True)
+    arguments = parser.parse_args()
+
+    feeds = {name: np.load(file) for name, file in (binding.split("=", 1) for binding in arguments.inputs)}
+    load = PEERS[arguments.peer](arguments.model, feeds, arguments.threads)
+    start = time.perf_counter()
+    run = load()
+    figures = {"load_ms": 1000 * (time.perf_counter() - start)}
+    figures["first_run_ms"] = _milliseconds(run)
+    figures["median_ms"] = statistics.median(_milliseconds(run) for _ in range(arguments.runs))
+    figures["peak_rss_mb"] = _peak_rss_mb()
+    print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main()
