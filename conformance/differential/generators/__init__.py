@@ -1,0 +1,1 @@
+"""Random nodes, and the known faults of the peers. Each module here is imported."""
