@@ -39,32 +39,20 @@ class Case:
         return default if value is None else value
 
     def feeds(self) -> dict[str, Array]:
-        return {
-            f"x{i}": np.asarray(array)
-            for i, array in enumerate(self.inputs)
-            if array is not None
-        }
+        return {f"x{i}": np.asarray(array) for i, array in enumerate(self.inputs) if array is not None}
 
     def model(self, operator: str) -> onnx.ModelProto:
         names = [f"x{i}" if self.has_input(i) else "" for i in range(len(self.inputs))]
         while names and not names[-1]:
             names.pop()
-        node = helper.make_node(
-            operator, names, [f"y{i}" for i in range(self.outputs)], domain=self.domain
-        )
+        node = helper.make_node(operator, names, [f"y{i}" for i in range(self.outputs)], domain=self.domain)
         schema = onnx.defs.get_schema(operator, self.opset, self.domain)
         for name, value in self.attributes.items():
             if value is not None:
-                kind: Any = int(schema.attributes[name].type)  # An empty list does not show its type.
-                    schema.attributes[name].type.name
-                )
-                node.attribute.append(
-                    helper.make_attribute(name, value, attr_type=kind)
-                )
+                kind: Any = schema.attributes[name].type  # An empty list does not show its type.
+                node.attribute.append(helper.make_attribute(name, value, attr_type=int(kind)))
         inputs = [
-            helper.make_tensor_value_info(
-                name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape
-            )
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
             for name, array in self.feeds().items()
         ]
         outputs = [helper.make_empty_tensor_value_info(name) for name in node.output]
@@ -93,9 +81,7 @@ class Generator:
 GENERATORS: dict[str, Generator] = {}
 
 
-def generator(
-    operator: str, *faults: Fault
-) -> Callable[[Callable[[Rng], Case]], Callable[[Rng], Case]]:
+def generator(operator: str, *faults: Fault) -> Callable[[Callable[[Rng], Case]], Callable[[Rng], Case]]:
     """Registers a function as the source of cases for `operator`. It may be applied more than once."""
 
     def register(make: Callable[[Rng], Case]) -> Callable[[Rng], Case]:
