@@ -1,0 +1,56 @@
+#include "loader/external_data.h"
+
+#include <algorithm>
+#include <system_error>
+
+#include "core/error.h"
+
+namespace sardonyx::loader {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path follow_links(const fs::path& path) {
+  std::error_code error;
+  fs::path resolved = fs::canonical(path, error);
+  if (error) fail(ErrorKind::Io, "cannot open {}: {}", path.string(), error.message());
+  return resolved;
+}
+
+bool is_under(const fs::path& file, const fs::path& folder) {
+  return std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first == folder.end();
+}
+
+}  // namespace
+
+Region ExternalData::read(const std::string& location, std::size_t offset, std::size_t size) {
+  try {
+    Region& whole = files_[location];
+    if (!whole.file) whole = map_file(resolve(location));
+    const std::size_t available = whole.bytes.size();
+    if (offset > available || size > available - offset) {
+      invalid_model("the file has {} bytes, too few for {} at offset {}", available, size, offset);
+    }
+    return {whole.bytes.subspan(offset, size), whole.file};
+  } catch (const Error& error) {
+    rethrow_in(fmt::format("external data \"{}\"", location), error);
+  }
+}
+
+fs::path ExternalData::resolve(const std::string& location) const {
+  if (model_.empty()) unsupported("a model with external data must be loaded from its path");
+  if (location.empty() || location.find('\0') != std::string::npos) invalid_model("that is not a file name");
+  const fs::path relative(location);
+  if (relative.has_root_path()) invalid_model("the location must be relative to the model's folder");
+  if (*relative.lexically_normal().begin() == "..") invalid_model("the location leaves the model's folder");
+
+  const fs::path folder = model_.has_parent_path() ? model_.parent_path() : ".";
+  fs::path file = follow_links(folder / relative);
+  // In the Hugging Face cache the model and its weights are both links into one other folder.
+  if (!is_under(file, follow_links(folder)) && !is_under(file, follow_links(model_).parent_path())) {
+    invalid_model("a link leads out of the model's folder, to {}", file.string());
+  }
+  return file;
+}
+
+}  // namespace sardonyx::loader

@@ -1,0 +1,71 @@
+#include "loader/file_kind.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+#include <string_view>
+
+namespace sardonyx::loader {
+namespace {
+
+struct Signature {
+  std::size_t offset;
+  std::string_view magic;
+  std::string_view what;
+  std::string_view advice;
+};
+
+constexpr std::string_view kExport = "export the model with torch.onnx.export";
+constexpr std::string_view kConvert = "convert it to ONNX first";
+
+constexpr Signature kSignatures[] = {
+    {0, "version https://git-lfs", "a Git LFS pointer", "fetch the real file with \"git lfs pull\""},
+    {0, "PK\x03\x04", "a zip archive, such as a PyTorch checkpoint", "unpack it, or use torch.onnx.export"},
+    {0, "\x80\x02", "a Python pickle, such as a PyTorch checkpoint", kExport},
+    {0, "\x80\x04", "a Python pickle", kConvert},
+    {0, "\x80\x05", "a Python pickle", kConvert},
+    {0, "GGUF", "a GGUF file", "export the original model to ONNX"},
+    {0, "\x89HDF", "an HDF5 file, such as a Keras model", kConvert},
+    {0, "\x93NUMPY", "a NumPy array", "name the model first and its inputs after it"},
+    {0, "\x1f\x8b", "a gzip archive", "unpack it first"},
+    {4, "TFL3", "a TensorFlow Lite model", kConvert},
+    {4, "ORTM", "a model in ONNX Runtime's own format", "use the .onnx file that it was made from"},
+    // The upper half of the header's length, and the header's first character.
+    {4, {"\0\0\0\0{", 5}, "a safetensors file, which has weights but no graph", kExport},
+};
+
+bool is_text(std::string_view head) {
+  return std::ranges::all_of(head,
+                             [](unsigned char c) { return c >= ' ' || c == '\n' || c == '\r' || c == '\t'; });
+}
+
+bool is_html(std::string_view head) {
+  return std::ranges::any_of(
+      std::initializer_list<std::string_view>{"<html", "<HTML", "<!DOCTYPE", "<!doctype"},
+      [&](std::string_view tag) { return head.find(tag) != std::string_view::npos; });
+}
+
+}  // namespace
+
+std::string why_not_a_model(Bytes bytes) {
+  if (bytes.empty()) return "the file is empty";
+  const std::string_view head(reinterpret_cast<const char*>(bytes.data()),
+                              std::min<std::size_t>(bytes.size(), 512));
+  for (const auto& [offset, magic, what, advice] : kSignatures) {
+    if (offset < head.size() && head.substr(offset).starts_with(magic)) {
+      return fmt::format("this is not an ONNX model but {}: {}", what, advice);
+    }
+  }
+  if (is_text(head)) {
+    return is_html(head) ? "this is not an ONNX model but an HTML page: download the file itself"
+                         : "this is text, not a model in ONNX's binary format";
+  }
+  if (bytes.size() >= std::numeric_limits<int>::max()) {
+    return "the file is over 2 GiB, the most that Protocol Buffers can hold: save the model with external "
+           "data";
+  }
+  return fmt::format("the file is truncated, damaged or not an ONNX model ({} bytes)", bytes.size());
+}
+
+}  // namespace sardonyx::loader

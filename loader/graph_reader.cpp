@@ -1,0 +1,238 @@
+#include "loader/graph_reader.h"
+
+#include "core/error.h"
+#include "core/function_ref.h"
+#include "loader/functions.h"
+#include "loader/node_order.h"
+
+namespace sardonyx::loader {
+namespace {
+
+using onnx::AttributeProto;
+
+// Subgraphs and calls together. Every later pass recurses into subgraphs.
+constexpr int kMaxNesting = 100;
+// A small file whose functions each call the next twice expands beyond any memory. The cost is roughly in
+// bytes.
+constexpr std::size_t kMaxInliningCost = std::size_t{1} << 29U;
+constexpr std::size_t kCostPerNodeOrValue = 256;
+
+/// Puts `what "name"` before the message of any error.
+void within(std::string_view what, std::string_view name, FunctionRef<void()> action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    rethrow_in(fmt::format("{} \"{}\"", what, name), error);
+  }
+}
+
+std::string_view label_of(const onnx::NodeProto& node) {
+  if (!node.name().empty()) return node.name();
+  return node.output_size() > 0 && !node.output(0).empty() ? node.output(0) : node.op_type();
+}
+
+/// The oldest files leave the type to be seen from the field that is set.
+AttributeProto::AttributeType type_of(const AttributeProto& proto) {
+  if (proto.type() != AttributeProto::UNDEFINED) return proto.type();
+  if (proto.has_f()) return AttributeProto::FLOAT;
+  if (proto.has_i()) return AttributeProto::INT;
+  if (proto.has_s()) return AttributeProto::STRING;
+  if (proto.has_t()) return AttributeProto::TENSOR;
+  if (proto.has_g()) return AttributeProto::GRAPH;
+  if (proto.floats_size() > 0) return AttributeProto::FLOATS;
+  return proto.strings_size() > 0 ? AttributeProto::STRINGS : AttributeProto::INTS;
+}
+
+/// Fills in what is not declared yet.
+void declare(ValueInfo& declared, const onnx::ValueInfoProto& proto) {
+  within("the type of", proto.name(), [&] {
+    ValueInfo info = read_type(proto.type());
+    if (declared.type.element == ElementType::Undefined && info.type != ValueType{})
+      declared.type = info.type;
+    if (!declared.shape) declared.shape = std::move(info.shape);
+  });
+}
+
+class GraphReader {
+ public:
+  GraphReader(const onnx::ModelProto& proto, TensorReader& tensors, LoadedModel& model)
+      : functions_(proto, model.opsets), tensors_(tensors), warnings_(model.warnings) {}
+
+  void read_graph(const onnx::GraphProto& proto, const Site& site) {
+    Scope& scope = site.scope;
+    for (const auto& input : proto.input()) scope.graph().inputs.push_back(scope.define(input.name()));
+    for (const auto& dense : proto.initializer()) add_initializer(dense.name(), dense, scope);
+    for (const auto& sparse : proto.sparse_initializer())
+      add_initializer(sparse.values().name(), sparse, scope);
+    read_nodes(proto.node(), site);
+    for (const auto& output : proto.output()) {
+      within("output", output.name(), [&] {
+        const ValueId value = scope.resolve(output.name());
+        if (value == kAbsent) invalid_model("it names no value");
+        scope.graph().outputs.push_back(value);
+      });
+    }
+    read_declarations(proto, scope);
+    sort_nodes(scope.graph());
+  }
+
+ private:
+  template <class TensorMessage>
+  void add_initializer(const std::string& name, const TensorMessage& proto, Scope& scope) {
+    within("initializer", name, [&] {
+      const ValueId* listed = scope.find_own(name);
+      const ValueId value = listed != nullptr ? *listed : scope.define(name);
+      ConstantPtr& constant = scope.graph().values[value].constant;
+      if (constant)
+        warnings_.push_back(fmt::format("initializer \"{}\" is given twice: the last is used", name));
+      constant = tensors_.read(proto);
+    });
+  }
+
+  /// A run is checked against its inputs' declarations, so nothing said elsewhere is added to those.
+  static void read_declarations(const onnx::GraphProto& proto, const Scope& scope) {
+    Graph& graph = scope.graph();
+    const auto declare_unless_input = [&](ValueId value, const onnx::ValueInfoProto& info) {
+      if (value >= proto.input_size()) declare(graph.values[value].declared, info);
+    };
+    for (int i = 0; i < proto.input_size(); ++i)
+      declare(graph.values[graph.inputs[i]].declared, proto.input(i));
+    for (int i = 0; i < proto.output_size(); ++i) declare_unless_input(graph.outputs[i], proto.output(i));
+    for (const auto& info : proto.value_info()) {
+      if (const ValueId* value = scope.find_own(info.name())) declare_unless_input(*value, info);
+    }
+  }
+
+  void read_nodes(const Repeated<onnx::NodeProto>& nodes, const Site& site) {
+    // All outputs come first, since a node may be listed before one that it reads from.
+    for (const onnx::NodeProto& node : nodes) define_outputs(node, site);
+    for (const onnx::NodeProto& node : nodes) {
+      within("node", label_of(node), [&] {
+        if (const Function* function = functions_.find(node)) {
+          inline_call(*function, node, site);
+        } else {
+          site.scope.graph().nodes.push_back(read_node(node, site));
+        }
+      });
+    }
+  }
+
+  void define_outputs(const onnx::NodeProto& node, const Site& site) {
+    if (open_calls_ > 0) {
+      spend((kCostPerNodeOrValue + site.scope.prefix().size()) * (1 + node.output_size()));
+    }
+    const bool is_function_body = site.call != nullptr && &site == &site.call->body;
+    for (const std::string& name : node.output()) {
+      const ValueId result = is_function_body ? site.call->result_named(name) : kAbsent;
+      if (result != kAbsent) {
+        site.scope.bind(name, result);
+      } else if (!name.empty()) {
+        site.scope.define(name);
+      }
+    }
+  }
+
+  void inline_call(const Function& function, const onnx::NodeProto& node, const Site& site) {
+    const Call call(function, node, site, label_of(node));
+    spend(function.proto.ByteSizeLong());
+    ++open_calls_;
+    descend([&] { read_nodes(function.proto.node(), call.body); });
+    --open_calls_;
+    call.forward_results();
+  }
+
+  Node read_node(const onnx::NodeProto& proto, const Site& site) {
+    Node node{.name = proto.name().empty() ? "" : site.scope.prefix() + proto.name(),
+              .domain = std::string(normalized_domain(proto.domain())),
+              .op_type = proto.op_type()};
+    const auto opset = site.opsets.find(node.domain);
+    if (opset == site.opsets.end()) {
+      invalid_model("the model imports no opset for the domain of {}, \"{}\"", node.op_type,
+                    node.domain.empty() ? "ai.onnx" : node.domain);
+    }
+    node.opset = opset->second;
+    for (const std::string& name : proto.input()) node.inputs.push_back(site.scope.resolve(name));
+    for (const std::string& name : proto.output()) node.outputs.push_back(site.scope.resolve(name));
+
+    CaptureList captures(site.scope.draft());
+    for (const AttributeProto& attribute : proto.attribute()) {
+      within("attribute", attribute.name(), [&] { add_attribute(attribute, site, captures, node); });
+    }
+    captures.attach_to(node);
+    return node;
+  }
+
+  void add_attribute(const AttributeProto& attribute, const Site& site, CaptureList& captures, Node& node) {
+    const auto [proto, home] = bind_attribute(attribute, site);
+    if (proto == nullptr) return;
+    if (proto != &attribute) spend(proto->ByteSizeLong());
+    std::optional<Attribute> value = read_attribute(*proto, *home, captures);
+    if (!value) {
+      // We cannot run a vendor's operator anyway, and the rest of its model can still be inspected.
+      if (!node.domain.empty() && !node.domain.starts_with("ai.onnx")) return;
+      invalid_model("no standard operator takes a list of tensors, graphs or types");
+    }
+    if (!node.attributes.emplace(attribute.name(), std::move(*value)).second)
+      invalid_model("it is given twice");
+  }
+
+  std::optional<Attribute> read_attribute(const AttributeProto& proto, const Site& home,
+                                          CaptureList& captures) {
+    switch (type_of(proto)) {
+      case AttributeProto::FLOAT: return proto.f();
+      case AttributeProto::INT: return proto.i();
+      case AttributeProto::STRING: return proto.s();
+      case AttributeProto::TENSOR: return tensors_.read(proto.t());
+      case AttributeProto::SPARSE_TENSOR: return tensors_.read(proto.sparse_tensor());
+      case AttributeProto::GRAPH: return read_subgraph(proto.g(), home, captures);
+      case AttributeProto::TYPE_PROTO: return read_type(proto.tp());
+      case AttributeProto::FLOATS: return Floats(proto.floats().begin(), proto.floats().end());
+      case AttributeProto::INTS: return Ints(proto.ints().begin(), proto.ints().end());
+      case AttributeProto::STRINGS: return Strings(proto.strings().begin(), proto.strings().end());
+      default: return std::nullopt;
+    }
+  }
+
+  GraphPtr read_subgraph(const onnx::GraphProto& proto, const Site& home, CaptureList& captures) {
+    auto graph = std::make_shared<Graph>();
+    Draft draft{*graph, &captures};
+    Scope scope(draft, &home.scope, home.scope.prefix());
+    descend([&] { read_graph(proto, {scope, home.opsets, home.call}); });
+    // Old files list initializers as inputs here too, but no operator feeds those.
+    std::erase_if(graph->inputs, [&](ValueId input) { return graph->values[input].constant != nullptr; });
+    return graph;
+  }
+
+  void descend(FunctionRef<void()> read) {
+    if (++nesting_ > kMaxNesting) {
+      fail(ErrorKind::LimitExceeded, "functions and subgraphs are nested more than {} deep", kMaxNesting);
+    }
+    read();
+    --nesting_;
+  }
+
+  void spend(std::size_t cost) {
+    inlining_cost_ += cost;
+    if (inlining_cost_ > kMaxInliningCost) {
+      fail(ErrorKind::LimitExceeded, "the model's functions expand to over {} MiB of nodes",
+           kMaxInliningCost >> 20U);
+    }
+  }
+
+  FunctionTable functions_;
+  TensorReader& tensors_;
+  std::vector<std::string>& warnings_;
+  int nesting_ = 0;
+  int open_calls_ = 0;
+  std::size_t inlining_cost_ = 0;
+};
+
+}  // namespace
+
+void read_main_graph(const onnx::ModelProto& proto, TensorReader& tensors, LoadedModel& model) {
+  Draft draft{model.graph};
+  Scope scope(draft, nullptr, "");
+  GraphReader(proto, tensors, model).read_graph(proto.graph(), {scope, model.opsets});
+}
+
+}  // namespace sardonyx::loader

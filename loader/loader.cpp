@@ -1,0 +1,71 @@
+#include "loader/loader.h"
+
+#include "core/error.h"
+#include "core/function_ref.h"
+#include "loader/file_kind.h"
+#include "loader/graph_reader.h"
+#include "loader/wire.h"
+#include "ops/registry.h"
+
+namespace sardonyx {
+namespace loader {
+namespace {
+
+constexpr std::pair<std::string_view, int> kNewestOpsets[] = {
+    {"", kLatestOpset}, {"ai.onnx.ml", 5}, {"ai.onnx.preview", 1}, {"ai.onnx.preview.training", 1}};
+
+onnx::ModelProto parse_outline(Bytes bytes) {
+  onnx::ModelProto proto;
+  const std::optional<std::string> slim = outline(bytes, MessageKind::Model);
+  if (!slim || !proto.ParseFromString(*slim) || !proto.has_graph())
+    invalid_model("{}", why_not_a_model(bytes));
+  return proto;
+}
+
+Opsets opsets_of(const onnx::ModelProto& proto) {
+  if (proto.opset_import_size() > 0) return read_opsets(proto.opset_import());
+  // Imports came with IR version 3.
+  if (proto.ir_version() == 1 || proto.ir_version() == 2) return {{"", 1}};
+  invalid_model("the model imports no opset, so its operators have no meaning (is the file truncated?)");
+}
+
+void warn_of_newer_opsets(LoadedModel& model) {
+  for (const auto& [domain, newest] : kNewestOpsets) {
+    const auto found = model.opsets.find(std::string(domain));
+    if (found == model.opsets.end() || found->second <= newest) continue;
+    model.warnings.push_back(
+        fmt::format("opset {} of {} is newer than this build knows, so it runs as opset {}", found->second,
+                    domain.empty() ? "ai.onnx" : domain, newest));
+  }
+}
+
+LoadedModel load(FunctionRef<Region()> open, const std::filesystem::path& path, bool copy_weights) {
+  LoadedModel model{.source = path.empty() ? "model" : path.string()};
+  try {
+    const Region source = open();
+    const onnx::ModelProto proto = parse_outline(source.bytes);
+    model.opsets = opsets_of(proto);
+    warn_of_newer_opsets(model);
+    TensorReader tensors(source, path, copy_weights);
+    read_main_graph(proto, tensors, model);
+    ops::parse_operations(model.graph);
+  } catch (const Error& error) {
+    // There are no inputs yet: a bad shape or tensor is the model's.
+    const ErrorKind kind = error.kind() == ErrorKind::InvalidInput ? ErrorKind::InvalidModel : error.kind();
+    fail(kind, "{}: {}", model.source, error.what());
+  }
+  return model;
+}
+
+}  // namespace
+}  // namespace loader
+
+LoadedModel load_model(const std::filesystem::path& path, bool copy_weights) {
+  return loader::load([&] { return loader::map_file(path); }, path, copy_weights);
+}
+
+LoadedModel load_model(std::span<const std::byte> bytes) {
+  return loader::load([&] { return loader::Region{bytes}; }, {}, /*copy_weights=*/true);
+}
+
+}  // namespace sardonyx

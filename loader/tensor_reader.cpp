@@ -1,0 +1,154 @@
+#include "loader/tensor_reader.h"
+
+#include <onnx/onnx_pb.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+#include "core/convert.h"
+#include "core/elements.h"
+#include "core/error.h"
+#include "core/type_set.h"
+#include "loader/packing.h"
+#include "loader/wire.h"
+
+namespace sardonyx::loader {
+namespace {
+
+// Anything smaller shares its page with the graph, so leaving it in the file would save nothing.
+constexpr std::size_t kSmallestMapped = 4096;
+// A few bytes can describe any sparse tensor. It may be as large as a file could have held it dense.
+constexpr int64_t kLargestSparse = int64_t{1} << 31U;
+
+void require_count(std::string_view unit, int64_t found, int64_t needed, ElementType type, ShapeView shape) {
+  if (found == needed) return;
+  invalid_model("{} {} needs {} {}, but has {}", to_string(type), to_string(shape), needed, unit, found);
+}
+
+/// Each number of a typed field holds `width` bytes of what raw_data would.
+template <class Number>
+Tensor from_numbers(const google::protobuf::RepeatedField<Number>& numbers, std::size_t width,
+                    ElementType type, const Shape& shape) {
+  require_count("values", numbers.size(), packed_size(type, shape) / static_cast<int64_t>(width), type,
+                shape);
+  std::vector<std::byte> stored(numbers.size() * width);
+  for (int i = 0; i < numbers.size(); ++i) {
+    const Number number = type == ElementType::Bool ? static_cast<Number>(numbers[i] != 0) : numbers[i];
+    std::memcpy(&stored[i * width], &number, width);
+  }
+  return unpack(stored, type, shape);
+}
+
+Tensor from_typed_field(const onnx::TensorProto& proto, ElementType type, const Shape& shape) {
+  using enum ElementType;
+  switch (type) {
+    case Float32:
+    case Complex64: return from_numbers(proto.float_data(), sizeof(float), type, shape);
+    case Float64:
+    case Complex128: return from_numbers(proto.double_data(), sizeof(double), type, shape);
+    case Int64: return from_numbers(proto.int64_data(), sizeof(int64_t), type, shape);
+    case UInt32:
+    case UInt64: return from_numbers(proto.uint64_data(), element_size(type), type, shape);
+    case String:
+      require_count("strings", proto.string_data_size(), element_count(shape), type, shape);
+      return {shape, std::vector<std::string>(proto.string_data().begin(), proto.string_data().end())};
+    default: return from_numbers(proto.int32_data(), element_size(type), type, shape);
+  }
+}
+
+std::size_t parse_size(const onnx::StringStringEntryProto& entry) {
+  const std::string& text = entry.value();
+  std::size_t size = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
+  if (error != std::errc{} || end != text.data() + text.size()) {
+    invalid_model("the {} of its external data is \"{}\", which is not a number of bytes", entry.key(), text);
+  }
+  return size;
+}
+
+/// Where each of `count` values goes. `indices` has either their offsets or their coordinates.
+std::vector<int64_t> sparse_offsets(const Tensor& indices, int64_t count, const Shape& shape) {
+  const bool is_flat = indices.shape() == Shape{count};
+  if (!kSignedIntegers.contains(indices.type()) ||
+      (!is_flat && indices.shape() != Shape{count, std::ssize(shape)})) {
+    invalid_model("its indices are {} {}, which does not suit {} values in shape {}",
+                  to_string(indices.type()), to_string(indices.shape()), count, to_string(shape));
+  }
+  const Shape limits = is_flat ? Shape{element_count(shape)} : shape;
+  const std::vector<int64_t> coordinates = widen<int64_t>(indices);
+  auto next = coordinates.begin();
+  std::vector<int64_t> offsets(count);
+  for (int64_t& offset : offsets) {
+    for (const int64_t limit : limits) {
+      const int64_t index = *next++;
+      if (index < 0 || index >= limit) invalid_model("index {} is outside shape {}", index, to_string(shape));
+      offset = offset * limit + index;
+    }
+  }
+  return offsets;
+}
+
+}  // namespace
+
+ConstantPtr TensorReader::read(const onnx::TensorProto& proto) {
+  ConstantPtr& constant = known_[&proto];
+  if (!constant) constant = decode(proto);
+  return constant;
+}
+
+ConstantPtr TensorReader::read(const onnx::SparseTensorProto& proto) {
+  if (const auto found = known_.find(&proto); found != known_.end()) return found->second;
+  const Tensor values = decode(proto.values())->tensor();
+  const Shape shape(proto.dims().begin(), proto.dims().end());
+  if (byte_size(values.type(), shape) > kLargestSparse) {
+    fail(ErrorKind::LimitExceeded, "sparse shape {} would take over 2 GiB when dense", to_string(shape));
+  }
+  Tensor dense(values.type(), shape);
+  if (values.size() > 0) {
+    const std::vector<int64_t> offsets =
+        sparse_offsets(decode(proto.indices())->tensor(), values.size(), shape);
+    for (int64_t i = 0; i < values.size(); ++i) copy_elements(values, i, dense, offsets[i], 1);
+  }
+  return known_[&proto] = make_constant(dense);
+}
+
+ConstantPtr TensorReader::decode(const onnx::TensorProto& proto) {
+  if (proto.data_type() == onnx::TensorProto::UNDEFINED) invalid_model("the tensor has no element type");
+  if (proto.has_segment()) unsupported("the tensor is stored in segments");
+  const ElementType type = element_type_from_code(proto.data_type());
+  const Shape shape(proto.dims().begin(), proto.dims().end());
+  const bool is_external = proto.data_location() == onnx::TensorProto::EXTERNAL;
+  const Bytes raw = locate_raw_data(source_.bytes, proto.raw_data());
+  if (!is_external && raw.empty()) return make_constant(from_typed_field(proto, type, shape));
+
+  if (type == ElementType::String) invalid_model("strings must be stored in string_data");
+  const int64_t size = packed_size(type, shape);
+  const Region stored = is_external ? external_bytes(proto, size) : Region{raw, source_.file};
+  require_count("bytes", std::ssize(stored.bytes), size, type, shape);
+  return from_bytes(stored, type, shape);
+}
+
+Region TensorReader::external_bytes(const onnx::TensorProto& proto, std::size_t size) {
+  std::string location;
+  std::size_t offset = 0;
+  for (const auto& entry : proto.external_data()) {
+    if (entry.key() == "location") location = entry.value();
+    if (entry.key() == "offset") offset = parse_size(entry);
+    if (entry.key() == "length") size = parse_size(entry);
+  }
+  return external_.read(location, offset, size);
+}
+
+ConstantPtr TensorReader::from_bytes(const Region& stored, ElementType type, const Shape& shape) const {
+  const auto release = [stored] { stored.file->release(stored.bytes); };
+  if (stored.file && !copy_weights_ && is_stored_as_held(type) && stored.bytes.size() >= kSmallestMapped) {
+    const Tensor in_place(type, shape, const_cast<std::byte*>(stored.bytes.data()), stored.file);
+    return std::make_shared<const Constant>(in_place, release);
+  }
+  ConstantPtr copy = make_constant(unpack(stored.bytes, type, shape));
+  if (stored.file) release();
+  return copy;
+}
+
+}  // namespace sardonyx::loader

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <unordered_map>
+
+#include "core/constant.h"
+#include "loader/external_data.h"
+#include "loader/mapped_file.h"
+
+namespace onnx {
+class SparseTensorProto;
+class TensorProto;
+}  // namespace onnx
+
+namespace sardonyx::loader {
+
+/// Makes tensors of the messages in the outline (see wire.h) of one file.
+class TensorReader {
+ public:
+  /// `path` is where `source` came from, if anywhere. With `copy_weights`, no result refers to a file.
+  TensorReader(Region source, const std::filesystem::path& path, bool copy_weights)
+      : source_(std::move(source)), external_(path), copy_weights_(copy_weights) {}
+
+  /// Reading a message again, as each call of a function does, gives the same constant.
+  ConstantPtr read(const onnx::TensorProto& proto);
+  /// Makes it dense.
+  ConstantPtr read(const onnx::SparseTensorProto& proto);
+
+ private:
+  ConstantPtr decode(const onnx::TensorProto& proto);
+  Region external_bytes(const onnx::TensorProto& proto, std::size_t size);
+  ConstantPtr from_bytes(const Region& stored, ElementType type, const Shape& shape) const;
+
+  Region source_;
+  ExternalData external_;
+  bool copy_weights_;
+  std::unordered_map<const void*, ConstantPtr> known_;
+};
+
+}  // namespace sardonyx::loader
