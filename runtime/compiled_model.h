@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "backends/backend.h"
+#include "loader/loader.h"
+#include "runtime/prepared_graph.h"
+#include "sardonyx/program.h"
+
+namespace sardonyx {
+
+/// What a `Program` shares between its sessions.
+class CompiledModel {
+ public:
+  struct Variant {
+    PreparedGraph prepared;
+    /// Null for the reference backend.
+    std::unique_ptr<FastBackend> fast;
+  };
+
+  CompiledModel(std::shared_ptr<const LoadedModel> model, const CompileOptions& options);
+
+  const LoadedModel& model() const { return *model_; }
+  Backend backend() const { return backend_; }
+  int threads() const { return threads_; }
+
+  /// The model for runs that feed exactly `inputs`, in the graph's order. An input with an initializer is
+  /// a constant until it is fed, since older exports list every weight that way.
+  std::shared_ptr<const Variant> variant_for(const std::vector<ValueId>& inputs) const;
+
+ private:
+  std::shared_ptr<const LoadedModel> model_;
+  Backend backend_;
+  int threads_;
+  mutable std::mutex variants_mutex_;
+  mutable std::map<std::vector<ValueId>, std::shared_ptr<const Variant>> variants_;
+};
+
+}  // namespace sardonyx

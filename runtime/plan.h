@@ -1,0 +1,71 @@
+// A stretch of a graph bound to concrete shapes: kernels chosen, and every intermediate given its place.
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "backends/kernel_call.h"
+#include "runtime/frame.h"
+#include "runtime/schedule.h"
+#include "runtime/stretch.h"
+
+namespace sardonyx {
+
+struct Plan {
+  /// A tensor that is made anew on each run, because it outlives the plan or holds strings.
+  struct Allocation {
+    Value* target;
+    ElementType type;
+    Shape shape;
+  };
+
+  struct ArenaTensor {
+    ElementType type;
+    Shape shape;
+    std::size_t offset;
+    /// Points into `attached_to`.
+    Value value;
+  };
+
+  struct Step {
+    /// Not set when there is nothing to compute.
+    std::function<void(const KernelCall&)> run;
+    std::vector<const Value*> inputs;
+    int capture_count = 0;
+    std::vector<Value*> outputs;
+    std::vector<Allocation> allocations;
+    std::vector<ValueId> releases;
+    std::size_t scratch_offset = 0;
+    /// Whom to blame for a failure.
+    const Node* node = nullptr;
+    /// Filled in only for an observer.
+    sardonyx::Step description;
+  };
+
+  Stretch stretch;
+  std::vector<Step> steps;
+  // Steps point at the elements of these two.
+  std::deque<ArenaTensor> arena_tensors;
+  std::deque<Value> constants;
+
+  std::size_t arena_bytes = 0;
+  /// The node with the largest block, to blame if the arena is too large.
+  const Node* hungriest = nullptr;
+  const std::byte* attached_to = nullptr;
+  /// Roughly the memory that the plan itself takes.
+  std::size_t footprint = 0;
+};
+
+std::unique_ptr<Plan> make_plan(Stretch stretch, const SizedGraph& graph, std::vector<Scheduled> steps,
+                                Frame& frame, bool describe_steps);
+
+/// Points the plan's tensors into an arena of at least `arena_bytes`.
+void attach(Plan& plan, std::byte* arena);
+
+/// For an observer.
+Step describe_step(const Graph& graph, const Scheduled& step);
+
+}  // namespace sardonyx

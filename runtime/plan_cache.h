@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/plan.h"
+
+namespace sardonyx {
+
+/// The plans that start at one node, one for each set of shapes seen there. The least recently used go first.
+class PlanCache {
+ public:
+  /// Null unless a plan's assumptions hold in `frame`.
+  Plan* find(const Frame& frame);
+  Plan& insert(std::unique_ptr<Plan> plan);
+
+ private:
+  // The most recently used is last.
+  std::vector<std::unique_ptr<Plan>> plans_;
+  std::size_t footprint_ = 0;
+};
+
+}  // namespace sardonyx

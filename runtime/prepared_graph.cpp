@@ -1,0 +1,63 @@
+#include "runtime/prepared_graph.h"
+
+#include <algorithm>
+
+#include "runtime/fold.h"
+
+namespace sardonyx {
+namespace {
+
+// Enough for weights that a model generates or dequantises. A larger constant is computed on each run,
+// where the memory limit applies.
+constexpr std::int64_t kMaxFoldGrowth = std::int64_t{64} << 20U;
+
+void remove_unused(Graph& graph) {
+  std::vector<bool> used(graph.values.size());
+  for (const ValueId output : graph.outputs) used[output] = true;
+  std::vector<Node> kept;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (std::ranges::none_of(node->outputs, [&](ValueId value) { return value != kAbsent && used[value]; })) {
+      continue;
+    }
+    for (const ValueId input : node->inputs) {
+      if (input != kAbsent) used[input] = true;
+    }
+    kept.push_back(std::move(*node));
+  }
+  graph.nodes.assign(std::move_iterator(kept.rbegin()), std::move_iterator(kept.rend()));
+  for (std::size_t value = 0; value < used.size(); ++value) {
+    if (!used[value]) graph.values[value].constant = nullptr;
+  }
+}
+
+// Captured weights are constants inside too, so that they are folded and packed there.
+Graph specialize(Graph subgraph, const Node& owner, const Graph& outer) {
+  for (const ValueId input : subgraph.inputs) subgraph.values[input].constant = nullptr;
+  for (std::size_t i = 0; i < subgraph.captures.size(); ++i) {
+    subgraph.values[subgraph.captures[i]].constant = outer.values[owner.captures()[i]].constant;
+  }
+  return subgraph;
+}
+
+}  // namespace
+
+PreparedGraph::PreparedGraph(Graph source) : graph(std::move(source)), needed_until(graph.values.size()) {
+  remove_unused(graph);
+  fold_constants(graph, kMaxFoldGrowth);
+  remove_unused(graph);
+
+  for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
+    const Node& node = graph.nodes[index];
+    for (const ValueId input : node.inputs) {
+      if (input != kAbsent) needed_until[input] = index + 1;
+    }
+    for (const GraphPtr& subgraph : node.subgraphs()) {
+      // One that several nodes share cannot assume the captures of any of them.
+      auto& prepared = subgraphs[subgraph.get()];
+      prepared = std::make_unique<PreparedGraph>(prepared ? *subgraph : specialize(*subgraph, node, graph));
+    }
+  }
+  for (const ValueId output : graph.outputs) needed_until[output] = kOutput;
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,24 @@
+// Decides which kernel computes each node of a stretch, and in which order.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "backends/backend.h"
+
+namespace sardonyx {
+
+struct Scheduled {
+  Claim claim;
+  std::string_view backend;
+  /// The output is the first input under another shape, and `claim.run` is not set.
+  bool is_view = false;
+  /// How many of the last inputs are for subgraphs.
+  int capture_count = 0;
+};
+
+/// Each step finds its inputs in the layouts that it asked for, and what escapes the stretch is row-major.
+/// `fast` may be null.
+std::vector<Scheduled> schedule(const SizedGraph& graph, const FastBackend* fast);
+
+}  // namespace sardonyx

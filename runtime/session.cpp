@@ -1,0 +1,75 @@
+#include "sardonyx/session.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "core/error.h"
+#include "core/parallel.h"
+#include "runtime/compiled_model.h"
+#include "runtime/executor.h"
+#include "runtime/feed.h"
+#include "runtime/run_node.h"
+
+namespace sardonyx {
+
+struct Session::State {
+  State(std::shared_ptr<const CompiledModel> model, SessionOptions options)
+      : compiled(std::move(model)), feeder(compiled->model().graph), context(std::move(options)) {}
+
+  Executor& executor_for(const std::vector<ValueId>& inputs) {
+    if (!executor || variant->prepared.graph.inputs != inputs) {
+      executor.reset();
+      variant = compiled->variant_for(inputs);
+      executor.emplace(variant->prepared, variant->fast.get(), context);
+    }
+    return *executor;
+  }
+
+  std::shared_ptr<const CompiledModel> compiled;
+  Feeder feeder;
+  RunContext context;
+  std::shared_ptr<const CompiledModel::Variant> variant;
+  std::optional<Executor> executor;
+};
+
+Session::Session(std::shared_ptr<const CompiledModel> compiled, SessionOptions options)
+    : state_(std::make_unique<State>(std::move(compiled), std::move(options))) {}
+
+Session::Session(Session&&) noexcept = default;
+Session& Session::operator=(Session&&) noexcept = default;
+Session::~Session() = default;
+
+Outputs Session::run(const std::vector<NamedValue>& inputs) {
+  const LoadedModel& model = state_->compiled->model();
+  try {
+    state_->context.begin_run();
+    const ThreadScope threads(state_->compiled->threads());
+    const Feed feed = state_->feeder.feed(inputs);
+    std::vector<const Value*> values;
+    values.reserve(feed.values.size());
+    for (const Value& value : feed.values) values.push_back(&value);
+
+    std::vector<NamedValue> outputs;
+    for (Value& result : state_->executor_for(feed.inputs).run(values)) {
+      outputs.push_back({model.graph.name_of(model.graph.outputs[outputs.size()]), std::move(result)});
+    }
+    return Outputs(std::move(outputs));
+  } catch (...) {
+    rethrow_current_in(model.source);
+  }
+}
+
+void Session::cancel() { state_->context.cancel(); }
+
+const Value& Outputs::operator[](std::string_view name) const& {
+  const auto found = std::ranges::find(values_, name, &NamedValue::name);
+  if (found == values_.end()) invalid_input("there is no output \"{}\"", name);
+  return found->value;
+}
+
+const Value& Outputs::operator[](std::size_t index) const& {
+  if (index >= values_.size()) invalid_input("there is no output {}: there are {}", index, values_.size());
+  return values_[index].value;
+}
+
+}  // namespace sardonyx
