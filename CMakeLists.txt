@@ -60,7 +60,8 @@ endif()
 if(SARDONYX_TOOLS OR SARDONYX_TESTS)
   add_library(sardonyx_tools STATIC)
   sardonyx_add_folders(sardonyx_tools conformance tools)
-  target_link_libraries(sardonyx_tools PUBLIC sardonyx sardonyx_internal nlohmann_json::nlohmann_json CLI11::CLI11)
+  target_link_libraries(sardonyx_tools PUBLIC sardonyx sardonyx_internal
+    PRIVATE nlohmann_json::nlohmann_json CLI11::CLI11 re2::re2 utf8proc::utf8proc)
 
   add_executable(sardonyx_command tools/main.cpp)
   set_target_properties(sardonyx_command PROPERTIES OUTPUT_NAME sardonyx)

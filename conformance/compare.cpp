@@ -1,7 +1,9 @@
 #include "conformance/compare.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/convert.h"
@@ -9,8 +11,6 @@
 
 namespace sardonyx::conformance {
 namespace {
-
-using Difference = std::optional<std::string>;
 
 bool agree(double actual, double expected, Tolerance tolerance) {
   if (std::isnan(actual) || std::isnan(expected)) return std::isnan(actual) && std::isnan(expected);
@@ -34,15 +34,7 @@ Difference compare_elements(const Elements& actual, const Elements& expected, Sh
   return std::nullopt;
 }
 
-// A last axis of real and imaginary parts.
-Tensor as_pairs(Tensor complex) {
-  Shape shape = complex.shape();
-  shape.push_back(2);
-  const auto part = complex.type() == ElementType::Complex64 ? ElementType::Float32 : ElementType::Float64;
-  return {part, std::move(shape), complex.mutable_bytes().data(), nullptr};
-}
-
-Difference compare_tensors(const Tensor& actual, const Tensor& expected, Tolerance tolerance) {
+Difference compare_forms(const Tensor& actual, const Tensor& expected) {
   if (actual.type() != expected.type()) {
     return fmt::format("the type is {}, expected {}", to_string(actual.type()), to_string(expected.type()));
   }
@@ -50,12 +42,18 @@ Difference compare_tensors(const Tensor& actual, const Tensor& expected, Toleran
     return fmt::format("the shape is {}, expected {}", to_string(actual.shape()),
                        to_string(expected.shape()));
   }
+  return std::nullopt;
+}
+
+Difference compare_tensors(const Tensor& actual, const Tensor& expected, Tolerance tolerance) {
+  if (Difference found = compare_forms(actual, expected)) return found;
   if (actual.type() == ElementType::String) {
     return compare_elements(actual.data<std::string>(), expected.data<std::string>(), actual.shape(),
                             tolerance);
   }
-  if (kComplex.contains(actual.type()))
-    return compare_tensors(as_pairs(actual), as_pairs(expected), tolerance);
+  if (kComplex.contains(actual.type())) {
+    return compare_tensors(complex_parts(actual), complex_parts(expected), tolerance);
+  }
   return with_compute_type(actual.type(), [&]<class T>() {
     return compare_elements(widen<T>(actual), widen<T>(expected), actual.shape(), tolerance);
   });
@@ -77,7 +75,7 @@ std::string describe(const Value& value) { return value.has_value() ? to_string(
 
 }  // namespace
 
-std::optional<std::string> first_difference(const Value& actual, const Value& expected, Tolerance tolerance) {
+Difference first_difference(const Value& actual, const Value& expected, Tolerance tolerance) {
   if (actual.type().kind != expected.type().kind) {
     return fmt::format("the value is {}, expected {}", describe(actual), describe(expected));
   }
@@ -88,6 +86,25 @@ std::optional<std::string> first_difference(const Value& actual, const Value& ex
     return "keys: " + *found;
   }
   return compare_tensors(actual.map().values, expected.map().values, tolerance);
+}
+
+Difference first_stranger(const Tensor& actual, const Tensor& expected, std::span<const double> allowed) {
+  if (Difference found = compare_forms(actual, expected)) return found;
+  const std::vector<double> values = widen<double>(actual);
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    if (std::ranges::find(allowed, values[i]) != allowed.end()) continue;
+    return fmt::format("element {} is {}, expected one of {}", to_string(index_at(i, actual.shape())),
+                       values[i], fmt::join(allowed, ", "));
+  }
+  return std::nullopt;
+}
+
+Tensor complex_parts(const Tensor& complex) {
+  Shape shape = complex.shape();
+  shape.push_back(2);
+  const auto part = complex.type() == ElementType::Complex64 ? ElementType::Float32 : ElementType::Float64;
+  const auto owner = std::make_shared<Tensor>(complex);
+  return {part, std::move(shape), owner->mutable_bytes().data(), owner};
 }
 
 }  // namespace sardonyx::conformance

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "sardonyx/value.h"
@@ -13,8 +14,17 @@ struct Tolerance {
   double absolute = 1e-7;
 };
 
+/// In words, and absent where there is none.
+using Difference = std::optional<std::string>;
+
 /// Says how `actual` first differs from `expected`, or nothing if it does not. Kinds, types, shapes, integers
 /// and strings must be equal. Floats may be `absolute + relative * |expected|` apart; NaN equals NaN.
-std::optional<std::string> first_difference(const Value& actual, const Value& expected, Tolerance tolerance);
+Difference first_difference(const Value& actual, const Value& expected, Tolerance tolerance);
+
+/// For random results: `actual` must have the type and shape of `expected`, and hold only `allowed` values.
+Difference first_stranger(const Tensor& actual, const Tensor& expected, std::span<const double> allowed);
+
+/// A complex tensor's memory as real numbers, with a last axis of real and imaginary parts.
+Tensor complex_parts(const Tensor& complex);
 
 }  // namespace sardonyx::conformance

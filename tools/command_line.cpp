@@ -1,0 +1,174 @@
+// The only file that includes CLI11, which is slow to compile.
+#include <CLI/CLI.hpp>
+
+#include "core/error.h"
+#include "tools/commands.h"
+#include "tools/console.h"
+#include "tools/text.h"
+#include "tools/version.h"
+
+namespace sardonyx::tools {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+constexpr int kMaxRuns = 100'000'000;
+
+// An option with one argument, which may be repeated.
+CLI::Option* add_option(CLI::App& app, const std::string& names, const std::string& argument,
+                        const std::string& description, const std::function<void(const std::string&)>& take) {
+  return app.add_option_function<std::string>(names, take, description)
+      ->type_name(argument)
+      ->trigger_on_parse();
+}
+
+CLI::Option* add_text(CLI::App& app, const std::string& names, const std::string& argument,
+                      const std::string& description, std::optional<std::string>& target) {
+  return add_option(app, names, argument, description, [&target](const std::string& text) { target = text; });
+}
+
+template <class Target>
+CLI::Option* add_count(CLI::App& app, const std::string& name, const std::string& description, int least,
+                       int most, Target& target) {
+  return add_option(app, name, "N", description, [=, &target](const std::string& text) {
+    const std::optional<std::int64_t> count = parse_size(text);
+    if (!count || *count < least || *count > most) {
+      invalid_input("{} takes a whole number from {} to {}, but got \"{}\"", name, least, most, text);
+    }
+    target = static_cast<int>(*count);
+  });
+}
+
+void add_model(CLI::App& app, Options& options) {
+  app.add_option("MODEL", options.model, "An .onnx file")->required()->type_name("");
+}
+
+void add_size_options(CLI::App& app, Options& options) {
+  add_option(app, "--shape", "NAME=1,3,h,w", "Set a shape; may be repeated",
+             [&](const std::string& text) { add_shape(text, options.sizes); });
+  add_option(app, "--dim", "SYMBOL=N", "Set a named size; may be repeated",
+             [&](const std::string& text) { add_dim(text, options.sizes); });
+}
+
+void add_execution_options(CLI::App& app, Options& options) {
+  add_option(app, "--backend", "NAME", "auto (default), reference or onednn",
+             [&](const std::string& text) { options.compile.backend = parse_backend(text); });
+  add_count(app, "--threads", "Threads for a run; 0 (default) is one per CPU", 0, kMaxThreads,
+            options.compile.threads);
+  add_option(app, "--max-memory", "SIZE", "Limit a run's tensors, as in 512M or 2G",
+             [&](const std::string& text) { options.max_memory = parse_memory_size(text); });
+}
+
+void add_model_and_inputs(CLI::App& app, Options& options) {
+  add_model(app, options);
+  app.add_option("INPUT", options.inputs, "FILE or NAME=FILE, where FILE is .npy or .pb")->type_name("");
+  app.add_flag("--random", options.random, "Make up the inputs that are not given");
+  add_count(app, "--seed", "For random inputs (default 0)", 0, std::numeric_limits<int>::max(), options.seed);
+  add_size_options(app, options);
+  add_execution_options(app, options);
+}
+
+void add_run_options(CLI::App& app, Options& options) {
+  add_model_and_inputs(app, options);
+  add_text(app, "-o,--output", "DIR", "Write output_0, output_1, ... to this folder", options.output_folder);
+  add_option(app, "--format", "FORMAT", "npy (default), or pb, which holds every type",
+             [&](const std::string& text) { options.format = parse_format(text); })
+      ->needs("--output");
+  for (const char* name : {"--seed", "--shape", "--dim"}) app.get_option(name)->needs("--random");
+}
+
+void add_bench_options(CLI::App& app, Options& options) {
+  add_model_and_inputs(app, options);
+  add_count(app, "--runs", "Timed runs (default: about two seconds' worth)", 1, kMaxRuns, options.runs);
+  add_count(app, "--warmup", "Untimed runs after the first (default 2)", 0, kMaxRuns, options.warm_up_runs);
+  app.add_flag("--profile", options.profile, "Also time each step and each kernel");
+}
+
+void add_conformance_options(CLI::App& app, Options& options) {
+  app.add_option("DIR", options.folders, "A case, or a folder with cases at any depth")
+      ->required()
+      ->type_name("");
+  app.add_option("--filter", options.filter, "Only cases whose name contains a match")->type_name("REGEX");
+  add_text(app, "--exceptions", "FILE", "Rules for cases that a right answer fails", options.exceptions);
+  app.add_flag("--freeze", options.freeze, "Make all inputs but the first initializers");
+  add_text(app, "--junit", "FILE", "Also write a JUnit XML report", options.junit);
+  app.add_flag("-v,--verbose", options.verbose, "Name each case before it runs");
+  add_execution_options(app, options);
+}
+
+struct Command {
+  const char* name;
+  const char* description;
+  void (*add_options)(CLI::App&, Options&);
+  ExitStatus (*run)(const Options&);
+  std::vector<const char*> examples;
+};
+
+std::vector<Command> commands() {
+  return {
+      {"run",
+       "Run a model, and show or save its outputs",
+       add_run_options,
+       run_command,
+       {"model.onnx image.npy", "bert.onnx input_ids=ids.npy attention_mask=mask.npy -o out",
+        "bert.onnx --random --dim batch=2 --dim seq=128"}},
+      {"explain",
+       "Show which kernel runs each node, and why",
+       add_model_and_inputs,
+       explain_command,
+       {"model.onnx --dim batch=8"}},
+      {"bench",
+       "Time a model",
+       add_bench_options,
+       bench_command,
+       {"model.onnx --threads 2 --runs 50", "model.onnx --shape image=1,3,224,224 --profile"}},
+      {"conformance",
+       "Run cases in ONNX's test-data layout",
+       add_conformance_options,
+       conformance_command,
+       {"onnx/backend/test/data --exceptions exceptions.json", "data/node --filter '^test_conv' --freeze"}},
+  };
+}
+
+std::string example(const Command& command, const char* arguments) {
+  return fmt::format("\n  sardonyx {} {}", command.name, arguments);
+}
+
+}  // namespace
+
+ExitStatus run_command_line(int argc, const char* const* argv) {
+  CLI::App app("Sardonyx runs, inspects and times ONNX models.", "sardonyx");
+  app.set_version_flag("--version", describe_build(), "Print the version and what this build has");
+  app.require_subcommand(0, 1);
+  app.get_formatter()->enable_footer_formatting(false);
+
+  Options options;
+  const std::vector<Command> table = commands();
+  std::string overview = "EXAMPLES:";
+  for (const Command& command : table) {
+    CLI::App& parser = *app.add_subcommand(command.name, command.description);
+    command.add_options(parser, options);
+    parser.add_flag("--json", options.json, "Print JSON");
+    std::string examples = "EXAMPLES:";
+    for (const char* arguments : command.examples) examples += example(command, arguments);
+    parser.footer(examples);
+    overview += example(command, command.examples.front());
+  }
+  app.footer(overview + "\n\nExit status: 0 for success, 1 when a check found a difference, 2 for an error.");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    std::ostringstream text;
+    app.exit(request, text);
+    print_line(trim(text.view(), "\n"));
+    return ExitStatus::Success;
+  } catch (const CLI::ParseError& error) {
+    invalid_input("{} (see --help)", error.what());
+  }
+  for (const Command& command : table) {
+    if (app.got_subcommand(command.name)) return command.run(options);
+  }
+  invalid_input("no command was given\n\n{}", trim(app.help(), "\n"));
+}
+
+}  // namespace sardonyx::tools

@@ -1,0 +1,19 @@
+// From a command's arguments to a model and its inputs.
+#pragma once
+
+#include <vector>
+
+#include "sardonyx/model.h"
+#include "tools/options.h"
+
+namespace sardonyx::tools {
+
+/// Loads the model and prints its warnings.
+Model open_model(const Options& options);
+
+enum class MissingInputs { Refuse, Randomize };
+
+/// Reads the files that the user gave. Says on standard error which inputs it made up.
+std::vector<NamedValue> gather_inputs(const Model& model, const Options& options, MissingInputs missing);
+
+}  // namespace sardonyx::tools

@@ -1,0 +1,47 @@
+// What a session's observer sees, gathered over one run or several.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sardonyx/session.h"
+#include "tools/json.h"
+
+namespace sardonyx::tools {
+
+struct StepRecord {
+  Step step;
+  /// More than one for each run in the body of a loop.
+  std::int64_t calls = 0;
+  /// Of all calls together.
+  double milliseconds = 0;
+};
+
+class StepLog {
+ public:
+  /// The log must outlive the session that is made with these options.
+  SessionOptions session_options(std::size_t max_memory);
+
+  /// In the order in which they first ran.
+  const std::vector<StepRecord>& records() const { return records_; }
+  /// Call before each run but the first.
+  void begin_run();
+  /// Keeps the steps, and forgets their calls and times.
+  void reset_counts();
+
+ private:
+  void add(const Step& step, double milliseconds);
+
+  std::vector<StepRecord> records_;
+  std::map<std::string, std::size_t> positions_;
+  // A change of layout has no nodes, so it is told from others by the steps since the last one that had some.
+  std::string key_;
+};
+
+/// "Conv + Add + Relu" as words, or "(layout)" for a step without nodes.
+std::vector<std::string> operator_words(const Step& step);
+
+Json::Members json_members(const Step& step);
+
+}  // namespace sardonyx::tools
