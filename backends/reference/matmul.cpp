@@ -1,7 +1,182 @@
+#include "ops/matmul.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <optional>
+
 #include "backends/reference/families.h"
+#include "backends/reference/lanes.h"
+#include "backends/reference/matrix_product.h"
+#include "backends/reference/quantized_product.h"
+#include "backends/reference/repeated.h"
+#include "core/matmul_shape.h"
 
 namespace sardonyx::reference {
+namespace {
 
-Family matmul_kernels() { return {}; }
+/// Receives elements of a result, and the offset of the first.
+template <class T>
+using Store = FunctionRef<void(int64_t, std::span<T>)>;
+
+/// Which of an operand's matrices serves the product numbered `index` in `batch`.
+int64_t matrix_for(int64_t index, ShapeView batch, ShapeView operand_batch) {
+  int64_t matrix = 0, stride = 1;
+  for (int64_t axis = std::ssize(batch) - 1; axis >= 0; index /= batch[axis--]) {
+    if (operand_batch[axis] != 1) matrix += index % batch[axis] * stride;
+    stride *= operand_batch[axis];
+  }
+  return matrix;
+}
+
+template <class T>
+void multiply_tensors(const Tensor& a, const Tensor& b, const RunContext& context, Store<T> store) {
+  const MatMulShape shape = classify_matmul(a.shape(), b.shape());
+  const auto reader = [&](const Tensor& operand, const Shape& batch, int64_t rows, int64_t columns) {
+    return [&, rows, columns](MatrixPosition at, std::span<T> to) {
+      at.matrix = matrix_for(at.matrix, shape.batch, batch);
+      widen(operand, at.offset(rows, columns), to);
+    };
+  };
+  multiply<T>({element_count(shape.batch), shape.rows, shape.depth, shape.columns},
+              {reader(a, shape.left_batch, shape.rows, shape.depth)},
+              {reader(b, shape.right_batch, shape.depth, shape.columns)},
+              [&](const MatrixPosition& at, std::span<T> sums) {
+                context.check_cancelled();
+                store(at.offset(shape.rows, shape.columns), sums);
+              });
+}
+
+void multiply_into_output(const Tensor& a, const Tensor& b, const KernelCall& call) {
+  Tensor& y = call.output(0);
+  with_compute_type(y.type(), [&]<class T>() {
+    multiply_tensors<T>(a, b, call.context(),
+                        [&](int64_t offset, std::span<T> sums) { narrow<T>(sums, y, offset); });
+  });
+}
+
+void matmul(const KernelCall& call) { multiply_into_output(call.input(0), call.input(1), call); }
+
+enum class Side { Left, Right };
+
+/// The shape in which a scale or zero point broadcasts: a vector runs along the left operand's rows.
+Shape parameter_shape(const Tensor* parameter, Side side) {
+  if (parameter == nullptr || parameter->size() == 1) return {};
+  return side == Side::Left && parameter->rank() == 1 ? Shape{parameter->size(), 1} : parameter->shape();
+}
+
+Tensor centred(const Tensor& operand, const Tensor* zero_point, Side side) {
+  return without_zero_point(operand, zero_point, parameter_shape(zero_point, side));
+}
+
+void matmul_integer(const KernelCall& call) {
+  multiply_into_output(centred(call.input(0), call.optional_input(2), Side::Left),
+                       centred(call.input(1), call.optional_input(3), Side::Right), call);
+}
+
+void qlinear_matmul(const KernelCall& call) {
+  const Tensor a = centred(call.input(0), &call.input(2), Side::Left);
+  const Tensor b = centred(call.input(3), &call.input(5), Side::Right);
+  Tensor& y = call.output(0);
+  // The result with the axes that vector operands leave out.
+  Shape shape = y.shape();
+  if (b.rank() == 1) shape.push_back(1);
+  if (a.rank() == 1) shape.insert(shape.end() - 1, 1);
+  const Repeated<double> a_scale(call.input(1), parameter_shape(&call.input(1), Side::Left), shape);
+  const Repeated<double> b_scale(call.input(4), parameter_shape(&call.input(4), Side::Right), shape);
+  const auto store = [&](int64_t offset, auto sums) {
+    std::vector<double> values(sums.begin(), sums.end());
+    a_scale.apply(offset, std::span(values), std::multiplies());
+    b_scale.apply(offset, std::span(values), std::multiplies());
+    store_quantized(values, call.input(6), call.input(7), y, offset);
+  };
+  if (a.type() == ElementType::Float64 || b.type() == ElementType::Float64) {
+    multiply_tensors<double>(a, b, call.context(), store);
+  } else {
+    multiply_tensors<int64_t>(a, b, call.context(), store);
+  }
+}
+
+bool is_whole(float value) { return std::trunc(value) == value && std::abs(value) < 0x1p63F; }
+
+/// `alpha * product + beta * c` in the compute type `T`, from products summed in the type `Sum`.
+template <class Sum, class T>
+void gemm_as(const ops::Gemm& op, const KernelCall& call) {
+  const Tensor &a = call.input(0), &b = call.input(1);
+  Tensor& y = call.output(0);
+  const auto factor = [](float value) -> T {
+    if constexpr (std::integral<T>) return static_cast<int64_t>(value);
+    return value;
+  };
+  const T alpha = factor(op.alpha), beta = factor(op.beta);
+  std::optional<Repeated<T>> c;
+  if (call.has_input(2) && op.beta != 0) c.emplace(call.input(2), y.shape());
+  const ProductSizes sizes{
+      .rows = y.shape()[0], .depth = a.shape()[op.transpose_a ? 0 : 1], .columns = y.shape()[1]};
+  multiply<Sum>(sizes, {row_reader<Sum>(a, a.shape()[0], a.shape()[1]), op.transpose_a},
+                {row_reader<Sum>(b, b.shape()[0], b.shape()[1]), op.transpose_b},
+                [&](const MatrixPosition& at, std::span<Sum> sums) {
+                  call.context().check_cancelled();
+                  const int64_t offset = at.offset(sizes.rows, sizes.columns);
+                  std::vector<T> values(sums.begin(), sums.end());
+                  for (T& value : values) value = add_product<T>(0, alpha, value);
+                  if (c)
+                    c->apply(offset, std::span(values),
+                             [&](T sum, T term) { return add_product(sum, beta, term); });
+                  narrow<T>(values, y, offset);
+                });
+}
+
+// Integers stay exact, unless a factor is a fraction. Then the result is truncated.
+void gemm(const ops::Gemm& op, const KernelCall& call) {
+  with_compute_type(call.output(0).type(), [&]<class T>() {
+    if (is_whole(op.alpha) && is_whole(op.beta)) return gemm_as<T, T>(op, call);
+    gemm_as<T, double>(op, call);
+  });
+}
+
+/// By Gaussian elimination with partial pivoting, which overwrites the matrix.
+double determinant(std::span<double> matrix, int64_t size) {
+  const auto row = [&](int64_t index) { return matrix.subspan(index * size, size); };
+  double result = 1;
+  for (int64_t k = 0; k < size; ++k) {
+    int64_t pivot = k;
+    for (int64_t i = k + 1; i < size; ++i) {
+      if (std::abs(row(i)[k]) > std::abs(row(pivot)[k]) || std::isnan(row(i)[k])) pivot = i;
+    }
+    if (row(pivot)[k] == 0) return 0;
+    if (pivot != k) {
+      std::ranges::swap_ranges(row(pivot), row(k));
+      result = -result;
+    }
+    result *= row(k)[k];
+    for (int64_t i = k + 1; i < size; ++i) {
+      const double ratio = row(i)[k] / row(k)[k];
+      for (int64_t j = k + 1; j < size; ++j) row(i)[j] -= ratio * row(k)[j];
+    }
+  }
+  return result;
+}
+
+void det(const KernelCall& call) {
+  const Tensor& x = call.input(0);
+  transform_lanes(x, split_at_axes(x.shape(), x.rank() - 2, x.rank()), nullptr,
+                  [&](int64_t index, std::span<double> matrix) {
+                    const double result = determinant(matrix, x.shape().back());
+                    narrow<double>({&result, 1}, call.output(0), index);
+                  });
+}
+
+}  // namespace
+
+Family matmul_kernels() {
+  return {
+      {"MatMul", kernel<matmul>},
+      {"Gemm", kernel<gemm>},
+      {"MatMulInteger", kernel<matmul_integer>},
+      {"QLinearMatMul", kernel<qlinear_matmul>},
+      {"Det", kernel<det>},
+  };
+}
 
 }  // namespace sardonyx::reference

@@ -56,6 +56,14 @@ struct Factor {
   bool transposed = false;
 };
 
+/// Reads a tensor that holds matrices of the given size.
+template <ComputeType T>
+auto row_reader(const Tensor& tensor, int64_t rows, int64_t columns) {
+  return [&tensor, rows, columns](const MatrixPosition& at, std::span<T> to) {
+    widen(tensor, at.offset(rows, columns), to);
+  };
+}
+
 /// Hands each element of the products to `write` once, in stretches that it may change.
 template <ComputeType T>
 void multiply(const ProductSizes& sizes, Factor<T> left, Factor<T> right, RowAccess<T> write);
