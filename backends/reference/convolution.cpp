@@ -134,7 +134,7 @@ void fold_planes(const ops::Window& window, std::span<const T> patches, int64_t 
 
 // The transposed weights times the input make the patch matrix of the output, a few channels at a time.
 void conv_transpose(const ops::Conv& op, const KernelCall& call) {
-  constexpr int64_t kPatchElements = 1 << 19;
+  constexpr int64_t kPatchElements = 1 << 21;
   const Tensor &x = call.input(0), &w = call.input(1);
   ops::Window window = window_of(op, x, w);
   std::swap(window.input, window.output);
