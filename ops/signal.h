@@ -1,0 +1,29 @@
+#pragma once
+
+#include "sardonyx/element_type.h"
+
+namespace sardonyx::ops {
+
+/// The inputs are the signal, dft_length and axis.
+struct Dft {
+  static constexpr int kDefaultAxis = -2;
+
+  bool inverse;
+  /// The spectrum is that of a real signal, and only its first half is stored.
+  bool onesided;
+};
+
+struct Stft {
+  bool onesided;
+};
+
+struct CosineWindow {
+  ElementType type;
+  bool periodic;
+};
+
+struct MelWeightMatrix {
+  ElementType type;
+};
+
+}  // namespace sardonyx::ops
