@@ -1,7 +1,267 @@
+#include "ops/attention.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
 #include "backends/reference/families.h"
+#include "backends/reference/heads.h"
+#include "backends/reference/matrix_product.h"
+#include "core/broadcast.h"
+#include "core/convert.h"
+#include "core/error.h"
+#include "core/parallel.h"
 
 namespace sardonyx::reference {
+namespace {
 
-Family attention_kernels() { return {}; }
+using ops::Attention;
+using Values = std::vector<double>;
+
+constexpr double kHidden = -std::numeric_limits<double>::infinity();
+
+double scale_for(std::optional<float> given, int64_t head_size) {
+  return given ? *given : 1 / std::sqrt(static_cast<double>(std::max<int64_t>(head_size, 1)));
+}
+
+/// A query from which every key is hidden attends to nothing: its row becomes zeros, not 0/0.
+void softmax_rows(std::span<double> scores, int64_t keys) {
+  for (int64_t start = 0; start < std::ssize(scores); start += keys) {
+    const std::span<double> row = scores.subspan(start, keys);
+    if (std::ranges::count(row, kHidden) == keys) {
+      std::ranges::fill(row, 0);
+      continue;
+    }
+    const double largest = std::ranges::max(row);
+    double total = 0;
+    for (double& score : row) total += score = std::exp(score - largest);
+    for (double& score : row) score /= total;
+  }
+}
+
+/// Everything that Attention adds to its scores: the mask, causality, and the count of keys that are not
+/// padding.
+class ScoreBias {
+ public:
+  ScoreBias(const Attention& op, const KernelCall& call, const Heads& query, int64_t keys)
+      : heads_(query.heads), keys_(keys), columns_(keys) {
+    const Tensor* past = call.optional_input(Attention::kPastKey);
+    if (op.causal) diagonal_ = past != nullptr ? past->shape()[2] : 0;
+    if (call.has_input(Attention::kKeyCounts))
+      key_counts_ = widen<int64_t>(call.input(Attention::kKeyCounts));
+    for (const int64_t count : key_counts_) {
+      if (count < 0 || count > keys)
+        invalid_input("nonpad_kv_seqlen has {}, but there are {} keys", count, keys);
+    }
+    if (const Tensor* mask = call.optional_input(Attention::kMask)) {
+      if (op.pads_mask && mask->rank() > 0) columns_ = mask->shape().back();
+      strides_ = broadcast_strides(mask->shape(), Shape{query.batch, query.heads, query.length, columns_});
+      mask_ = widen<double>(*mask);
+      if (mask->type() == ElementType::Bool) {
+        for (double& takes_part : mask_) takes_part = takes_part != 0 ? 0 : kHidden;
+      }
+    }
+  }
+
+  /// To the [queries, keys] of one head.
+  void add(int64_t matrix, std::span<double> scores) const {
+    const int64_t b = matrix / heads_, head = matrix % heads_;
+    const int64_t given = key_counts_.empty() ? columns_ : std::min(columns_, key_counts_[b]);
+    for (int64_t query = 0; query * keys_ < std::ssize(scores); ++query) {
+      const std::span<double> row = scores.subspan(query * keys_, keys_);
+      const int64_t visible = diagonal_ ? std::min(given, *diagonal_ + query + 1) : given;
+      for (int64_t key = 0; key < visible && !mask_.empty(); ++key) {
+        row[key] += mask_[b * strides_[0] + head * strides_[1] + query * strides_[2] + key * strides_[3]];
+      }
+      std::ranges::fill(row.subspan(visible), kHidden);
+    }
+  }
+
+ private:
+  int64_t heads_, keys_;
+  /// The keys that the mask covers.
+  int64_t columns_;
+  /// If causal, the last key that the first query sees.
+  std::optional<int64_t> diagonal_;
+  Ints key_counts_;
+  Values mask_;
+  Shape strides_;
+};
+
+void attention(const Attention& op, const KernelCall& call) {
+  Heads query = Heads::read(call.input(0), op.query_heads);
+  Heads key = Heads::read_after(call.optional_input(Attention::kPastKey), call.input(1), op.key_heads);
+  Heads value = Heads::read_after(call.optional_input(Attention::kPastValue), call.input(2), op.key_heads);
+  if (call.has_output(1)) key.write(call.output(1));
+  if (call.has_output(2)) value.write(call.output(2));
+
+  const ScoreBias bias(op, call, query, key.length);
+  const double scale = scale_for(op.scale, query.size);
+  call.context().require_room(byte_size(ElementType::Float64, Shape{query.length, key.length}));
+  Heads result(query.batch, query.heads, query.length, value.size);
+  parallel_for(query.batch * query.heads, grain_for(query.length * key.length),
+               [&](int64_t begin, int64_t end) {
+                 Values scores;
+                 for (int64_t matrix = begin; matrix < end; ++matrix) {
+                   call.context().check_cancelled();
+                   const int64_t shared = matrix / (query.heads / key.heads);
+                   const auto reached = [&](Attention::Stage stage) {
+                     if (op.stage == stage && call.has_output(3))
+                       narrow<double>(scores, call.output(3), matrix * std::ssize(scores));
+                   };
+                   scores.assign(query.length * key.length, 0);
+                   multiply_add<double>({.rows = query.length, .depth = query.size, .columns = key.length},
+                                        {query.matrix(matrix)},
+                                        {.values = key.matrix(shared), .transposed = true}, scores);
+                   for (double& score : scores) score *= scale;
+                   reached(Attention::Stage::Product);
+                   if (op.softcap != 0) {
+                     for (double& score : scores) score = op.softcap * std::tanh(score / op.softcap);
+                   }
+                   reached(Attention::Stage::Softcap);
+                   bias.add(matrix, scores);
+                   reached(Attention::Stage::Mask);
+                   softmax_rows(scores, key.length);
+                   reached(Attention::Stage::Softmax);
+                   multiply_add<double>({.rows = query.length, .depth = key.length, .columns = value.size},
+                                        {scores}, {value.matrix(shared)}, result.matrix(matrix));
+                 }
+               });
+  result.write(call.output(0));
+}
+
+void modify(const GraphPtr& modifier, ElementType type, const Shape& shape, Values& scores,
+            const KernelCall& call) {
+  if (!modifier) return;
+  const Value input = make_tensor<double>(type, shape, scores);
+  const Value output = call.run_subgraph(*modifier, std::span(&input, 1)).front();
+  if (!output.is_tensor() || output.tensor().type() != type || output.shape() != shape) {
+    invalid_model("a modifier must return {} {}, like its input", to_string(type), to_string(shape));
+  }
+  scores = widen<double>(output.tensor());
+}
+
+void flex_attention(const ops::FlexAttention& op, const KernelCall& call) {
+  const Heads query = Heads::read(call.input(0)), key = Heads::read(call.input(1)),
+              value = Heads::read(call.input(2));
+  const Shape shape{query.batch, query.heads, query.length, key.length};
+  const ElementType type = op.softmax_type.value_or(
+      call.input(0).type() == ElementType::Float64 ? ElementType::Float64 : ElementType::Float32);
+  // The queries that share a head of keys are the rows of one product.
+  const int64_t count = key.batch * key.heads, rows = query.heads / key.heads * query.length;
+
+  call.context().require_room(byte_size(ElementType::Float64, shape));
+  Values scores(element_count(shape));
+  multiply_add<double>({count, rows, query.size, key.length}, {query.values},
+                       {.values = key.values, .transposed = true}, scores);
+  const double scale = scale_for(op.scale, query.size);
+  for (double& score : scores) score *= scale;
+  modify(op.score_modifier, type, shape, scores, call);
+  softmax_rows(scores, key.length);
+  modify(op.probability_modifier, type, shape, scores, call);
+  Values result(call.output(0).size());
+  multiply_add<double>({count, rows, key.length, value.size}, {scores}, {value.values}, result);
+  narrow<double>(result, call.output(0));
+}
+
+/// Adds `scale` times the product of a vector and a matrix to `result`.
+void add_recalled(double scale, std::span<const double> cue, std::span<const double> state,
+                  std::span<double> result) {
+  for (std::size_t i = 0; i < cue.size(); ++i) {
+    for (std::size_t j = 0; j < result.size(); ++j)
+      result[j] += scale * cue[i] * state[i * result.size() + j];
+  }
+}
+
+/// LinearAttention's decay or beta, of which there may be one for all the heads or all of a head's rows.
+std::optional<Heads> read_gate(const Tensor* gate, int64_t heads) {
+  if (gate == nullptr) return std::nullopt;
+  return Heads::read(*gate, gate->shape()[2] == 1 ? 1 : heads);
+}
+
+// Each head of keys has a state of [key size, value size]. A step decays it, and stores the value under the
+// key. The delta rules store only a share of what the state does not already recall.
+void linear_attention(const ops::LinearAttention& op, const KernelCall& call) {
+  using ops::LinearAttention;
+  Heads query = Heads::read(call.input(0), op.query_heads);
+  Heads key = Heads::read(call.input(1), op.key_heads), value = Heads::read(call.input(2), op.key_heads);
+  std::optional<Heads> decay = read_gate(call.optional_input(LinearAttention::kDecay), op.key_heads);
+  std::optional<Heads> beta = read_gate(call.optional_input(LinearAttention::kBeta), op.key_heads);
+  call.context().require_room(
+      byte_size(ElementType::Float64, Shape{key.batch, key.heads, key.size, value.size}));
+  Heads state = call.has_input(LinearAttention::kPastState)
+                    ? Heads::read(call.input(LinearAttention::kPastState))
+                    : Heads(key.batch, key.heads, key.size, value.size);
+  Heads result(query.batch, query.heads, query.length, value.size);
+  const double scale = scale_for(op.scale, key.size);
+  const int64_t group = query.heads / key.heads;
+
+  const auto step = [&](int64_t matrix, int64_t t) {
+    const std::span<double> cue = key.row(matrix, t), news = value.row(matrix, t);
+    for (int64_t i = 0; decay && i < key.size; ++i) {
+      const double kept = std::exp(decay->row(matrix, t)[i % decay->size]);
+      for (double& element : state.row(matrix, i)) element *= kept;
+    }
+    if (beta) add_recalled(-1, cue, state.matrix(matrix), news);
+    const double share = beta ? beta->row(matrix / (key.heads / beta->heads), t)[0] : 1;
+    for (int64_t i = 0; i < key.size; ++i) add_recalled(share, cue.subspan(i, 1), news, state.row(matrix, i));
+    for (int64_t head = matrix * group; head < (matrix + 1) * group; ++head) {
+      add_recalled(scale, query.row(head, t), state.matrix(matrix), result.row(head, t));
+    }
+  };
+  parallel_for(key.batch * key.heads, grain_for(key.length * key.size), [&](int64_t begin, int64_t end) {
+    for (int64_t matrix = begin; matrix < end; ++matrix) {
+      for (int64_t t = 0; t < key.length; ++t) step(matrix, t);
+    }
+  });
+  result.write(call.output(0));
+  if (call.has_output(1)) state.write(call.output(1));
+}
+
+/// The row of the caches for each token, as [batch, length].
+Ints cache_rows(const KernelCall& call, int64_t batch, int64_t length) {
+  const Tensor* positions = call.optional_input(3);
+  const Shape& table = call.input(1).shape();
+  const Shape strides = broadcast_strides(
+      positions != nullptr ? positions->shape() : Shape{table[0], table[1]}, Shape{batch, length});
+  Ints rows(batch * length);
+  for (int64_t token = 0; token < batch * length; ++token) {
+    int64_t& row = rows[token] = token / length * strides[0] + token % length * strides[1];
+    if (positions == nullptr) continue;
+    row = positions->data<int64_t>()[row];
+    if (row < 0 || row >= table[0]) invalid_input("position {} is outside caches of {} rows", row, table[0]);
+  }
+  return rows;
+}
+
+void rotary_embedding(const ops::RotaryEmbedding& op, const KernelCall& call) {
+  Heads x = Heads::read(call.input(0), op.heads);
+  const Ints rows = cache_rows(call, x.batch, x.length);
+  const int64_t pairs = call.input(1).shape().back();
+  Values cosines(pairs), sines(pairs);
+  for (int64_t token = 0; token < std::ssize(rows); ++token) {
+    widen<double>(call.input(1), rows[token] * pairs, cosines);
+    widen<double>(call.input(2), rows[token] * pairs, sines);
+    for (int64_t head = 0; head < x.heads; ++head) {
+      const std::span<double> row = x.row(token / x.length * x.heads + head, token % x.length);
+      for (int64_t i = 0; i < pairs; ++i) {
+        double &a = row[op.interleaved ? 2 * i : i], &b = row[op.interleaved ? 2 * i + 1 : pairs + i];
+        std::tie(a, b) = std::pair(cosines[i] * a - sines[i] * b, sines[i] * a + cosines[i] * b);
+      }
+    }
+  }
+  x.write(call.output(0));
+}
+
+}  // namespace
+
+Family attention_kernels() {
+  return {
+      {"Attention", kernel<attention>},
+      {"LinearAttention", kernel<linear_attention>},
+      {"RotaryEmbedding", kernel<rotary_embedding>},
+      {"ai.onnx.preview.FlexAttention", kernel<flex_attention>},
+  };
+}
 
 }  // namespace sardonyx::reference

@@ -1,0 +1,52 @@
+// These operators take [batch, heads, length, size], or [batch, length, heads * size] with the number of
+// heads as an attribute. Consecutive query heads may share one head of keys and values.
+#pragma once
+
+#include <optional>
+
+#include "core/shape.h"
+#include "graph/attribute.h"
+
+namespace sardonyx::ops {
+
+struct Attention {
+  static constexpr int kMask = 3, kPastKey = 4, kPastValue = 5, kKeyCounts = 6;
+
+  /// After which step the fourth output takes the scores.
+  enum class Stage { Product, Softcap, Mask, Softmax };
+
+  std::optional<int64_t> query_heads;
+  std::optional<int64_t> key_heads;
+  std::optional<float> scale;
+  float softcap;
+  bool causal;
+  /// A mask with too few columns hides the remaining keys. Otherwise it must broadcast.
+  bool pads_mask;
+  Stage stage;
+};
+
+struct FlexAttention {
+  std::optional<float> scale;
+  std::optional<ElementType> softmax_type;
+  /// Either may be null.
+  GraphPtr score_modifier;
+  GraphPtr probability_modifier;
+};
+
+struct LinearAttention {
+  static constexpr int kPastState = 3, kDecay = 4, kBeta = 5;
+
+  int64_t query_heads;
+  int64_t key_heads;
+  std::optional<float> scale;
+};
+
+struct RotaryEmbedding {
+  std::optional<int64_t> heads;
+  /// How many of a head's first elements rotate. 0 is all of them.
+  int64_t rotated_size;
+  /// The pairs that rotate together are neighbours, not half of `rotated_size` apart.
+  bool interleaved;
+};
+
+}  // namespace sardonyx::ops
