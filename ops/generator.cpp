@@ -50,6 +50,8 @@ void infer_constant_of_shape(const ConstantOfShape& op, ShapeContext& node) {
   }
 }
 
+constexpr std::string_view kRangeLength = "Range has ceil((limit - start) / delta) elements";
+
 void infer_integer_range(ShapeContext& node, Dim length) {
   const auto starts = node.input(0).elements(), limits = node.input(1).elements();
   const auto deltas = node.input(2).elements();
@@ -57,8 +59,7 @@ void infer_integer_range(ShapeContext& node, Dim length) {
   const Dim start = starts->front(), limit = limits->front(), delta = deltas->front();
   if (delta == 0) invalid_input("delta must not be 0");
   if (may_equal(delta, 0)) return;
-  node.unify(length, max(-floor_div(start - limit, delta), 0),
-             "Range has ceil((limit - start) / delta) steps");
+  node.unify(length, max(ceil_div(limit - start, delta), 0), kRangeLength);
 
   const auto count = node.resolve(length).known();
   if (!count || *count > kMaxTrackedElements) return;
@@ -79,8 +80,7 @@ void infer_float_range(ShapeContext& node, Dim length) {
   if (start->type() != ElementType::Float64) distance = static_cast<float>(distance);
   const double count = std::ceil(distance / step);
   if (std::isnan(count) || count >= 0x1p63) invalid_input("cannot cover {} in steps of {}", distance, step);
-  node.unify(length, static_cast<int64_t>(std::max(count, 0.0)),
-             "Range has ceil((limit - start) / delta) steps");
+  node.unify(length, static_cast<int64_t>(std::max(count, 0.0)), kRangeLength);
 }
 
 // The attribute stash_type asks for at least float32 between steps. Kernels compute in double regardless.

@@ -49,8 +49,7 @@ bool is_small(Port port) {
 
 std::optional<Dims> tracked_elements(Port port) {
   if (!(kIntegers | kBool).contains(port.type()) || !is_small(port)) return std::nullopt;
-  const Fact fact = port.fact();
-  return fact.elements || fact.constant ? port.elements() : std::nullopt;
+  return port.fact().elements;
 }
 
 void carry_elements(Port from, Port to) {

@@ -26,8 +26,8 @@ std::optional<Dims> whole_numbers(Port list);
 /// Of a tensor whose sizes are all known integers.
 std::optional<Shape> concrete_shape(Port port);
 
-/// The symbolic elements that a tensor already has. Unlike `Port::elements` this makes up no unknowns, so
-/// passing data along does not make a run's plan depend on it.
+/// The symbolic elements that a tensor already has. Unlike `Port::elements` this makes up no unknowns,
+/// which would be wasted on data that is only passed along.
 std::optional<Dims> tracked_elements(Port port);
 
 /// Whether a tensor's shape is known, and small enough for its elements to be tracked.

@@ -15,13 +15,19 @@ Reshape parse_reshape(NodeParser& node) {
   return {.allow_zero = node.flag("allowzero")};
 }
 
+/// Whether `other` is certainly 0 when `size` is, as 4*n is for n and n for 4*n.
+bool is_zero_with(Dim other, Dim size) {
+  if (other == 0 || floor_mod(other, size) == 0) return true;
+  return floor_mod(size, other) == 0 && certainly_at_most(1, floor_div(size, other));
+}
+
 /// The size that one element of Reshape's target asks for. Empty for -1, and for what may yet be -1.
 /// `copied` is the input's size along the same axis, or 0 where a 0 is not a copy.
 std::optional<Dim> requested_size(Dim element, std::optional<Dim> copied) {
   if (certainly_at_most(1, element)) return element;
   if (!copied || !certainly_at_most(0, element)) return std::nullopt;
   if (element == 0) return copied;
-  if (element == *copied || *copied == 0) return element;
+  if (is_zero_with(*copied, element)) return element;
   // `copied` when the element is 0, and else the element.
   return max(element, *copied * (1 - element));
 }

@@ -13,7 +13,7 @@ namespace {
 /// States that `parts`, side by side along `axis`, make `whole`. Returns the axis once the rank is known.
 std::optional<int> unify_parts(ShapeContext& node, Port whole, std::vector<Port> parts, int64_t given_axis) {
   for (const Port part : parts) whole.unify_type(part);
-  for (const Port part : parts) part.unify_type(whole);
+
   parts.push_back(whole);
   const auto rank = node.unify_ranks(parts);
   if (!rank) return std::nullopt;
@@ -94,13 +94,13 @@ void infer_split(const Split& op, ShapeContext& node) {
   const Dim total = (*whole.shape())[*axis];
   const auto sizes = split_sizes(op, node, total, *axis);
   if (!sizes) return;
-  Dim first = 0;
+  Dim sum = 0;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     node.require_at_most(0, (*sizes)[i], "no part can have a negative size");
     if (parts[i]) node.unify((*parts[i].shape())[*axis], (*sizes)[i], "each part has the size given");
-    first = first + (*sizes)[i];
+    sum = sum + (*sizes)[i];
   }
-  node.unify(total, first, kPartsAddUp);
+  node.unify(total, sum, kPartsAddUp);
 
   const auto known_sizes = known_shape(*sizes);
   for (int64_t i = 0, start = 0; known_sizes && i < std::ssize(parts); start += (*known_sizes)[i++]) {
@@ -108,8 +108,7 @@ void infer_split(const Split& op, ShapeContext& node) {
   }
 }
 
-/// A start or end counted from the front of an axis, within [-1, size] or as near as is known. Empty while
-/// its sign is unknown.
+/// A start or end counted from the front of an axis. Empty while its sign is unknown.
 std::optional<Dim> from_front(Dim position, Dim size) {
   if (const auto given = position.known()) {
     // Exporters write "to the end" as the limit of int32 as well as of int64.
@@ -117,7 +116,7 @@ std::optional<Dim> from_front(Dim position, Dim size) {
     if (*given > reach) return size;
     if (*given < -reach) return -1;
   }
-  if (certainly_at_most(0, position)) return min(position, size);
+  if (certainly_at_most(0, position)) return position;
   if (certainly_at_most(position, -1)) return position + size;
   return std::nullopt;
 }
@@ -127,15 +126,14 @@ struct SliceRange {
   Dim count;
 };
 
+// Clamps that could only affect an empty range are left out, which keeps the expressions short.
 std::optional<SliceRange> slice_range(Dim size, Dim given_start, Dim given_end, int64_t step) {
   const auto start = from_front(given_start, size), end = from_front(given_end, size);
   if (!start || !end) return std::nullopt;
   const Dim first = step > 0 ? max(*start, 0) : min(max(*start, 0), size - 1);
-  // A start past the end gives nothing whether it is clamped or not, and is simpler unclamped.
-  const bool is_plain = step > 0 && !size.is_known() && certainly_at_most(0, given_start) && *start != size;
-  const Dim distance = max(step > 0 ? *end - (is_plain ? given_start : first) : first - max(*end, -1), 0);
+  const Dim distance = max(step > 0 ? min(*end, size) - first : first - max(*end, -1), 0);
   const int64_t stride = std::abs(std::max(step, -std::numeric_limits<int64_t>::max()));
-  return SliceRange{.first = first, .count = floor_div(distance - 1, stride) + 1};
+  return SliceRange{.first = first, .count = ceil_div(distance, stride)};
 }
 
 void upgrade_slice(NodeParser& node) {
@@ -145,48 +143,57 @@ void upgrade_slice(NodeParser& node) {
   node.attribute_as_input("axes", 3);
 }
 
-/// How many axes are sliced.
-std::optional<int64_t> unify_slice_lists(ShapeContext& node) {
+/// Slice's inputs, as far as they are known, with their defaults filled in.
+struct SliceLists {
+  std::optional<Dims> starts;
+  std::optional<Dims> ends;
+  std::optional<Ints> axes;
+  std::optional<Ints> steps;
+
+  std::optional<SliceRange> range(std::size_t i, Dim size) const {
+    return starts && ends && steps ? slice_range(size, (*starts)[i], (*ends)[i], (*steps)[i]) : std::nullopt;
+  }
+};
+
+SliceLists read_slice_lists(ShapeContext& node) {
   std::optional<int64_t> count;
   for (int i = 1; i <= 4 && !count; ++i) count = list_length(node.input(i));
-  for (int i = 1; i <= 4 && count; ++i) {
+  if (!count) return {};
+  for (int i = 1; i <= 4; ++i) {
     unify_list_length(node, node.input(i), *count, "starts, ends, axes and steps must have one length");
   }
-  return count;
+  const Ints default_axes = first_axes(*count);
+  SliceLists lists{.starts = node.input(1).elements(),
+                   .ends = node.input(2).elements(),
+                   .axes = node.input(3) ? node.input(3).integers() : default_axes,
+                   .steps = node.input(4) ? node.input(4).integers() : Ints(*count, 1)};
+  if (lists.steps && std::ranges::count(*lists.steps, 0) > 0) invalid_input("a step must not be 0");
+  return lists;
 }
 
 void infer_slice(ShapeContext& node) {
   const Port x = node.input(0), y = node.output(0);
   y.unify_type(x);
-  const auto count = unify_slice_lists(node);
+  const SliceLists lists = read_slice_lists(node);
   const auto rank = node.unify_ranks({x, y});
-  if (!rank || !count) return;
-  const auto given_axes = node.input(3) ? node.input(3).integers() : first_axes(*count);
-  const auto starts = node.input(1).elements(), ends = node.input(2).elements();
-  const auto steps = node.input(4) ? node.input(4).integers() : Ints(first_axes(*count).size(), 1);
-  if (steps && std::ranges::count(*steps, 0) > 0) invalid_input("a step must not be 0");
-  if (!given_axes) return;
-
-  const std::vector<int> axes = normalize_axes(*given_axes, *rank);
+  if (!rank || !lists.axes) return;
+  const std::vector<int> axes = normalize_axes(*lists.axes, *rank);
   const Dims from = *x.shape(), to = *y.shape();
   for (int axis = 0; axis < *rank; ++axis) {
-    const auto i = std::ranges::find(axes, axis) - axes.begin();
-    if (i == *count) {
+    const auto named = std::ranges::find(axes, axis);
+    if (named == axes.end()) {
       node.unify(to[axis], from[axis], "Slice keeps the axes that it does not name");
-    } else if (const auto range = starts && ends && steps
-                                      ? slice_range(from[axis], (*starts)[i], (*ends)[i], (*steps)[i])
-                                      : std::nullopt) {
+    } else if (const auto range = lists.range(named - axes.begin(), from[axis])) {
       node.unify(to[axis], range->count, "a slice has the size of its range");
     } else {
       node.require_at_most(to[axis], from[axis], "a slice is no larger than its input");
     }
   }
 
-  const auto known_starts = starts ? known_shape(*starts) : std::nullopt;
-  const auto known_ends = ends ? known_shape(*ends) : std::nullopt;
-  if (!known_starts || !known_ends || !steps) return;
-  carry_elements(
-      x, y, [&](StridedView& view) { slice_view(view, *known_starts, *known_ends, *given_axes, *steps); });
+  const auto starts = node.input(1).integers(), ends = node.input(2).integers();
+  if (!starts || !ends || !lists.steps) return;
+  carry_elements(x, y,
+                 [&](StridedView& view) { slice_view(view, *starts, *ends, *lists.axes, *lists.steps); });
 }
 
 }  // namespace
