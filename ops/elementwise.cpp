@@ -28,15 +28,6 @@ std::optional<Dims> broadcast_elements(Port operand, const Shape& shape) {
   return repeated;
 }
 
-// Kernels wrap where a Dim overflows, and report a division by zero themselves.
-std::optional<Dim> apply_or_give_up(ElementRule rule, const Dims& operands) {
-  try {
-    return rule(operands);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 }  // namespace
 
 Binary parse_binary(NodeParser& node) {
@@ -53,6 +44,10 @@ void unify_operand_types(std::span<const Port> ports, TypeSet allowed) {
   const Port first = typed == ports.end() ? ports.front() : *typed;
   first.require_type(allowed);
   for (const Port port : ports) port.unify_type(first);
+}
+
+void require_one_element(ShapeContext& node, Port port, std::string_view why) {
+  for (const Dim size : port.shape().value_or(Dims{})) node.unify(size, 1, why);
 }
 
 void unify_binary_shapes(const Binary& op, ShapeContext& node) {
@@ -78,6 +73,14 @@ std::optional<int64_t> followed_size(Port port) {
   if (!shape) return std::nullopt;
   const int64_t size = element_count(*shape);
   return size <= kMaxTrackedElements ? std::optional(size) : std::nullopt;
+}
+
+std::optional<Dim> apply_or_give_up(ElementRule rule, const Dims& operands) {
+  try {
+    return rule(operands);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 void follow_elements(Port result, std::span<const Port> operands, ElementRule rule) {

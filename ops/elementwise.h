@@ -24,11 +24,17 @@ Binary parse_binary(NodeParser& node);
 /// Gives all the ports one type, which must be among those `allowed`.
 void unify_operand_types(std::span<const Port> ports, TypeSet allowed);
 
+/// For what the specification calls a scalar, and exporters also write with the shape [1].
+void require_one_element(ShapeContext& node, Port port, std::string_view why);
+
 /// States that inputs 0 and 1 broadcast to the output, in the way that `op` says.
 void unify_binary_shapes(const Binary& op, ShapeContext& node);
 
 /// The number of elements of an integer or bool tensor that is small enough for them to be followed.
 std::optional<int64_t> followed_size(Port port);
+
+/// Nothing if `rule` throws: kernels wrap where a Dim overflows, and report a division by zero themselves.
+std::optional<Dim> apply_or_give_up(ElementRule rule, const Dims& operands);
 
 /// Applies `rule` to the elements of `operands`, broadcast to the shape of `result`.
 void follow_elements(Port result, std::span<const Port> operands, ElementRule rule);
