@@ -22,6 +22,10 @@ struct ShapeReport {
   std::vector<ValueInfo> values;
   /// What the inputs must satisfy, such as "seq <= 512".
   std::vector<std::string> conditions;
+  /// The bounds of the sizes that depend on data, such as "?1 <= batch*seq".
+  std::vector<std::string> data_bounds;
+  /// Why a value's shape is not fully known, by the value's name.
+  std::map<std::string, std::string> unknown_because;
   /// Where the model declares shapes that its operators contradict.
   std::vector<std::string> warnings;
 };
