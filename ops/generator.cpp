@@ -13,7 +13,7 @@ namespace {
 /// Adds the values of the attributes `name` and its plural, such as value_int and value_ints.
 template <class T>
 void collect_literals(const NodeParser& node, const std::string& name, std::vector<ConstantPtr>& values) {
-  if (const auto scalar = node.find<T>(name)) values.push_back(make_constant({{}, std::vector<T>{*scalar}}));
+  if (const auto scalar = node.find<T>(name)) values.push_back(make_constant({Shape{}, std::vector<T>{*scalar}}));
   if (const auto list = node.find<std::vector<T>>(name + "s")) {
     values.push_back(make_constant({{std::ssize(*list)}, *list}));
   }

@@ -18,8 +18,8 @@ std::string_view kind_of(const Attribute& attribute) {
 }
 
 Tensor to_tensor(std::string_view name, const Attribute& attribute) {
-  if (const auto* value = std::get_if<std::int64_t>(&attribute)) return {{}, Ints{*value}};
-  if (const auto* value = std::get_if<float>(&attribute)) return {{}, Floats{*value}};
+  if (const auto* value = std::get_if<std::int64_t>(&attribute)) return {Shape{}, Ints{*value}};
+  if (const auto* value = std::get_if<float>(&attribute)) return {Shape{}, Floats{*value}};
   if (const auto* values = std::get_if<Ints>(&attribute)) return {{std::ssize(*values)}, *values};
   if (const auto* values = std::get_if<Floats>(&attribute)) return {{std::ssize(*values)}, *values};
   invalid_model("attribute \"{}\" must hold numbers, but is {}", name, kind_of(attribute));
