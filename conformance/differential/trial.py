@@ -21,6 +21,8 @@ BY_FAULT = "recorded fault"
 NO_PEER = "no peer ran"
 UNSETTLED = "unsettled"
 
+ROUNDING = {"reason": "The peers sum in float32, which leaves noise where terms cancel.", "atol": 1e-5}
+
 
 def write_folder(folder: Path, model: onnx.ModelProto, feeds: dict[str, Array], outputs: list[Array]) -> None:
     data = folder / "test_data_set_0"
@@ -105,4 +107,4 @@ class Trial:
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode not in (0, 1):
             raise SystemExit(f"{' '.join(command)} ended with status {result.returncode}:\n{result.stderr}")
-        return {Path(case["name"]).name: case for case in json.loads(result.stdout)["cases"]}
+        return {case["name"]: case for case in json.loads(result.stdout)["cases"]}
