@@ -13,7 +13,8 @@ namespace {
 /// Adds the values of the attributes `name` and its plural, such as value_int and value_ints.
 template <class T>
 void collect_literals(const NodeParser& node, const std::string& name, std::vector<ConstantPtr>& values) {
-  if (const auto scalar = node.find<T>(name)) values.push_back(make_constant({Shape{}, std::vector<T>{*scalar}}));
+  if (const auto scalar = node.find<T>(name))
+    values.push_back(make_constant({Shape{}, std::vector<T>{*scalar}}));
   if (const auto list = node.find<std::vector<T>>(name + "s")) {
     values.push_back(make_constant({{std::ssize(*list)}, *list}));
   }
@@ -44,7 +45,10 @@ void infer_constant_of_shape(const ConstantOfShape& op, ShapeContext& node) {
   y.unify_type(op.value->type());
   if (const auto length = list_length(shape)) y.with_rank(*length);
   if (const auto rank = y.rank()) unify_list_length(node, shape, *rank, "the shape has a size for each axis");
-  if (const auto sizes = shape.elements()) y.unify_shape(*sizes);
+  if (const auto sizes = shape.elements()) {
+    require_sizes(node, *sizes);
+    y.unify_shape(*sizes);
+  }
   if ((kSignedIntegers | kBool).contains(op.value->type()) && is_small(y)) {
     y.unify_elements(Dims(element_count(*concrete_shape(y)), scalar_of<int64_t>(op.value->tensor())));
   }
@@ -129,7 +133,7 @@ void infer_one_hot(const OneHot& op, ShapeContext& node) {
   Dims sizes = *y.shape();
   const int axis = normalize_axis(op.axis, std::ssize(sizes));
   if (classes) {
-    node.require_at_most(0, classes->front(), "the depth cannot be negative");
+    require_sizes(node, *classes);
     node.unify(sizes[axis], classes->front(), "the new axis has the size of the depth");
   }
   sizes.erase(sizes.begin() + axis);

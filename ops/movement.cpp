@@ -37,6 +37,10 @@ std::optional<Dims> whole_numbers(Port list) {
   return list.elements();
 }
 
+void require_sizes(ShapeContext& node, const Dims& sizes) {
+  for (const Dim size : sizes) node.require_at_most(0, size, "a size or count cannot be negative");
+}
+
 std::optional<Shape> concrete_shape(Port port) {
   const auto shape = port.shape();
   return shape ? known_shape(*shape) : std::nullopt;

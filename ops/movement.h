@@ -23,6 +23,9 @@ void require_single_element(ShapeContext& node, Port port, std::string_view why)
 /// The elements of a list of any length and numeric type. Floats are truncated.
 std::optional<Dims> whole_numbers(Port list);
 
+/// States that sizes which an input asks for are not negative.
+void require_sizes(ShapeContext& node, const Dims& sizes);
+
 /// Of a tensor whose sizes are all known integers.
 std::optional<Shape> concrete_shape(Port port);
 

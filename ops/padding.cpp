@@ -57,6 +57,7 @@ void infer_center_crop_pad(const CenterCropPad& op, ShapeContext& node) {
   unify_list_length(node, shape, std::ssize(axes), "the shape has a size for each axis");
   const auto target = shape.elements();
   if (!target) return;
+  require_sizes(node, *target);
   Dims sizes = *x.shape();
   for (std::size_t i = 0; i < axes.size(); ++i) sizes[axes[i]] = (*target)[i];
   y.unify_shape(sizes);

@@ -40,7 +40,7 @@ void infer_expand(ShapeContext& node) {
   const Dims to = y.with_rank(std::max(*length, std::ssize(*from)));
   const auto target = shape.elements();
   if (!target) return;
-  for (const Dim size : *target) node.require_at_most(0, size, "Expand takes no negative size");
+  require_sizes(node, *target);
   node.unify_broadcast(to, {*from, *target});
   carry_elements(x, y, [&](StridedView& view) { view.broadcast_to(*concrete_shape(y)); });
 }
@@ -73,9 +73,9 @@ void infer_tile(const Tile& op, ShapeContext& node) {
   if (!rank) return;
   const auto repeats = (op.along_one_axis ? repeats_along_one_axis : repeats_along_every_axis)(node, *rank);
   if (!repeats) return;
+  require_sizes(node, *repeats);
   const Dims from = *x.shape(), to = *y.shape();
   for (int axis = 0; axis < *rank; ++axis) {
-    node.require_at_most(0, (*repeats)[axis], "Tile takes no negative count");
     node.unify(to[axis], from[axis] * (*repeats)[axis], "Tile multiplies each size by its count");
   }
   carry_elements(x, y, [&](StridedView& view) { view.tile_to(*concrete_shape(y)); });

@@ -24,7 +24,7 @@ void infer_top_k(const TopK& op, ShapeContext& node) {
   const Dims from = *x.shape(), to = *values.shape();
   unify_other_axes(node, from, to, axis, "TopK keeps the other axes");
   if (const auto count = k.elements()) {
-    node.require_at_most(0, count->front(), "K cannot be negative");
+    require_sizes(node, *count);
     node.unify(to[axis], count->front(), "TopK gives K elements");
   }
   node.require_at_most(node.resolve(to[axis]), from[axis], "K cannot exceed the size of the axis");

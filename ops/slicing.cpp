@@ -94,9 +94,9 @@ void infer_split(const Split& op, ShapeContext& node) {
   const Dim total = (*whole.shape())[*axis];
   const auto sizes = split_sizes(op, node, total, *axis);
   if (!sizes) return;
+  require_sizes(node, *sizes);
   Dim sum = 0;
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    node.require_at_most(0, (*sizes)[i], "no part can have a negative size");
     if (parts[i]) node.unify((*parts[i].shape())[*axis], (*sizes)[i], "each part has the size given");
     sum = sum + (*sizes)[i];
   }
