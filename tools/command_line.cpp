@@ -76,6 +76,12 @@ void add_run_options(CLI::App& app, Options& options) {
   for (const char* name : {"--seed", "--shape", "--dim"}) app.get_option(name)->needs("--random");
 }
 
+void add_inspect_options(CLI::App& app, Options& options) {
+  add_model(app, options);
+  add_size_options(app, options);
+  add_text(app, "--save", "FILE", "Write the model with its shapes filled in", options.save);
+}
+
 void add_bench_options(CLI::App& app, Options& options) {
   add_model_and_inputs(app, options);
   add_count(app, "--runs", "Timed runs (default: about two seconds' worth)", 1, kMaxRuns, options.runs);
@@ -111,6 +117,11 @@ std::vector<Command> commands() {
        run_command,
        {"model.onnx image.npy", "bert.onnx input_ids=ids.npy attention_mask=mask.npy -o out",
         "bert.onnx --random --dim batch=2 --dim seq=128"}},
+      {"inspect",
+       "Show a model's contents and shapes, without running it",
+       add_inspect_options,
+       inspect_command,
+       {"bert.onnx --dim seq=128", "unet.onnx --shape image=1,3,h,w --save shaped.onnx"}},
       {"explain",
        "Show which kernel runs each node, and why",
        add_model_and_inputs,

@@ -8,6 +8,7 @@
 
 #include "sardonyx/element_type.h"
 #include "sardonyx/error.h"
+#include "sardonyx/inspection.h"
 #include "sardonyx/model.h"
 #include "sardonyx/program.h"
 #include "sardonyx/session.h"

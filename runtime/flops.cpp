@@ -1,0 +1,67 @@
+#include "runtime/flops.h"
+
+#include <algorithm>
+
+namespace sardonyx {
+namespace {
+
+/// A node's shapes. Whatever is not known, or not there, is an unknown.
+class Shapes {
+ public:
+  Shapes(const FactStore& facts, const Node& node) : facts_(facts), node_(node) {}
+
+  /// The product of the sizes from `first` on.
+  Dim count(ValueId value, std::size_t first = 0) const {
+    const std::optional<Dims> shape = shape_of(value);
+    return shape && first <= shape->size() ? product(std::span(*shape).subspan(first))
+                                           : facts_.pool().unknown();
+  }
+  Dim from_end(ValueId value, std::size_t place) const {
+    const std::optional<Dims> shape = shape_of(value);
+    return shape && place <= shape->size() ? (*shape)[shape->size() - place] : facts_.pool().unknown();
+  }
+
+  Dim multiply_adds() const {
+    const ValueId x = node_.input(0);
+    const ValueId y = node_.output(0);
+    if (is_any({"Conv", "ConvInteger", "DeformConv"})) return count(y) * count(node_.input(1), 1);
+    if (node_.is("QLinearConv")) return count(y) * count(node_.input(3), 1);
+    if (node_.is("ConvTranspose")) return count(x) * count(node_.input(1), 1);
+    if (is_any({"MatMul", "MatMulInteger", "QLinearMatMul"})) return count(y) * from_end(x, 1);
+    if (node_.is("Gemm")) return count(x) * from_end(y, 1);
+    if (is_any({"RNN", "GRU", "LSTM"})) {
+      return from_end(x, 3) * from_end(x, 2) * (count(node_.input(1)) + count(node_.input(2)));
+    }
+    if (!node_.is("Attention")) return 0;
+    const ValueId past_keys = node_.input(4);
+    return (count(x) + count(y)) *
+           (from_end(node_.input(1), 2) + (past_keys == kAbsent ? 0 : from_end(past_keys, 2)));
+  }
+
+ private:
+  std::optional<Dims> shape_of(ValueId value) const {
+    return value == kAbsent ? std::nullopt : facts_.fact(value).shape;
+  }
+  bool is_any(std::initializer_list<std::string_view> names) const {
+    return std::ranges::any_of(names, [&](std::string_view name) { return node_.is(name); });
+  }
+
+  const FactStore& facts_;
+  const Node& node_;
+};
+
+}  // namespace
+
+Dimension count_flops(const Solver& solver) {
+  try {
+    Dim flops = 0;
+    for (const Node& node : solver.graph().nodes)
+      flops = flops + 2 * Shapes(solver.facts(), node).multiply_adds();
+    if (flops.is_known()) return {.size = flops.known()};
+    return {.expression = has_unknown(flops) ? "" : to_string(flops)};
+  } catch (const Error&) {
+    return {};  // The count overflows.
+  }
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,65 @@
+#include "sardonyx/inspection.h"
+
+#include "core/error.h"
+#include "graph/shape_reporting.h"
+#include "runtime/flops.h"
+#include "runtime/fold.h"
+#include "runtime/model_access.h"
+
+namespace sardonyx {
+namespace {
+
+constexpr int64_t kMaxFoldGrowth = 4096;
+
+int64_t count_parameters(const Constant& constant) {
+  return constant.shape().empty() || constant.type() == ElementType::Int64 ? 0 : constant.size();
+}
+
+void count_contents(const Graph& graph, Inspection& inspection) {
+  for (const GraphValue& value : graph.values) {
+    if (value.constant && !value.declared.name.empty())
+      inspection.parameters += count_parameters(*value.constant);
+  }
+  for (const Node& node : graph.nodes) {
+    const std::string name = node.domain.empty() ? node.op_type : node.domain + "." + node.op_type;
+    ++inspection.operators[name];
+    if (!node.op) inspection.unsupported_operators.insert(name);
+    for (const GraphPtr& subgraph : node.subgraphs()) count_contents(*subgraph, inspection);
+    if (!node.is("Constant")) continue;
+    for (const auto& [attribute_name, attribute] : node.attributes) {
+      if (const auto* value = std::get_if<ConstantPtr>(&attribute))
+        inspection.parameters += count_parameters(**value);
+    }
+  }
+}
+
+void infer(const LoadedModel& model, const ShapeQuery& query, Inspection& inspection) {
+  // Rules follow only integers, and a Resize's scales may be computed from float constants.
+  Graph graph = model.graph;
+  fold_constants(graph, kMaxFoldGrowth);
+  try {
+    const std::unique_ptr<DeclaredSolve> solve = solve_declared(graph, query);
+    inspection.shapes = make_report(*solve);
+    inspection.flops = count_flops(solve->solver);
+  } catch (const Error& error) {
+    const bool is_models_fault =
+        error.kind() == ErrorKind::InvalidInput && query.shapes.empty() && query.dims.empty();
+    fail(is_models_fault ? ErrorKind::InvalidModel : error.kind(), "{}: {}", model.source, error.what());
+  }
+}
+
+}  // namespace
+
+Inspection inspect(const Model& model, const ShapeQuery& query) {
+  const LoadedModel& loaded = ModelAccess::unwrap(model);
+  Inspection inspection;
+  for (const auto& [domain, version] : loaded.opsets)
+    inspection.opsets[domain.empty() ? "ai.onnx" : domain] = version;
+  count_contents(loaded.graph, inspection);
+  infer(loaded, query, inspection);
+  return inspection;
+}
+
+ShapeReport Model::infer_shapes(const ShapeQuery& query) const { return inspect(*this, query).shapes; }
+
+}  // namespace sardonyx
