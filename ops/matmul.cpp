@@ -54,8 +54,6 @@ void infer_matmul(ShapeContext& node) {
   unify_product(node, node.input(0), node.input(1));
 }
 
-enum class Side { Left, Right };
-
 /// A scale or zero point may vary along any axis of its operand but the one that is summed over. A vector
 /// runs along the rows of the left operand, or the columns of the right.
 void require_constant_along_depth(ShapeContext& node, Port parameter, Port operand, Side side) {

@@ -15,6 +15,8 @@
 namespace sardonyx::reference {
 namespace {
 
+using ops::Side;
+
 /// Receives elements of a result, and the offset of the first.
 template <class T>
 using Store = FunctionRef<void(int64_t, std::span<T>)>;
@@ -56,8 +58,6 @@ void multiply_into_output(const Tensor& a, const Tensor& b, const KernelCall& ca
 }
 
 void matmul(const KernelCall& call) { multiply_into_output(call.input(0), call.input(1), call); }
-
-enum class Side { Left, Right };
 
 /// The shape in which a scale or zero point broadcasts: a vector runs along the left operand's rows.
 Shape parameter_shape(const Tensor* parameter, Side side) {

@@ -73,6 +73,8 @@ void add_tile(int64_t depth, const T* left, int64_t left_stride, const T* right,
   }
   for (int64_t k = 0; k < depth; ++k) {
     for (int64_t i = 0; i < Rows; ++i) {
+      // Left alone, GCC vectorises along the depth, and shuffles to keep the order of the sums.
+#pragma omp simd
       for (int64_t j = 0; j < kTileColumns; ++j) {
         sums[i][j] = add_product(sums[i][j], left[i * left_stride + k], right[k * stride + j]);
       }

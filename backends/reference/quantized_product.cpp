@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "backends/reference/repeated.h"
+#include "core/small_float.h"
 #include "core/type_set.h"
 
 namespace sardonyx::reference {
@@ -15,21 +16,6 @@ Tensor subtract(const Tensor& values, const Tensor& zero_point, const Shape& sha
   std::vector<T> differences = widen<T>(values);
   Repeated<T>(zero_point, shape, values.shape()).apply(0, std::span(differences), std::minus());
   return make_tensor<T>(type, values.shape(), differences);
-}
-
-struct Limits {
-  double low;
-  double high;
-};
-
-Limits limits_of(ElementType type) {
-  switch (type) {
-    case ElementType::UInt8: return {0, 255};
-    case ElementType::Int8: return {-128, 127};
-    case ElementType::Float8E4M3FN: return {-448, 448};
-    case ElementType::Float8E4M3FNUZ: return {-240, 240};
-    default: return {-57344, 57344};
-  }
 }
 
 }  // namespace
@@ -44,13 +30,14 @@ Tensor without_zero_point(const Tensor& values, const Tensor* zero_point, const 
 void store_quantized(std::span<double> values, const Tensor& scale, const Tensor& zero_point, Tensor& to,
                      int64_t offset) {
   const double step = scalar_of<double>(scale), zero = scalar_of<double>(zero_point);
-  const bool is_integer = kIntegers.contains(to.type());
-  const Limits limits = limits_of(to.type());
-  for (double& value : values) {
-    const double steps = is_integer ? std::nearbyint(value / step) : value / step;
-    value = std::clamp(steps + zero, limits.low, limits.high);
+  for (double& value : values) value /= step;
+  if (kIntegers.contains(to.type())) {
+    const double lowest = to.type() == ElementType::Int8 ? -128 : 0;
+    for (double& value : values) value = std::clamp(std::nearbyint(value) + zero, lowest, lowest + 255);
+  } else {
+    for (double& value : values) value += zero;
   }
-  narrow<double>(values, to, offset);
+  narrow<double>(values, to, offset, {.saturate = true});
 }
 
 }  // namespace sardonyx::reference
