@@ -26,7 +26,7 @@ void require_real_or_complex(ShapeContext& node, Dim parts) {
 Dim onesided_bins(Dim length) { return floor_div(length, 2) + 1; }
 
 Dft parse_dft(NodeParser& node) {
-  if (node.version() == 17) node.set_input(2, Tensor({}, Ints{node.get<int64_t>("axis", 1)}));
+  if (node.version() == 17) node.set_input(2, Tensor(Shape{}, Ints{node.get<int64_t>("axis", 1)}));
   return {.inverse = node.flag("inverse"), .onesided = node.flag("onesided")};
 }
 
