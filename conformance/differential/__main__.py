@@ -21,12 +21,7 @@ COLUMNS = [CASES, *PEERS, BY_FAULT, NO_PEER, UNSETTLED]
 def parse_arguments() -> argparse.Namespace:
     command = Path(__file__).parents[2] / "build/release/bin/sardonyx"
     parser = argparse.ArgumentParser(prog="./dev peers", description=__doc__)
-    parser.add_argument(
-        "operators",
-        nargs="*",
-        metavar="OPERATOR",
-        help="default: all that have a generator",
-    )
+    parser.add_argument("operators", nargs="*", metavar="OPERATOR", help="default: all that have a generator")
     parser.add_argument("--cases", type=int, default=200, help="for each operator (default: 200)")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--command", type=Path, default=command, help="default: the release build")
@@ -45,11 +40,7 @@ def print_table(tallies: dict[str, Counter[str]]) -> None:
     width = max(len(name) for name in ["operator", *rows])
     print("operator".ljust(width), *COLUMNS, sep="  ")
     for name, tally in rows.items():
-        print(
-            name.ljust(width),
-            *(str(tally[column]).rjust(len(column)) for column in COLUMNS),
-            sep="  ",
-        )
+        print(name.ljust(width), *(str(tally[column]).rjust(len(column)) for column in COLUMNS), sep="  ")
     print("Under a peer's name: the cases on which Sardonyx agrees with it.")
 
 

@@ -33,11 +33,7 @@ def shape(rng: Rng, rank: int, low: int = 1, high: int = 5, empty: float = 0.05)
 
 
 def floats(
-    rng: Rng,
-    sizes: Sequence[int],
-    low: float = -1,
-    high: float = 1,
-    dtype: npt.DTypeLike = np.float32,
+    rng: Rng, sizes: Sequence[int], low: float = -1, high: float = 1, dtype: npt.DTypeLike = np.float32
 ) -> Array:
     return np.asarray(rng.uniform(low, high, sizes), dtype)
 

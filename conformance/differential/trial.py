@@ -21,13 +21,15 @@ BY_FAULT = "recorded fault"
 NO_PEER = "no peer ran"
 UNSETTLED = "unsettled"
 
-ROUNDING = {"reason": "The peers sum in float32, which leaves noise where terms cancel.", "atol": 1e-5}
+# The peers sum in float32, which leaves noise where terms cancel.
+TOLERANCE = {"rtol": 1e-3, "atol": 1e-5}
 
 
 def write_folder(folder: Path, model: onnx.ModelProto, feeds: dict[str, Array], outputs: list[Array]) -> None:
     data = folder / "test_data_set_0"
     data.mkdir(parents=True)
     onnx.save(model, folder / "model.onnx")
+    (folder / "data.json").write_text(json.dumps(TOLERANCE))
     for i, (name, array) in enumerate(feeds.items()):
         onnx.save_tensor(numpy_helper.from_array(array, name), data / f"input_{i}.pb")
     for i, array in enumerate(outputs):
@@ -96,14 +98,7 @@ class Trial:
         return differences
 
     def check(self, folder: Path, backend: str) -> dict[str, dict[str, str]]:
-        command = [
-            str(self.command),
-            "conformance",
-            str(folder),
-            "--backend",
-            backend,
-            "--json",
-        ]
+        command = [str(self.command), "conformance", str(folder), "--backend", backend, "--json"]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode not in (0, 1):
             raise SystemExit(f"{' '.join(command)} ended with status {result.returncode}:\n{result.stderr}")
