@@ -93,14 +93,16 @@ void follow_elements(Port result, std::span<const Port> operands, ElementRule ru
     columns.push_back(std::move(*column));
   }
 
-  std::optional<Dims> elements = result.elements();
-  if (!elements) return;
-  Dims row(columns.size());
-  for (std::size_t i = 0; i < elements->size(); ++i) {
+  Dims elements, row(columns.size());
+  std::optional<Dims> so_far;  // stating an element as what it already is leaves it open
+  for (std::size_t i = 0; i < columns[0].size(); ++i) {
     for (std::size_t operand = 0; operand < row.size(); ++operand) row[operand] = columns[operand][i];
-    if (const std::optional<Dim> element = apply_or_give_up(rule, row)) (*elements)[i] = *element;
+    const std::optional<Dim> element = apply_or_give_up(rule, row);
+    if (!element && !so_far) so_far = result.elements();
+    if (!element && !so_far) return;
+    elements.push_back(element ? *element : (*so_far)[i]);
   }
-  result.unify_elements(*elements);
+  result.unify_elements(elements);
 }
 
 void follow_elements(ShapeContext& node, UnaryRule rule) {

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <functional>
+#include <memory>
 
 #include "backends/reference/elementwise.h"
 #include "backends/reference/families.h"
@@ -38,8 +39,8 @@ std::optional<Number> parse_number(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   Number number{};
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  const char *begin = std::to_address(text.begin()), *end = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(begin, end, number);
   return error == std::errc{} && stop == end ? std::optional(number) : std::nullopt;
 }
 
