@@ -39,8 +39,9 @@ constexpr Nesting kNestings[] = {
 };
 // clang-format on
 constexpr std::uint32_t kRawDataField = 9;
-// Protobuf stops at 100 levels. This leaves room for the types of the innermost graph, which we do not enter.
-constexpr int kMaxDepth = 91;
+// Protobuf stops at a depth of 100, and each level takes three: graph, node and attribute.
+constexpr int kMaxSubgraphLevels = 30;
+constexpr int kMaxDepth = 3 * (kMaxSubgraphLevels + 1) + 1;
 
 struct Extent {
   int offset;
@@ -71,7 +72,7 @@ class Outliner {
   bool copy_message(MessageKind kind, int end, int depth, std::string& out) {
     if (depth > kMaxDepth) {
       fail(ErrorKind::LimitExceeded, "its content is nested too deeply: the limit is {} levels of subgraphs",
-           kMaxDepth / 3);
+           kMaxSubgraphLevels);
     }
     while (input_.CurrentPosition() < end) {
       if (!copy_field(kind, end, depth, out)) return false;

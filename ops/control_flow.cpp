@@ -40,23 +40,13 @@ void infer_if(const If& op, ShapeContext& node) {
   }
 }
 
-int loop_depth(const Graph& graph) {
-  int deepest = 0;
-  for (const Node& node : graph.nodes) {
-    const int own = node.is("Loop") || node.is("Scan") ? 1 : 0;
-    for (const GraphPtr& subgraph : node.subgraphs())
-      deepest = std::max(deepest, own + loop_depth(*subgraph));
-  }
-  return deepest;
-}
-
 LoopBody parse_body(const NodeParser& node, int state_count, int other_inputs, int other_outputs) {
   if (node.output_count() < state_count) {
     invalid_model("it carries {} values, but has only {} outputs", state_count, node.output_count());
   }
   const GraphPtr graph =
       parse_subgraph(node, "body", state_count + other_inputs, node.output_count() + other_outputs);
-  return {graph, state_count, node.output_count() - state_count, loop_depth(*graph)};
+  return {graph, state_count, node.output_count() - state_count};
 }
 
 Loop parse_loop(NodeParser& node) {

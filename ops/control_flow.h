@@ -16,8 +16,6 @@ struct LoopBody {
   GraphPtr graph;
   int state_count;
   int scan_output_count;
-  /// How many levels of loops there are inside it.
-  int inner_loop_depth;
 };
 
 /// The inputs are the trip count, the condition and the states. The body takes the step's number, the

@@ -10,9 +10,8 @@
 namespace sardonyx::ops {
 namespace {
 
-// The attempts of nested loops multiply, so only the innermost levels get more than one.
-constexpr int kAttempts = 4;
-constexpr int kLevelsWithAttempts = 3;
+// One state's change can reach the next only in a further attempt, so a long chain of them is given up on.
+constexpr int kMaxAttempts = 8;
 
 /// Where the states are among a body's inputs and outputs.
 struct StatePositions {
@@ -37,7 +36,7 @@ Induction induce(const LoopBody& body, std::vector<Fact> inputs, StatePositions 
   const std::span states = std::span(inputs).subspan(first.input, body.state_count);
   for (Fact& state : states) state = either(state, state, node);
   std::vector<Fact> outputs(body.graph->outputs.size());
-  for (int left = body.inner_loop_depth < kLevelsWithAttempts ? kAttempts : 1; left > 0; --left) {
+  for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
     std::optional<std::vector<Fact>> inferred = node.infer_subgraph(*body.graph, inputs);
     if (!inferred) break;
     outputs = std::move(*inferred);
