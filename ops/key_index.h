@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+
+#include "core/shape.h"
+#include "graph/attribute.h"
+
+namespace sardonyx::ops {
+
+/// Finds strings or numbers in a list. In {"b", "a", "b"}, {"a", "b", "c"} are at {1, 2, kMissing}: of equal
+/// keys the last counts. Floats compare by value, except that NaN finds NaN.
+class KeyIndex {
+ public:
+  static constexpr int64_t kMissing = -1;
+
+  explicit KeyIndex(const Tensor& keys);
+
+  ElementType type() const { return type_; }
+  int64_t size() const { return size_; }
+
+  /// The position of each element. Against integer keys, floats are truncated first.
+  Ints find(const Tensor& elements) const;
+
+ private:
+  /// Integers that are equal exactly when the numbers match.
+  Ints codes_of(const Tensor& numbers) const;
+
+  ElementType type_;
+  int64_t size_;
+  std::unordered_map<std::string, int64_t> strings_;
+  std::unordered_map<int64_t, int64_t> numbers_;
+};
+
+}  // namespace sardonyx::ops
