@@ -1,5 +1,8 @@
+import numpy as np
+import onnx
 import pytest
 
+from case_files import model
 from command import DIGITS, json_of, output_of, refusal_of
 
 
@@ -19,6 +22,15 @@ def test_profile_accounts_for_every_step():
     for table in ("steps", "kernels"):
         assert sum(row["share"] for row in report[table]) == pytest.approx(1)
     assert "share  steps  backend" in output_of("bench", DIGITS, "--runs", 3, "--profile")
+
+
+def test_profile_does_not_charge_a_loop_for_its_body(tmp_path):
+    text = """(float[100000] x) => (float[100000] y) {
+        y = Loop(n, "", x) <body = b (i, go, v) => (go, w) { w = Sin(v) }> }"""
+    onnx.save(model(text, n=np.array(20)), tmp_path / "model.onnx")
+    steps = json_of("bench", tmp_path / "model.onnx", "--runs", 3, "--profile")["steps"]
+    times = {step["operators"][0]: step["ms"] for step in steps}
+    assert times["Loop"] < times["Sin"]
 
 
 def test_needs_at_least_one_run():

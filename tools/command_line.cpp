@@ -137,6 +137,11 @@ std::vector<Command> commands() {
        add_conformance_options,
        conformance_command,
        {"onnx/backend/test/data --exceptions exceptions.json", "data/node --filter '^test_conv' --freeze"}},
+      {"operators",
+       "List the supported operators and their versions",
+       [](CLI::App&, Options&) {},
+       operators_command,
+       {"--json"}},
   };
 }
 

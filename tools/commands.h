@@ -13,6 +13,7 @@ ExitStatus inspect_command(const Options& options);
 ExitStatus explain_command(const Options& options);
 ExitStatus bench_command(const Options& options);
 ExitStatus conformance_command(const Options& options);
+ExitStatus operators_command(const Options& options);
 
 /// Parses the arguments and runs the command that they name.
 ExitStatus run_command_line(int argc, const char* const* argv);

@@ -13,8 +13,7 @@ namespace {
 
 void print_step(std::size_t number, const StepRecord& record) {
   const Step& step = record.step;
-  std::vector<std::string> title = operator_words(step);
-  title.push_back(fmt::format("[{}]", printable(step.kernel)));
+  std::vector<std::string> title = title_words(step);
   if (record.calls > 1) title.push_back(fmt::format("{} times", record.calls));
   const std::string lead = fmt::format("{:4}  {:11}", number, step.backend);
   print_line(wrap(lead, title));

@@ -47,8 +47,7 @@ Profile::Profile(const Program& program, const std::vector<NamedValue>& inputs, 
 void Profile::print() const {
   print_line("\n       ms   share  step");
   for (const StepRecord& record : steps_) {
-    std::vector<std::string> words = operator_words(record.step);
-    words.push_back(fmt::format("[{}]", printable(record.step.kernel)));
+    std::vector<std::string> words = title_words(record.step);
     if (!record.step.nodes.empty()) words.push_back(printable(record.step.nodes.front()));
     print_line(wrap(columns(record), words));
   }

@@ -49,7 +49,7 @@ def test_example_prints_its_prediction():
 
 
 def test_help_has_examples_and_version_has_backends():
-    for command in ("run", "inspect", "explain", "bench", "conformance"):
+    for command in ("run", "inspect", "explain", "bench", "conformance", "operators"):
         assert f"sardonyx {command} " in output_of("--help")
         assert f"  sardonyx {command} " in output_of(command, "--help").partition("EXAMPLES")[2]
     assert "backends: reference" in output_of("--version")

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "tools/text.h"
 
 namespace sardonyx::tools {
@@ -10,7 +12,10 @@ SessionOptions StepLog::session_options(std::size_t max_memory) {
   return {max_memory, [this](const Step& step, double milliseconds) { add(step, milliseconds); }};
 }
 
-void StepLog::begin_run() { key_.clear(); }
+void StepLog::begin_run() {
+  key_.clear();
+  outermost_.clear();
+}
 
 void StepLog::reset_counts() {
   for (StepRecord& record : records_) record = {std::move(record.step)};
@@ -23,15 +28,28 @@ void StepLog::add(const Step& step, double milliseconds) {
   if (is_new) records_.push_back({step});
   StepRecord& record = records_[position->second];
   ++record.calls;
-  record.milliseconds += milliseconds;
+  record.milliseconds += own_time(milliseconds);
 }
 
-std::vector<std::string> operator_words(const Step& step) {
-  if (step.operators.empty()) return {"(layout)"};
+// A Loop or If is reported after the steps of its body, and its time includes theirs.
+double StepLog::own_time(double milliseconds) {
+  const auto end = std::chrono::steady_clock::now();
+  const auto start = end - std::chrono::duration<double, std::milli>(milliseconds);
+  double enclosed = 0;
+  for (; !outermost_.empty() && outermost_.back().end > start; outermost_.pop_back()) {
+    enclosed += outermost_.back().milliseconds;
+  }
+  outermost_.push_back({end, milliseconds});
+  return std::max(milliseconds - enclosed, 0.0);
+}
+
+std::vector<std::string> title_words(const Step& step) {
   std::vector<std::string> words;
-  words.reserve(step.operators.size());
+  words.reserve(step.operators.size() + 2);
   for (const std::string& name : step.operators)
     words.push_back((words.empty() ? "" : "+ ") + printable(name));
+  if (words.empty()) words.emplace_back("(layout)");
+  if (words.front() != step.kernel) words.push_back(fmt::format("[{}]", printable(step.kernel)));
   return words;
 }
 

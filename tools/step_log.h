@@ -1,6 +1,7 @@
 // What a session's observer sees, gathered over one run or several.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <string>
 #include <vector>
@@ -14,7 +15,7 @@ struct StepRecord {
   Step step;
   /// More than one for each run in the body of a loop.
   std::int64_t calls = 0;
-  /// Of all calls together.
+  /// Of all calls together, without the steps of its subgraphs.
   double milliseconds = 0;
 };
 
@@ -31,16 +32,24 @@ class StepLog {
   void reset_counts();
 
  private:
+  struct Call {
+    std::chrono::steady_clock::time_point end;
+    double milliseconds;
+  };
+
   void add(const Step& step, double milliseconds);
+  double own_time(double milliseconds);
 
   std::vector<StepRecord> records_;
   std::map<std::string, std::size_t> positions_;
   // A change of layout has no nodes, so it is told from others by the steps since the last one that had some.
   std::string key_;
+  // The calls of this run that no later one has turned out to enclose.
+  std::vector<Call> outermost_;
 };
 
-/// "Conv + Add + Relu" as words, or "(layout)" for a step without nodes.
-std::vector<std::string> operator_words(const Step& step);
+/// "Conv + Relu [brg_conv_fwd:avx2]", as words to wrap.
+std::vector<std::string> title_words(const Step& step);
 
 Json::Members json_members(const Step& step);
 
