@@ -18,6 +18,9 @@ struct SymbolBounds {
 /// What `dim.bounds()` would be if the symbols had these bounds as well as their own.
 Interval bounds_assuming(Dim dim, std::span<const SymbolBounds> assumed);
 
+/// Like `certainly_at_most`, but leaves out the inequalities between symbols that the solver was told of.
+bool at_most_within_bounds(Dim a, Dim b);
+
 /// What follows for the symbols of `dim` if it lies in `target`.
 std::vector<SymbolBounds> implied_bounds(Dim dim, Interval target);
 

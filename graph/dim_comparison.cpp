@@ -2,8 +2,7 @@
 // forget that both sides move together. So an atom is replaced by what is known of it, a few times over.
 #include <algorithm>
 
-#include "graph/interval.h"
-#include "graph/polynomial.h"
+#include "graph/dim_bounds.h"
 
 namespace sardonyx {
 namespace {
@@ -14,11 +13,20 @@ constexpr int64_t kBeyondAnySize = int64_t{1} << 62;
 
 class Prover {
  public:
+  explicit Prover(bool uses_slacks) : uses_slacks_(uses_slacks) {}
+
+  bool is_at_most(Dim a, Dim b) {
+    if (a.is_known() && b.is_known()) return a.known() <= b.known();
+    return a == b || a == kNoLow || b == kNoHigh || is_nonnegative(b - a);
+  }
+
+ private:
   bool is_nonnegative(Dim dim) {
     const Interval bounds = dim.bounds();
     if (bounds.low >= 0) return true;
     if (bounds.high < 0 || --steps_left_ < 0) return false;
     if (constant_term(dim) >= kBeyondAnySize && !has_unknown(dim)) return true;
+    if (uses_slacks_ && exceeds_a_slack(dim)) return true;
     const Terms& terms = dim.polynomial()->terms;
     const Factors& leading = terms.front().factors;
     if (leading.size() > 1) return holds_as_factor_grows(dim, *leading.front());
@@ -31,7 +39,12 @@ class Prover {
                                            : holds_for_choice(atom, linear);
   }
 
- private:
+  static bool exceeds_a_slack(Dim dim) {
+    return std::ranges::any_of(symbols_of(dim), [&](const Symbol* symbol) {
+      return std::ranges::any_of(symbol->slacks, [&](Dim slack) { return (dim - slack).bounds().low >= 0; });
+    });
+  }
+
   /// It holds at the factor's lowest value, and the slope is not negative.
   bool holds_as_factor_grows(Dim dim, const Atom& factor) {
     const int64_t low = to_dim(pool_of(dim), factor).bounds().low;
@@ -66,16 +79,15 @@ class Prover {
     return Interval{-(1LL << 31), 1LL << 31}.contains(dim.known().value_or(0));
   }
 
+  bool uses_slacks_;
   int steps_left_ = kMaxProofSteps;
 };
 
 }  // namespace
 
-bool certainly_at_most(Dim a, Dim b) {
-  if (a.is_known() && b.is_known()) return a.known() <= b.known();
-  if (a == b || a == kNoLow || b == kNoHigh) return true;
-  return Prover().is_nonnegative(b - a);
-}
+bool certainly_at_most(Dim a, Dim b) { return Prover(/*uses_slacks=*/true).is_at_most(a, b); }
+
+bool at_most_within_bounds(Dim a, Dim b) { return Prover(/*uses_slacks=*/false).is_at_most(a, b); }
 
 bool may_equal(Dim a, Dim b) {
   if (a == b) return true;

@@ -13,6 +13,7 @@ namespace {
 constexpr int kMaxReportedNarrowings = 16;
 /// A symbol with at most this many values left has them tried one by one.
 constexpr int64_t kMaxTriedValues = 64;
+constexpr std::size_t kMaxSlacks = 4;
 constexpr std::string_view kMustBroadcast = "sizes must be equal or 1 to broadcast";
 
 [[noreturn]] void throw_unequal(Dim a, Dim b, std::string_view why) {
@@ -57,6 +58,12 @@ bool is_one_whenever(Dim dim, Dim other_is_one) {
 
 }  // namespace
 
+void Equations::clear() {
+  changed_symbols.clear();
+  conditions.clear();
+  remembered_.clear();
+}
+
 void Equations::unify(Dim a, Dim b, std::string_view why) {
   if (a == b) return;
   a = resolved(a);
@@ -78,11 +85,24 @@ void Equations::unify(Dim a, Dim b, std::string_view why) {
 void Equations::require_at_most(Dim a, Dim b, std::string_view why) {
   a = resolved(a);
   b = resolved(b);
-  if (certainly_at_most(a, b)) return;
+  if (at_most_within_bounds(a, b)) return;
   if ((a.is_known() && b.is_known()) || !confine(b - a, kAnySize)) {
     throw Clash(fmt::format("{}: {} is more than {}", why, to_string(a), to_string(b)), a, b);
   }
   conditions.push_back({Condition::Kind::AtMost, a, b});
+  remember_inequality(resolved(a), resolved(b));
+}
+
+/// Bounds cannot hold past+seq <= 1024, which is what makes min(past+seq, 1024) simple.
+void Equations::remember_inequality(Dim a, Dim b) {
+  if (certainly_at_most(a, b) || (a.is_known() && b.is_known())) return;
+  const Dim slack = b - a;
+  if (symbols_of(slack).size() < 2 || has_unknown(slack)) return;
+  Symbol& newest = *symbols_of(slack).back();
+  if (!is_free(newest) || newest.slacks.size() == kMaxSlacks) return;
+  newest.slacks.push_back(slack);
+  remembered_.push_back({Condition::Kind::AtMost, a, b});
+  note_change(newest);
 }
 
 void Equations::require_size(Dim size) {
@@ -178,9 +198,14 @@ bool Equations::bind(const Solution& solution) {
   if (!confine(solution.value, symbol.bounds)) return false;
   symbol.bounds = intersect(symbol.bounds, solution.value.bounds());
   symbol.polynomial.successor = solution.value;
-  symbol.polynomial.pool->note_change(symbol);
-  changed_symbols.push_back(&symbol);
+  note_change(symbol);
   return true;
+}
+
+void Equations::note_change(Symbol& symbol) {
+  symbol.polynomial.pool->note_change(symbol);
+  if (symbol.is_solved() || ++symbol.times_narrowed <= kMaxReportedNarrowings)
+    changed_symbols.push_back(&symbol);
 }
 
 bool Equations::confine(Dim dim, Interval target) {
@@ -198,8 +223,7 @@ bool Equations::narrow(Symbol& symbol, Interval target) {
   if (bounds == symbol.bounds || !is_free(symbol) || symbol.is_solved()) return true;
   if (bounds.low == bounds.high) return bind({&symbol, bounds.low});
   symbol.bounds = bounds;
-  symbol.polynomial.pool->note_change(symbol);
-  if (++symbol.times_narrowed <= kMaxReportedNarrowings) changed_symbols.push_back(&symbol);
+  note_change(symbol);
   return true;
 }
 

@@ -42,6 +42,9 @@ class Equations {
   /// The symbols that the pool has so far are frozen: never solved or narrowed.
   explicit Equations(DimPool& pool) : first_free_symbol_(pool.symbol_count()) {}
 
+  /// For use after `DimPool::clear`.
+  void clear();
+
   void unify(Dim a, Dim b, std::string_view why);
   void require_at_most(Dim a, Dim b, std::string_view why);
   void require_size(Dim size);
@@ -49,6 +52,9 @@ class Equations {
   void require_broadcasts_to(Dim size, Dim result);
   /// States that the two broadcast together, and returns the result.
   Dim broadcast_together(Dim a, Dim b);
+
+  /// The inequalities that expressions have been simplified with, which rules may therefore no longer state.
+  const std::vector<Condition>& remembered() const { return remembered_; }
 
   int first_free_symbol() const { return first_free_symbol_; }
   bool is_free(const Symbol& symbol) const { return symbol.id() >= first_free_symbol_; }
@@ -68,6 +74,8 @@ class Equations {
   std::optional<Solution> solve_directly(Dim a, Dim b) const;
   std::optional<Solution> solve(Dim zero) const;
   bool order_operands(Dim extremum, Dim chosen, std::string_view why);
+  void remember_inequality(Dim a, Dim b);
+  void note_change(Symbol& symbol);
 
   // These return false for a contradiction.
   bool bind(const Solution& solution);
@@ -76,6 +84,7 @@ class Equations {
   bool trim_to_roots(Dim zero);
 
   int first_free_symbol_;
+  std::vector<Condition> remembered_;
 };
 
 }  // namespace sardonyx

@@ -41,7 +41,7 @@ void FactStore::reset(std::size_t value_count) {
   facts_.clear();
   facts_.resize(value_count);
   changed_values.clear();
-  equations_.changed_symbols.clear();
+  equations_.clear();
 }
 
 void FactStore::apply_rule(const Node& node, std::span<const ValueId> inputs,

@@ -57,6 +57,7 @@ Symbol& DimPool::add_symbol(SymbolKind kind, Interval bounds, std::string name) 
   symbol.kind = kind;
   symbol.name = std::move(name);
   symbol.bounds = bounds;
+  symbol.slacks.clear();
   symbol.depth = depth;
   symbol.changed_at = 0;
   symbol.times_narrowed = 0;

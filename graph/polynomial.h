@@ -60,6 +60,8 @@ struct Symbol {
   SymbolKind kind = SymbolKind::Unknown;
   std::string name;
   Interval bounds;
+  /// Expressions found not to be negative, such as 1024-past-seq, of which this is the newest symbol.
+  Dims slacks;
   /// How many subgraphs deep it was made.
   int depth = 0;
   /// When, on the pool's clock, it was last solved or narrowed.

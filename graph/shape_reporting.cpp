@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "graph/dim_bounds.h"
 #include "graph/explanation.h"
-#include "graph/interval.h"
 
 namespace sardonyx {
 namespace {
@@ -36,7 +36,7 @@ std::string condition_text(Condition::Kind kind, Dim a, Dim b) {
       if (a.is_known()) std::swap(a, b);
       return fmt::format("{} == {}", to_string(a), to_string(b));
     case Condition::Kind::AtMost:
-      return certainly_at_most(a, b) ? "" : fmt::format("{} <= {}", to_string(a), to_string(b));
+      return at_most_within_bounds(a, b) ? "" : fmt::format("{} <= {}", to_string(a), to_string(b));
     case Condition::Kind::OneOrEqual:
       return a == 1 ? "" : fmt::format("{} in (1, {})", to_string(a), to_string(b));
     default: return fmt::format("{0} == {1} or 1 in ({0}, {1})", to_string(a), to_string(b));

@@ -112,7 +112,7 @@ Solver::SymbolState& Solver::state_of(const Symbol& symbol) {
 }
 
 std::vector<Condition> Solver::conditions() const {
-  std::vector<Condition> all;
+  std::vector<Condition> all = facts_.equations().remembered();
   for (const NodeState& node : nodes_) all.insert(all.end(), node.conditions.begin(), node.conditions.end());
   return all;
 }
