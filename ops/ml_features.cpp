@@ -107,9 +107,9 @@ void infer_feature_vectorizer(const FeatureVectorizer& op, ShapeContext& node) {
 Imputer parse_imputer(NodeParser& node) {
   const Tensor values = parse_list(node, {.ints = "imputed_value_int64s", .floats = "imputed_value_floats"});
   if (values.type() == ElementType::Int64) {
-    return {Tensor({}, Ints{node.get<int64_t>("replaced_value_int64", 0)}), values};
+    return {Tensor(Shape{}, Ints{node.get<int64_t>("replaced_value_int64", 0)}), values};
   }
-  return {Tensor({}, Floats{node.get("replaced_value_float", 0.0F)}), values};
+  return {Tensor(Shape{}, Floats{node.get("replaced_value_float", 0.0F)}), values};
 }
 
 void infer_imputer(const Imputer& op, ShapeContext& node) {
