@@ -1,0 +1,103 @@
+#include <openjpeg.h>
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include "backends/reference/codecs/codecs.h"
+#include "core/error.h"
+
+namespace sardonyx::reference::codecs {
+namespace {
+
+Handle<opj_stream_t> open_stream(MemoryFile& file) {
+  Handle<opj_stream_t> stream(opj_stream_default_create(OPJ_TRUE), opj_stream_destroy);
+  if (!stream) throw std::bad_alloc();
+  opj_stream_set_user_data(stream.get(), &file, nullptr);
+  opj_stream_set_user_data_length(stream.get(), file.bytes.size());
+  opj_stream_set_read_function(stream.get(), [](void* to, OPJ_SIZE_T count, void* source) {
+    const OPJ_SIZE_T read = static_cast<MemoryFile*>(source)->read(to, count);
+    return read > 0 ? read : static_cast<OPJ_SIZE_T>(-1);
+  });
+  opj_stream_set_skip_function(stream.get(), [](OPJ_OFF_T count, void* source) {
+    static_cast<MemoryFile*>(source)->position += count;
+    return count;
+  });
+  opj_stream_set_seek_function(stream.get(), [](OPJ_OFF_T position, void* source) -> OPJ_BOOL {
+    static_cast<MemoryFile*>(source)->position = position;
+    return OPJ_TRUE;
+  });
+  return stream;
+}
+
+/// The sample that covers a pixel. A component may have fewer samples than the image has pixels.
+std::uint8_t sample_at(const opj_image_comp_t& component, int64_t y, int64_t x) {
+  const int64_t row = std::min<int64_t>(y / component.dy, component.h - 1);
+  const int64_t column = std::min<int64_t>(x / component.dx, component.w - 1);
+  const int64_t levels = int64_t{1} << component.prec;
+  const int64_t sample = component.data[row * component.w + column] + (component.sgnd != 0 ? levels / 2 : 0);
+  return to_8_bits(std::clamp<int64_t>(sample, 0, levels - 1), levels - 1);
+}
+
+Color from_ycc(Color ycc) {
+  const double luma = ycc[0], blue = ycc[1] - 128, red = ycc[2] - 128;
+  const auto round = [](double value) -> std::uint8_t { return std::clamp(std::lround(value), 0L, 255L); };
+  return {round(luma + 1.402 * red), round(luma - 0.344136 * blue - 0.714136 * red),
+          round(luma + 1.772 * blue)};
+}
+
+Color color_at(const opj_image_t& decoded, int64_t y, int64_t x) {
+  const auto sample = [&](int component) { return sample_at(decoded.comps[component], y, x); };
+  if (decoded.numcomps < 3) return {sample(0), sample(0), sample(0)};
+  Color color{sample(0), sample(1), sample(2)};
+  if (decoded.color_space == OPJ_CLRSPC_SYCC) return from_ycc(color);
+  if (decoded.color_space == OPJ_CLRSPC_CMYK && decoded.numcomps > 3) {
+    for (std::uint8_t& ink : color) ink = to_8_bits((255 - ink) * (255 - sample(3)), 255 * 255);
+  }
+  return color;
+}
+
+void copy_pixels(const opj_image_t& decoded, Tensor& image) {
+  const auto is_usable = [](const opj_image_comp_t& c) {
+    return c.data != nullptr && std::min({c.w, c.h, c.dx, c.dy, c.prec}) > 0 && c.prec <= 32;
+  };
+  if (decoded.numcomps == 0 || !std::ranges::all_of(std::span(decoded.comps, decoded.numcomps), is_usable)) {
+    invalid_input("a component is missing or has an impossible size");
+  }
+  const int64_t width = image.shape()[1];
+  for (int64_t i = 0; i < image.size() / 3; ++i) set_pixel(image, i, color_at(decoded, i / width, i % width));
+}
+
+}  // namespace
+
+Tensor decode_jpeg2000(Bytes file, RunContext& context) {
+  MemoryFile source{file};
+  std::string error = "it is damaged";
+  const Handle<opj_stream_t> stream = open_stream(source);
+  // A bare codestream starts with a marker, and a JP2 container with a length.
+  const Handle<opj_codec_t> codec(opj_create_decompress(file[0] == 0xFF ? OPJ_CODEC_J2K : OPJ_CODEC_JP2),
+                                  opj_destroy_codec);
+  if (!codec) throw std::bad_alloc();
+  const auto keep_message = [](const char* message, void* to) { *static_cast<std::string*>(to) = message; };
+  opj_set_error_handler(codec.get(), keep_message, &error);
+  const auto check = [&](OPJ_BOOL succeeded) {
+    if (succeeded == OPJ_FALSE) invalid_input("{}", error.substr(0, error.find('\n')));
+  };
+
+  opj_dparameters_t parameters;
+  opj_set_default_decoder_parameters(&parameters);
+  check(opj_setup_decoder(codec.get(), &parameters));
+  opj_image_t* header = nullptr;
+  const OPJ_BOOL has_header = opj_read_header(stream.get(), codec.get(), &header);
+  const Handle<opj_image_t> decoded(header, opj_image_destroy);
+  check(has_header);
+
+  // The library keeps four bytes for each sample, once in its tile and once in the image.
+  Tensor image = allocate_image(int64_t{decoded->y1} - decoded->y0, int64_t{decoded->x1} - decoded->x0,
+                                /*working_bytes=*/8 * int64_t{decoded->numcomps}, context);
+  check(opj_decode(codec.get(), stream.get(), decoded.get()));
+  copy_pixels(*decoded, image);
+  return image;
+}
+
+}  // namespace sardonyx::reference::codecs
