@@ -4,6 +4,7 @@
 #include <map>
 
 #include "ops/families.h"
+#include "ops/gradient.h"
 
 namespace sardonyx::ops {
 namespace {
@@ -69,6 +70,7 @@ void parse_operations(Graph& graph) {
       rethrow_in(describe(graph, node), error);
     }
   }
+  expand_gradients(graph);
 }
 
 void require_supported(const Graph& graph) {
