@@ -94,6 +94,7 @@ void attention(const Attention& op, const KernelCall& call) {
   Heads value = Heads::read_after(call.optional_input(Attention::kPastValue), call.input(2), op.key_heads);
   if (call.has_output(1)) key.write(call.output(1));
   if (call.has_output(2)) value.write(call.output(2));
+  if (call.output(0).size() == 0 && (!call.has_output(3) || call.output(3).size() == 0)) return;
 
   const ScoreBias bias(op, call, query, key.length);
   const double scale = scale_for(op.scale, query.size);

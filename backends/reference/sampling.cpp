@@ -48,9 +48,10 @@ class Sampler {
     if (size == 0) return;
     double x = op_.align_corners ? (coordinate + 1) * (size - 1) / 2 : ((coordinate + 1) * size - 1) / 2;
     if (op_.mode == Interpolation::Nearest) x = std::nearbyint(x);
-    x = padded(x, size);
+    // Bringing a far point closer changes no result, and keeps its neighbours distinct numbers.
+    x = op_.padding == GridSample::Padding::Reflection ? padded(x, size) : std::clamp(x, -2.0, size + 1);
     if (op_.mode == Interpolation::Nearest) {
-      add_axis_tap(x, 1, size);
+      add_axis_tap(padded(x, size), 1, size);
     } else if (std::isnan(x)) {
       add_axis_tap(0, x, size);
     } else {
