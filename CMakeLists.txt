@@ -49,7 +49,7 @@ target_include_directories(sardonyx PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(sardonyx PRIVATE
   sardonyx_internal OpenMP::OpenMP_CXX ONNX::onnx_proto protobuf::libprotobuf re2::re2 utf8proc::utf8proc)
 if(SARDONYX_ONEDNN)
-  sardonyx_add_folders(sardonyx backends/onednn)
+  sardonyx_add_folders(sardonyx backends/onednn backends/onednn/simd)
   target_link_libraries(sardonyx PRIVATE DNNL::dnnl hwy::hwy)
 endif()
 if(SARDONYX_CODECS)

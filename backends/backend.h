@@ -31,6 +31,8 @@ struct Claim {
   std::vector<PlacedValue> outputs;
   /// Belongs to one session, so it may keep state.
   std::function<void(const KernelCall&)> run;
+  /// The output is the memory of the input, read another way, and `run` is not set.
+  bool is_view = false;
   std::string kernel;
   std::string note;
   std::size_t scratch_bytes = 0;

@@ -124,7 +124,7 @@ void Executor::run_step(const Plan::Step& step) {
   } catch (...) {
     rethrow_current_in(describe(graph_, *step.node));
   }
-  for (const ValueId value : step.releases) frame_.release(value);
+  for (Value* value : step.releases) *value = {};
 }
 
 void Executor::run_unplanned(std::size_t index) {

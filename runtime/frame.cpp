@@ -44,7 +44,7 @@ void Frame::release(ValueId value) {
 
 void Frame::release_all() {
   for (ValueId value = 0; value < std::ssize(slots_); ++value) {
-    if (slots_[value].value.has_value()) release(value);
+    if (slots_[value].value.has_value() || slots_[value].folded) release(value);
   }
 }
 

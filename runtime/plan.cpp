@@ -20,8 +20,8 @@ constexpr std::size_t kFootprintOfStep = 1024;
 // Memory that holds a value in one layout, and the views of it.
 struct Buffer {
   std::size_t last_step = 0;
-  // Kept in the frame rather than in the arena.
-  bool in_frame = false;
+  // Comes from outside the plan, or is allocated on each run.
+  bool outside_arena = false;
   std::size_t offset = 0;
   std::size_t bytes = 0;
 };
@@ -44,15 +44,16 @@ class PlanBuilder {
       for (const PlacedValue& input : step.claim.inputs) {
         if (input.value == kAbsent) continue;
         Slot& slot = slot_of(input);
-        if (slot.buffer == nullptr) slot.buffer = &buffers_.emplace_back(Buffer{.in_frame = true});
+        if (slot.buffer == nullptr) slot.buffer = &buffers_.emplace_back(Buffer{.outside_arena = true});
         slot.last_step = slot.buffer->last_step = index;
       }
       for (const PlacedValue& output : step.claim.outputs) {
         if (output.value == kAbsent) continue;
         Slot& slot = slot_of(output);
-        slot.buffer = step.is_view ? slot_of(step.claim.inputs[0]).buffer : &buffers_.emplace_back();
+        slot.buffer = step.claim.is_view ? slot_of(step.claim.inputs[0]).buffer : &buffers_.emplace_back();
         slot.last_step = slot.buffer->last_step = index;
-        slot.buffer->in_frame |= escapes(slot) || graph_[output.value].type.element == ElementType::String;
+        slot.buffer->outside_arena |=
+            escapes(slot) || graph_[output.value].type.element == ElementType::String;
       }
     }
   }
@@ -102,17 +103,17 @@ class PlanBuilder {
     const ConstantPtr& constant = graph_[value].constant;
     if (!constant || graph_.is_weight(value)) return slot.value = &frame_.at(value);
     plan_.footprint += constant->bytes().size();
-    plan_.constants.emplace_back(constant->tensor());  // Keeps the elements alive.
-    return slot.value = &plan_.constants.emplace_back(borrowed(constant->tensor()));
+    plan_.values.emplace_back(constant->tensor());  // Keeps the elements alive.
+    return slot.value = &plan_.values.emplace_back(borrowed(constant->tensor()));
   }
 
   Value* place_output(Slot& slot, const Scheduled& scheduled, Plan::Step& step) {
     const ElementType type = graph_[slot.placed.value].type.element;
     const Shape& shape = graph_.shape(slot.placed.value);
     Buffer& buffer = *slot.buffer;
-    if (buffer.in_frame) {
-      slot.value = &frame_.at(slot.placed.value);
-      if (scheduled.is_view) {
+    if (buffer.outside_arena) {
+      slot.value = escapes(slot) ? &frame_.at(slot.placed.value) : &plan_.values.emplace_back();
+      if (scheduled.claim.is_view) {
         step.run = [from = step.inputs[0], to = slot.value, shape](const KernelCall&) {
           *to = from->tensor().reshaped(shape);
         };
@@ -122,7 +123,7 @@ class PlanBuilder {
       return slot.value;
     }
 
-    if (!scheduled.is_view) {
+    if (!scheduled.claim.is_view) {
       buffer.bytes = byte_size(type, shape);
       buffer.offset = arena_.allocate(buffer.bytes);
       if (buffer.bytes >= largest_block_) {
@@ -132,8 +133,9 @@ class PlanBuilder {
     }
     slot.value = &plan_.arena_tensors.emplace_back(Plan::ArenaTensor{type, shape, buffer.offset}).value;
     if (!kShareArena) {
-      *slot.value = scheduled.is_view ? step.inputs[0]->tensor().reshaped(shape)
-                                      : borrowed(plan_.constants.emplace_back(Tensor(type, shape)).tensor());
+      *slot.value = scheduled.claim.is_view
+                        ? step.inputs[0]->tensor().reshaped(shape)
+                        : borrowed(plan_.values.emplace_back(Tensor(type, shape)).tensor());
     }
     return slot.value;
   }
@@ -141,8 +143,9 @@ class PlanBuilder {
   void release_if_done(Slot& slot, Plan::Step& step) {
     const std::size_t index = plan_.steps.size();
     Buffer& buffer = *slot.buffer;
-    if (buffer.in_frame) {
-      if (slot.last_step == index && !escapes(slot)) step.releases.push_back(slot.placed.value);
+    if (buffer.outside_arena) {
+      const bool lasts = escapes(slot) || graph_[slot.placed.value].constant;
+      if (slot.last_step == index && !lasts) step.releases.push_back(slot.value);
     } else if (buffer.last_step == index) {
       arena_.release(buffer.offset, buffer.bytes);
       buffer.last_step = kReleased;

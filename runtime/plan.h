@@ -37,7 +37,7 @@ struct Plan {
     int capture_count = 0;
     std::vector<Value*> outputs;
     std::vector<Allocation> allocations;
-    std::vector<ValueId> releases;
+    std::vector<Value*> releases;
     std::size_t scratch_offset = 0;
     /// Whom to blame for a failure.
     const Node* node = nullptr;
@@ -49,7 +49,7 @@ struct Plan {
   std::vector<Step> steps;
   // Steps point at the elements of these two.
   std::deque<ArenaTensor> arena_tensors;
-  std::deque<Value> constants;
+  std::deque<Value> values;
 
   std::size_t arena_bytes = 0;
   /// The node with the largest block, to blame if the arena is too large.

@@ -9,11 +9,11 @@ namespace sardonyx {
 namespace {
 
 Scheduled on_reference(const Node& node, const SizedGraph& graph, std::string note) {
-  Scheduled step{
-      .backend = "reference", .is_view = node.op->traits().view, .capture_count = node.capture_count};
+  Scheduled step{.backend = "reference", .capture_count = node.capture_count};
   Claim& claim = step.claim;
   claim.nodes = {&node};
-  if (step.is_view) {
+  if (node.op->traits().view) {
+    claim.is_view = true;
     claim.kernel = "view";
     claim.inputs = {{node.inputs[0]}};
     claim.outputs = {{node.outputs[0]}};

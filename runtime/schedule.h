@@ -11,8 +11,6 @@ namespace sardonyx {
 struct Scheduled {
   Claim claim;
   std::string_view backend;
-  /// The output is the first input under another shape, and `claim.run` is not set.
-  bool is_view = false;
   /// How many of the last inputs are for subgraphs.
   int capture_count = 0;
 };

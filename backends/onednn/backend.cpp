@@ -1,7 +1,84 @@
 #include "backends/onednn/backend.h"
 
-namespace sardonyx::onednn {
+#include <fmt/format.h>
+#include <oneapi/dnnl/dnnl_common.hpp>
 
-std::unique_ptr<FastBackend> make_backend() { return nullptr; }
+#include <unordered_map>
+
+#include "backends/onednn/claimers.h"
+
+namespace sardonyx::onednn {
+namespace {
+
+using Claimer = void (*)(Planner&, const Node&);
+
+Claimer claimer_for(std::string_view op) {
+  static const std::unordered_map<std::string_view, Claimer> claimers{
+      {"Conv", claim_convolution},
+      {"MatMul", claim_product},
+      {"Gemm", claim_product},
+      {"MaxPool", claim_pooling},
+      {"AveragePool", claim_pooling},
+      {"GlobalAveragePool", claim_reduction},
+      {"GlobalMaxPool", claim_reduction},
+      {"ReduceMean", claim_reduction},
+      {"ReduceSum", claim_reduction},
+      {"ReduceMax", claim_reduction},
+      {"ReduceMin", claim_reduction},
+      {"Softmax", claim_softmax},
+      {"LogSoftmax", claim_softmax},
+      {"LayerNormalization", claim_layer_normalization},
+      {"RMSNormalization", claim_layer_normalization},
+      {"Transpose", claim_transpose},
+      {"Gather", claim_gather},
+  };
+  const auto found = claimers.find(op);
+  return found == claimers.end() ? claim_elementwise : found->second;
+}
+
+void claim_node(Planner& planner, const Node& node) {
+  for (const ValueId value : {node.input(0), node.output(0)}) {
+    if (planner.is_float(value)) continue;
+    if (value == kAbsent) return planner.refuse(node, "there is no fast kernel for it");
+    const ValueType& type = planner.graph()[value].type;
+    const bool is_empty = type == ValueType{ValueKind::Tensor, ElementType::Float32};
+    return planner.refuse(node,
+                          is_empty ? "a tensor is empty" : fmt::format("it works on {}", to_string(type)));
+  }
+  try {
+    claimer_for(node.op->name())(planner, node);
+  } catch (const dnnl::error& error) {
+    planner.refuse(node, fmt::format("oneDNN {}", error.what()));
+  }
+}
+
+class OneDnnBackend final : public FastBackend {
+ public:
+  std::string_view name() const override { return "onednn"; }
+
+  Partition claim(const SizedGraph& graph) const override {
+    Planner planner(graph, weights_);
+    for (const Node* node : graph.nodes()) {
+      if (!planner.is_free(node) || !planner.is_float(node->output(0))) continue;
+      if (node->is("MatMul")) claim_attention(planner, *node);
+      if (node->is("Sqrt")) claim_spelt_out_normalization(planner, *node);
+    }
+    for (const Node* node : graph.nodes()) {
+      if (planner.is_free(node)) claim_node(planner, *node);
+    }
+    return planner.finish();
+  }
+
+  Claim convert(const Shape& shape, Layout from, Layout /*to*/) const override {
+    return convert_layout(shape, from);
+  }
+
+ private:
+  mutable WeightStore weights_;
+};
+
+}  // namespace
+
+std::unique_ptr<FastBackend> make_backend() { return std::make_unique<OneDnnBackend>(); }
 
 }  // namespace sardonyx::onednn

@@ -1,0 +1,26 @@
+// Each of these looks at one free node whose first input and output are float32, and either adds a claim that
+// covers it to the planner or tells the planner why not.
+#pragma once
+
+#include "backends/onednn/planner.h"
+
+namespace sardonyx::onednn {
+
+void claim_convolution(Planner& planner, const Node& node);
+void claim_product(Planner& planner, const Node& node);
+void claim_pooling(Planner& planner, const Node& node);
+void claim_reduction(Planner& planner, const Node& node);
+void claim_softmax(Planner& planner, const Node& node);
+void claim_layer_normalization(Planner& planner, const Node& node);
+void claim_transpose(Planner& planner, const Node& node);
+void claim_gather(Planner& planner, const Node& node);
+/// For any node, and the last resort.
+void claim_elementwise(Planner& planner, const Node& node);
+
+// These look for a pattern of several nodes around one, before anything else is claimed, and do nothing
+// where there is none.
+
+void claim_attention(Planner& planner, const Node& product);
+void claim_spelt_out_normalization(Planner& planner, const Node& root);
+
+}  // namespace sardonyx::onednn

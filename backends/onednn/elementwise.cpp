@@ -1,0 +1,90 @@
+// Element-wise nodes without an anchor: a whole chain runs on one small block after another.
+#include <algorithm>
+
+#include "backends/onednn/activation_pattern.h"
+#include "backends/onednn/claimers.h"
+#include "backends/onednn/epilogue.h"
+#include "core/broadcast.h"
+#include "core/parallel.h"
+
+namespace sardonyx::onednn {
+namespace {
+
+// Fits the first-level cache beside an operand.
+constexpr int64_t kBlockFloats = 2048;
+
+std::optional<Stage> first_stage(const Planner& planner, const Node& node) {
+  const auto loading = [&](ValueId input, Stage stage) {
+    stage.links.insert(stage.links.begin(),
+                       link_with(planner, ElementOp::Load, input, planner.shape(stage.result)));
+    return stage;
+  };
+  for (const ValueId input : node.inputs) {
+    if (input == kAbsent) continue;
+    auto pattern = match_activation(planner, input);
+    if (pattern && std::ranges::find(pattern->nodes, &node) != pattern->nodes.end()) {
+      return loading(input, {{{pattern->step}}, std::move(pattern->nodes), pattern->result});
+    }
+  }
+  auto links = links_of(planner, node, 0);
+  if (!links) return std::nullopt;
+  return loading(node.inputs[0], {std::move(*links), {&node}, node.outputs[0]});
+}
+
+Layout choose_layout(const Planner& planner, const Stage& stage) {
+  const auto is_channels_last = [&](const Link& link) {
+    return link.operand != kAbsent && planner.layout_of(link.operand) == kChannelsLast;
+  };
+  const auto suits = [&](const Link& link) { return suits_layout(planner, link, kChannelsLast); };
+  const bool stays =
+      std::ranges::any_of(stage.links, is_channels_last) && std::ranges::all_of(stage.links, suits);
+  return stays ? kChannelsLast : Layout::RowMajor;
+}
+
+// As many trailing axes as every operand either runs along or is constant on.
+int64_t longest_rows(const std::vector<Link>& links, const Shape& result, Layout layout) {
+  std::vector<Shape> operands;
+  for (const Link& link : links) {
+    if (link.reads_memory()) operands.push_back(stored_shape(link.shape, layout));
+  }
+  return BroadcastPlan(stored_shape(result, layout), operands).shape().back();
+}
+
+}  // namespace
+
+void claim_elementwise(Planner& planner, const Node& node) {
+  if (is_identity(planner, node)) {
+    const Layout layout = planner.layout_of(node.inputs[0]);
+    return planner.add({{&node}, {{node.inputs[0], layout}}, {{node.outputs[0], layout}}, {}, true, "view"});
+  }
+  std::optional<Stage> first = first_stage(planner, node);
+  if (!first) return planner.refuse(node, "there is no fast kernel for it");
+
+  const Layout layout = choose_layout(planner, *first);
+  const Chain chain = follow_chain(planner, std::move(*first), {layout});
+  const std::vector<Link> links = chain.links();
+  const Shape& shape = planner.shape(chain.result());
+  const int64_t columns = longest_rows(links, shape, layout);
+  const int64_t rows = element_count(shape) / columns;
+  const int64_t block_rows = std::max<int64_t>(kBlockFloats / columns, 1);
+  const int64_t blocks_in_row = ceil_div(columns, kBlockFloats);
+
+  Claim claim{.kernel = simd::kernel_name("elementwise")};
+  adopt_chain(claim, planner, chain, layout);
+  claim.run = [=, epilogue = Epilogue(links, {layout, columns}, claim)](const KernelCall& call) {
+    const simd::Rows<float> result{output_floats(call), columns};
+    parallel_for(
+        ceil_div(rows, block_rows) * blocks_in_row, grain_for(kBlockFloats), [&](int64_t begin, int64_t end) {
+          for (int64_t index = begin; index < end; ++index) {
+            const int64_t row = index / blocks_in_row * block_rows;
+            const int64_t column = index % blocks_in_row * kBlockFloats;
+            epilogue.apply(
+                call, result.from(row, column),
+                {row, std::min(block_rows, rows - row), column, std::min(kBlockFloats, columns - column)});
+          }
+        });
+  };
+  planner.add(std::move(claim));
+}
+
+}  // namespace sardonyx::onednn

@@ -1,0 +1,267 @@
+// Each fast kernel on seeded random sizes, odd ones above all, against the reference backend.
+#include <cmath>
+#include <random>
+#include <set>
+
+#include "backends/onednn/test_support.h"
+
+namespace sardonyx::test {
+namespace {
+
+class OneDnnKernels : public testing::Test {
+ protected:
+  int64_t between(int64_t low, int64_t high) { return std::uniform_int_distribution(low, high)(engine_); }
+  bool coin() { return between(0, 1) == 1; }
+
+  Ints several(int64_t count, int64_t low, int64_t high) {
+    Ints values(count);
+    for (int64_t& value : values) value = between(low, high);
+    return values;
+  }
+
+  static Shape joined(Shape first, const Shape& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
+  }
+
+  // With some of a bias, a residual, a clip and an activation behind it.
+  ValueId conv(Trial& trial, const Shape& input, const Shape& kernels, const Attributes& attributes) {
+    const ValueId x = trial.feed(input);
+    const ValueId w = trial.weights(kernels);
+    ValueId y = trial.node("Conv", {x, w, coin() ? trial.weights({kernels[0]}) : kAbsent}, attributes);
+    if (coin()) y = trial.node("Add", {y, trial.node("Conv", {x, w}, attributes)});
+    if (coin()) y = trial.node("Relu", {y});
+    return coin() ? trial.node("Mul", {y, trial.weights(joined({kernels[0]}, Shape(input.size() - 2, 1)))})
+                  : y;
+  }
+
+  std::mt19937 engine_{7};
+};
+
+TEST_F(OneDnnKernels, PackedProduct) {
+  for (int round = 0; round < 60; ++round) {
+    const int64_t depth = round % 10 == 0 ? between(800, 2000) : between(1, 70);
+    const int64_t columns = between(1, 300);
+    Trial trial;
+    const ValueId x = trial.feed(joined(several(between(0, 2), 1, round % 7 == 0 ? 12 : 5), {depth}));
+    const ValueId y =
+        trial.node("MatMul", {x, trial.weights(round % 9 == 4 ? Shape{depth} : Shape{depth, columns})});
+    ASSERT_TRUE(
+        trial.agrees(coin() ? y : trial.node("Tanh", {trial.node("Mul", {y, trial.number(0.01)})}), 3e-5))
+        << round;
+    EXPECT_EQ(trial.kernel_of("MatMul"), "packed_product");
+  }
+}
+
+TEST_F(OneDnnKernels, PackedProductLargerThanTheCache) {
+  Trial trial;
+  const ValueId y = trial.node("MatMul", {trial.feed({450, 801}), trial.weights({801, 403})});
+  const ValueId biased = trial.node("Add", {trial.weights({403}), y});
+  EXPECT_TRUE(trial.agrees(trial.node("Abs", {trial.node("Add", {biased, trial.feed({450, 403})})})));
+}
+
+TEST_F(OneDnnKernels, Gemm) {
+  for (int round = 0; round < 60; ++round) {
+    const int64_t m = between(1, 20), k = between(1, 40), n = between(1, 70);
+    const bool transpose_a = coin(), transpose_b = coin();
+    Trial trial;
+    const Shape right = transpose_b ? Shape{n, k} : Shape{k, n};
+    const ValueId c = coin() ? trial.feed({coin() ? m : 1, coin() ? n : 1}) : kAbsent;
+    const ValueId y = trial.node("Gemm",
+                                 {trial.feed(transpose_a ? Shape{k, m} : Shape{m, k}),
+                                  coin() ? trial.feed(right) : trial.weights(right), c},
+                                 {{"transA", int64_t{transpose_a}},
+                                  {"transB", int64_t{transpose_b}},
+                                  {"alpha", coin() ? 1.F : 0.3F},
+                                  {"beta", static_cast<float>(between(0, 2))}});
+    ASSERT_TRUE(trial.agrees(y)) << round;
+  }
+}
+
+TEST_F(OneDnnKernels, BatchedProduct) {
+  for (int round = 0; round < 30; ++round) {
+    const int64_t k = between(1, 40);
+    Trial trial;
+    const ValueId a = trial.feed({coin() ? 2 : 1, coin() ? 3 : 1, between(1, 20), k});
+    ASSERT_TRUE(trial.agrees(trial.node("MatMul", {a, trial.feed({coin() ? 3 : 1, k, between(1, 40)})})))
+        << round;
+    EXPECT_EQ(trial.step_of("MatMul").backend, "onednn");
+  }
+}
+
+TEST_F(OneDnnKernels, AnyConvolution) {
+  std::set<std::string> kernels;
+  for (int round = 0; round < 120; ++round) {
+    const int64_t rank = round % 8 == 0 ? 3 : between(1, 2);
+    const int64_t groups = round % 4 == 1 ? 2 : 1;
+    const int64_t channels = between(1, 19);
+    const bool is_pointwise = round % 6 == 2;
+    Trial trial;
+    const ValueId y =
+        conv(trial, joined({between(1, 2), groups * channels}, several(rank, 7, rank == 3 ? 8 : 15)),
+             joined({groups * between(1, 40), channels}, several(rank, 1, is_pointwise ? 1 : 4)),
+             {{"group", groups},
+              {"strides", several(rank, 1, is_pointwise ? 1 : 3)},
+              {"dilations", several(rank, 1, 2)},
+              {"pads", several(2 * rank, 0, is_pointwise ? 0 : 4)}});
+    ASSERT_TRUE(trial.agrees(y)) << round << " " << trial.kernel_of("Conv");
+    kernels.insert(trial.kernel_of("Conv"));
+  }
+  EXPECT_TRUE(kernels.contains("packed_product") && kernels.contains("patch_product"));
+  EXPECT_GT(kernels.size(), 2U);
+}
+
+TEST_F(OneDnnKernels, ConvolutionWithWeightsLargerThanTheCache) {
+  for (const int64_t size : {5, 41}) {
+    Trial trial;
+    EXPECT_TRUE(trial.agrees(conv(trial, {1, 130, size, size}, {350, 130, 3, 3}, {{"strides", Ints{2, 2}}})));
+  }
+}
+
+TEST_F(OneDnnKernels, Depthwise) {
+  for (int round = 0; round < 60; ++round) {
+    const int64_t channels = between(2, 50);
+    const int64_t width = 3 + 2 * between(0, 2);
+    Trial trial;
+    const ValueId y = conv(
+        trial, {between(1, 2), channels, between(7, 12), between(7, 40)}, {channels, 1, between(1, 7), width},
+        {{"group", channels}, {"strides", several(2, 1, width == 7 ? 1 : 2)}, {"pads", several(4, 0, 4)}});
+    ASSERT_TRUE(trial.agrees(y)) << round;
+    EXPECT_EQ(trial.kernel_of("Conv"), "depthwise");
+  }
+}
+
+TEST_F(OneDnnKernels, Winograd) {
+  for (int round = 0; round < 16; ++round) {
+    const int64_t channels = round % 8 == 0 ? 150 : between(24, 50);
+    Trial trial;
+    const ValueId y = conv(trial, {between(1, 2), channels, between(15, 22), between(15, 22)},
+                           {channels + between(0, 30), channels, 3, 3}, {{"pads", several(4, 0, 2)}});
+    ASSERT_TRUE(trial.agrees(y, 5e-5)) << round;
+    EXPECT_EQ(trial.kernel_of("Conv"), "winograd");
+  }
+}
+
+TEST_F(OneDnnKernels, OnlyZeroPaddingFoldsIntoAConvolution) {
+  for (const double filler : {0, 1}) {
+    Trial trial;
+    const ValueId pads = trial.constant(ints({0, 0, 1, 2, 0, 0, 0, 3}));
+    const ValueId padded = trial.node("Pad", {trial.feed({1, 5, 8, 8}), pads, trial.number(filler)});
+    ASSERT_TRUE(trial.agrees(
+        trial.node("Conv", {padded, trial.weights({7, 5, 3, 3})}, {{"auto_pad", "SAME_UPPER"}})));
+    EXPECT_EQ(&trial.step_of("Pad") == &trial.step_of("Conv"), filler == 0);
+  }
+}
+
+TEST_F(OneDnnKernels, ImagesStayChannelsLastBetweenNodes) {
+  Trial trial;
+  const ValueId first = trial.node("Conv", {trial.feed({1, 3, 12, 12}), trial.weights({8, 3, 3, 3})});
+  const ValueId pooled = trial.node("AveragePool", {first}, {{"kernel_shape", Ints{2, 2}}});
+  const ValueId gate = trial.node("Sigmoid", {trial.node("GlobalAveragePool", {pooled})});
+  ASSERT_TRUE(
+      trial.agrees(trial.node("Conv", {trial.node("Mul", {gate, pooled}), trial.weights({4, 8, 1, 1})})));
+  EXPECT_EQ(trial.conversions(), 2);
+}
+
+TEST_F(OneDnnKernels, Pooling) {
+  for (int round = 0; round < 100; ++round) {
+    const int64_t rank = between(1, 3);
+    const bool is_maximum = coin();
+    Attributes attributes{{"kernel_shape", several(rank, 2, 3)},
+                          {"strides", several(rank, 1, 3)},
+                          {"dilations", several(rank, 1, 2)},
+                          {"pads", several(2 * rank, 0, 1)},
+                          {"ceil_mode", between(0, 1)}};
+    if (!is_maximum) attributes["count_include_pad"] = between(0, 1);
+    Trial trial;
+    const ValueId x =
+        trial.feed(joined({between(1, 2), between(1, rank == 3 ? 5 : 80)}, several(rank, 5, 11)));
+    ASSERT_TRUE(trial.agrees(trial.node(is_maximum ? "MaxPool" : "AveragePool", {x}, attributes))) << round;
+  }
+}
+
+TEST_F(OneDnnKernels, MaximaKeepInfinitiesAndNan) {
+  const Tensor x = f32({1, 2, 4}, {-INFINITY, -INFINITY, NAN, 1, -INFINITY, -INFINITY, -INFINITY, -INFINITY});
+  Trial trial;
+  const ValueId input = trial.feed(x);
+  trial.output(trial.node("GlobalMaxPool", {input}));
+  EXPECT_TRUE(trial.agrees(trial.node("MaxPool", {input}, {{"kernel_shape", Ints{2}}})));
+}
+
+TEST_F(OneDnnKernels, Reductions) {
+  const char* const ops[] = {"ReduceMean", "ReduceSum", "ReduceMax", "ReduceMin"};
+  for (int round = 0; round < 160; ++round) {
+    Ints axes;
+    for (int axis = 0; axis < 4; ++axis) {
+      if ((round >> axis & 1) != 0) axes.push_back(axis);
+    }
+    const Shape shape{between(1, 3), between(1, 150), between(1, 5), between(1, 21)};
+    Trial trial;
+    const ValueId x = trial.node("Abs", {coin() ? trial.feed(shape) : trial.channels_last(shape)});
+    ASSERT_TRUE(trial.agrees(
+        trial.node(ops[between(0, 3)], {x, trial.constant(ints(axes))}, {{"keepdims", between(0, 1)}})))
+        << round;
+  }
+}
+
+TEST_F(OneDnnKernels, Softmax) {
+  for (int round = 0; round < 40; ++round) {
+    const Shape shape = several(4, 1, 9);
+    Trial trial(coin() ? 11 : 13);
+    const ValueId x = coin() ? trial.feed(shape, -30, 30) : trial.channels_last(shape);
+    ASSERT_TRUE(trial.agrees(trial.node(coin() ? "Softmax" : "LogSoftmax", {x}, {{"axis", between(-4, 3)}})))
+        << round;
+  }
+}
+
+TEST_F(OneDnnKernels, LayerNormalization) {
+  for (int round = 0; round < 30; ++round) {
+    const Shape shape{between(1, 3), between(1, 40), between(2, round % 5 == 0 ? 700 : 70)};
+    const int64_t axis = between(1, 2);
+    const Shape parameters(shape.begin() + axis, shape.end());
+    const bool centres = coin();
+    Trial trial;
+    std::vector inputs{trial.feed(shape, 99, 101), trial.weights(parameters)};
+    if (centres && coin()) inputs.push_back(trial.feed(parameters));
+    const char* op = centres ? "LayerNormalization" : "RMSNormalization";
+    ASSERT_TRUE(trial.agrees(trial.node(op, inputs, {{"axis", axis}}), 5e-5)) << round;
+    EXPECT_EQ(trial.kernel_of(op), centres ? "layer_norm" : "rms_norm");
+  }
+}
+
+TEST_F(OneDnnKernels, Transpose) {
+  Ints order{0, 1, 2, 3};
+  do {
+    for (int round = 0; round < 4; ++round) {
+      const Shape shape{between(1, 3), between(1, 35), between(1, 4), between(1, round == 0 ? 300 : 35)};
+      Trial trial;
+      const ValueId x = round % 2 == 0 ? trial.feed(shape) : trial.channels_last(shape);
+      ASSERT_TRUE(trial.agrees(trial.node("Transpose", {x}, {{"perm", order}}), 0)) << to_string(order);
+    }
+  } while (std::ranges::next_permutation(order).found);
+}
+
+TEST_F(OneDnnKernels, TransposesAroundAConvolutionCostNothing) {
+  Trial trial;
+  const ValueId image = trial.node("Transpose", {trial.feed({2, 9, 9, 5})}, {{"perm", Ints{0, 3, 1, 2}}});
+  const ValueId features = trial.node("Conv", {image, trial.weights({7, 5, 3, 3})});
+  ASSERT_TRUE(trial.agrees(trial.node("Transpose", {features}, {{"perm", Ints{0, 2, 3, 1}}})));
+  EXPECT_EQ(trial.conversions(), 0);
+  EXPECT_EQ(trial.steps().front().kernel, "view");
+  EXPECT_EQ(trial.steps().back().kernel, "view");
+}
+
+TEST_F(OneDnnKernels, TableLookup) {
+  Trial trial;
+  const ValueId table = trial.weights({11, 3, 5});
+  ASSERT_TRUE(trial.agrees(trial.node("Gather", {table, trial.feed(i64({2, 2}, {10, 0, -11, -1}))}), 0));
+  EXPECT_EQ(trial.kernel_of("Gather"), "table_lookup");
+
+  GraphBuilder builder;
+  builder.output(
+      builder.node("Gather", {builder.constant(ramp({11, 3})), builder.input_like("i", ints({11}))}));
+  EXPECT_TRUE(fails_with("11", [&] { run(builder, {ints({11})}, Backend::OneDnn); }));
+}
+
+}  // namespace
+}  // namespace sardonyx::test

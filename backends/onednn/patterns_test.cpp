@@ -1,0 +1,179 @@
+// Patterns of several nodes are fused in the forms that exporters write, and their look-alikes are not.
+#include <cmath>
+#include <numbers>
+
+#include "backends/onednn/test_support.h"
+
+namespace sardonyx::test {
+namespace {
+
+ValueId with_number(Trial& trial, std::string_view op, ValueId x, double number) {
+  return trial.node(op, {x, trial.number(number)});
+}
+
+ValueId linear(Trial& trial) { return trial.node("MatMul", {trial.feed({2, 7, 9}), trial.weights({9, 21})}); }
+
+using Spelling = ValueId (*)(Trial&, ValueId x, double constant);
+
+struct Activation {
+  const char* name;
+  Spelling spell;
+  double constant;
+  // Where the constant is a parameter of the fused kernel, there is no look-alike.
+  bool any_constant_fuses = false;
+};
+
+ValueId one_plus_erf(Trial& t, ValueId x, double root_two) {
+  return with_number(t, "Add", t.node("Erf", {with_number(t, "Div", x, root_two)}), 1);
+}
+
+const Activation kActivations[] = {
+    {"Gelu, halved last",
+     [](Trial& t, ValueId x, double c) {
+       return with_number(t, "Mul", t.node("Mul", {x, one_plus_erf(t, x, c)}), 0.5);
+     },
+     std::numbers::sqrt2},
+    {"Gelu, halved first",
+     [](Trial& t, ValueId x, double c) {
+       return t.node("Mul", {t.node("Mul", {t.number(0.5), x}), one_plus_erf(t, x, c)});
+     },
+     std::numbers::sqrt2},
+    {"Gelu by tanh",
+     [](Trial& t, ValueId x, double c) {
+       const ValueId inner = t.node("Add", {x, with_number(t, "Mul", with_number(t, "Pow", x, 3), c)});
+       const ValueId gate =
+           with_number(t, "Add", t.node("Tanh", {with_number(t, "Mul", inner, 0.7978845608)}), 1);
+       return t.node("Mul", {with_number(t, "Mul", x, 0.5), gate});
+     },
+     0.044715},
+    {"HardSwish by Clip",
+     [](Trial& t, ValueId x, double c) {
+       const ValueId gate = t.node("Clip", {with_number(t, "Add", x, 3), t.number(0), t.number(6)});
+       return with_number(t, "Div", t.node("Mul", {x, gate}), c);
+     },
+     6},
+    {"Swish",
+     [](Trial& t, ValueId x, double c) {
+       return t.node("Mul", {t.node("Sigmoid", {with_number(t, "Mul", x, c)}), x});
+     },
+     1.702, true},
+};
+
+TEST(OneDnnPatterns, SpeltOutActivationsFuseAndLookAlikesDoNot) {
+  for (const auto& [name, spell, constant, any_constant_fuses] : kActivations) {
+    for (const double factor : {1.0, 1.001}) {
+      Trial trial;
+      ASSERT_TRUE(trial.agrees(spell(trial, linear(trial), constant * factor))) << name;
+      EXPECT_EQ(trial.steps().size() == 1, factor == 1 || any_constant_fuses) << name << " times " << factor;
+    }
+  }
+}
+
+TEST(OneDnnPatterns, AnActivationOfASharedValueIsOneStepOfItsOwn) {
+  for (const Activation& activation : kActivations) {
+    Trial trial;
+    const ValueId x = linear(trial);
+    trial.output(x);
+    ASSERT_TRUE(trial.agrees(activation.spell(trial, x, activation.constant)));
+    EXPECT_EQ(trial.steps().size(), 2U) << activation.name;
+  }
+}
+
+TEST(OneDnnPatterns, AGateThatIsNeededElsewhereIsKept) {
+  Trial trial;
+  const ValueId x = linear(trial);
+  const ValueId gate = trial.node("Sigmoid", {x});
+  trial.output(gate);
+  EXPECT_TRUE(trial.agrees(trial.node("Mul", {x, gate})));
+}
+
+struct NormForm {
+  bool centres = true;
+  bool squares_by_mul = false;
+  bool multiplies_by_reciprocal = false;
+  Ints axes{-1};
+  int64_t keeps_dims = 1;
+  bool exposes_variance = false;
+};
+
+std::string kernel_for(const NormForm& form) {
+  Trial trial(17);
+  const auto mean = [&](ValueId of) {
+    return trial.node("ReduceMean", {of}, {{"axes", form.axes}, {"keepdims", form.keeps_dims}});
+  };
+  const ValueId x = trial.feed({19, 19, 19}, 0, 3);
+  const ValueId d = form.centres ? trial.node("Sub", {x, mean(x)}) : x;
+  const ValueId variance =
+      mean(form.squares_by_mul ? trial.node("Mul", {d, d}) : with_number(trial, "Pow", d, 2));
+  if (form.exposes_variance) trial.output(variance);
+  const ValueId deviation = trial.node("Sqrt", {with_number(trial, "Add", variance, 1e-3)});
+  const ValueId unit = form.multiplies_by_reciprocal
+                           ? trial.node("Mul", {trial.node("Reciprocal", {deviation}), d})
+                           : trial.node("Div", {d, deviation});
+  EXPECT_TRUE(
+      trial.agrees(trial.node("Add", {trial.node("Mul", {trial.weights({19}), unit}), trial.weights({19})})));
+  return trial.kernel_of("Sqrt");
+}
+
+TEST(OneDnnPatterns, SpeltOutNormalization) {
+  EXPECT_EQ(kernel_for({}), "layer_norm");
+  EXPECT_EQ(kernel_for({.squares_by_mul = true, .multiplies_by_reciprocal = true}), "layer_norm");
+  EXPECT_EQ(kernel_for({.axes = {1, 2}}), "layer_norm");
+  EXPECT_EQ(kernel_for({.centres = false}), "rms_norm");
+  EXPECT_EQ(kernel_for({.centres = false, .multiplies_by_reciprocal = true}), "rms_norm");
+
+  EXPECT_EQ(kernel_for({.axes = {1}}), "elementwise");
+  EXPECT_EQ(kernel_for({.keeps_dims = 0}), "elementwise");
+  EXPECT_EQ(kernel_for({.exposes_variance = true}), "elementwise");
+}
+
+struct AttentionForm {
+  int64_t queries = 29;
+  int64_t keys = 29;
+  int64_t depth = 12;
+  int64_t key_heads = 3;
+  bool scales_operands = false;
+  Shape mask{2, 1, 1, 29};
+  int64_t softmax_axis = -1;
+  bool exposes_weights = false;
+};
+
+std::size_t steps_for(const AttentionForm& form) {
+  Trial trial;
+  const auto heads = [&](int64_t length, int64_t count, const Ints& order) {
+    return trial.node("Transpose", {trial.feed({2, length, count, form.depth})}, {{"perm", order}});
+  };
+  ValueId q = heads(form.queries, 3, {0, 2, 1, 3});
+  ValueId k = heads(form.keys, form.key_heads, {0, 2, 3, 1});
+  if (form.scales_operands) {
+    q = with_number(trial, "Mul", q, 0.6);
+    k = trial.node("Mul", {trial.number(0.6), k});
+  }
+  ValueId scores = trial.node("MatMul", {q, k});
+  if (!form.scales_operands) scores = with_number(trial, "Div", scores, 3);
+  if (!form.mask.empty()) {
+    Tensor mask = random(form.mask, 1);
+    mask.mutable_data<float>()[0] = -INFINITY;
+    scores = trial.node("Add", {scores, trial.feed(mask)});
+  }
+  const ValueId weights = trial.node("Softmax", {scores}, {{"axis", form.softmax_axis}});
+  if (form.exposes_weights) trial.output(weights);
+  const ValueId mixed = trial.node("MatMul", {weights, heads(form.keys, form.key_heads, {0, 2, 1, 3})});
+  EXPECT_TRUE(trial.agrees(trial.node("Transpose", {mixed}, {{"perm", Ints{0, 2, 1, 3}}})));
+  return trial.steps().size();
+}
+
+TEST(OneDnnPatterns, Attention) {
+  EXPECT_EQ(steps_for({}), 1U);
+  EXPECT_EQ(steps_for({.scales_operands = true, .mask = {}}), 1U);
+  EXPECT_EQ(steps_for({.queries = 1, .depth = 80}), 1U);
+  EXPECT_EQ(steps_for({.queries = 70, .keys = 131, .mask = {70, 131}}), 1U);
+  EXPECT_EQ(steps_for({.key_heads = 1, .mask = {2, 1, 29, 29}}), 1U);
+  EXPECT_EQ(steps_for({.keys = 1, .depth = 1, .mask = {}}), 1U);
+
+  EXPECT_GT(steps_for({.mask = {29, 29}, .softmax_axis = -2}), 1U);
+  EXPECT_GT(steps_for({.exposes_weights = true}), 1U);
+}
+
+}  // namespace
+}  // namespace sardonyx::test

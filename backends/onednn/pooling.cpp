@@ -1,0 +1,96 @@
+// MaxPool and AveragePool.
+#include "ops/pooling.h"
+
+#include <algorithm>
+
+#include "backends/onednn/claimers.h"
+#include "backends/onednn/convolution.h"
+#include "backends/onednn/post_ops.h"
+#include "backends/onednn/simd/reduce.h"
+#include "core/parallel.h"
+
+namespace sardonyx::onednn {
+namespace {
+
+// Our own kernel, because oneDNN's maximum starts from the lowest finite float and so loses -infinity.
+void claim_maximum(Planner& planner, const Node& node, const ops::Window& window) {
+  if (node.output(1) != kAbsent) return planner.refuse(node, "its indices are wanted");
+  if (window.rank() > 2) return planner.refuse(node, "it has more than two spatial axes");
+  const Shape& shape = planner.shape(node.outputs[0]);
+  const int64_t images = shape[0];
+  const int64_t channels = shape[1];
+
+  Claim claim{.inputs = {planner.place(node.inputs[0], kChannelsLast)},
+              .kernel = simd::kernel_name("max_pool")};
+  claim.run = [=, plane = PlaneWindow(window),
+               epilogue = fuse_epilogue(claim, planner, {{}, {&node}, node.outputs[0]},
+                                        {kChannelsLast, channels})](const KernelCall& call) {
+    const auto& [y, x] = plane;
+    const simd::Rows<const float> input{input_floats(call, 0), channels};
+    const simd::Rows<float> output{output_floats(call), channels};
+    parallel_for(images * y.output, grain_for(x.output * channels), [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row) {
+        const auto [top, bottom] = y.taps_inside(row % y.output);
+        const int64_t input_row = row / y.output * y.input + y.start(row % y.output) + top * y.dilation;
+        for (int64_t column = 0; column < x.output; ++column) {
+          const auto [left, right] = x.taps_inside(column);
+          const simd::RowGrid cells{input.row(input_row * x.input + x.start(column) + left * x.dilation),
+                                    bottom - top, y.dilation * x.input * channels, right - left,
+                                    x.dilation * channels};
+          simd::reduce_across_rows(simd::Reduction::Max, cells, channels, 1,
+                                   output.row(row * x.output + column));
+        }
+        epilogue.apply(call, output.from(row * x.output), {row * x.output, x.output, 0, channels});
+      }
+    });
+  };
+  planner.add(std::move(claim));
+}
+
+void claim_average(Planner& planner, const Node& node, const ops::Window& window) {
+  const auto is_nonzero = [](int64_t cells) { return cells != 0; };
+  const bool is_padded =
+      std::ranges::any_of(window.pads_begin, is_nonzero) || std::ranges::any_of(window.pads_end, is_nonzero);
+  const bool counts_padding = node.op->as<ops::Pool>().count_include_pad && is_padded;
+  if (counts_padding && std::ranges::any_of(window.overhang, is_nonzero)) {
+    return planner.refuse(node, "oneDNN would count the cells that ceil_mode adds");
+  }
+  const Shape& input = planner.shape(node.inputs[0]);
+  if (window.rank() > 3 || !fits_descriptor(input)) return planner.refuse(node, "it is too large for oneDNN");
+
+  Shape gaps = window.dilations;
+  Shape pads_end = window.pads_end;
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    --gaps[axis];
+    pads_end[axis] += window.overhang[axis];
+  }
+  const auto composition =
+      compose(planner, {{}, {&node}, node.outputs[0]}, kChannelsLast, [&](const auto& attributes) {
+        return dnnl::pooling_forward::primitive_desc(
+            engine(), dnnl::prop_kind::forward_inference,
+            counts_padding ? dnnl::algorithm::pooling_avg_include_padding
+                           : dnnl::algorithm::pooling_avg_exclude_padding,
+            describe(input, kChannelsLast), describe(planner.shape(node.outputs[0]), kChannelsLast),
+            window.strides, window.kernel, gaps, window.pads_begin, pads_end, attributes,
+            /*allow_empty=*/true);
+      });
+  if (!composition) return planner.refuse(node, "oneDNN has no fast kernel for this window");
+
+  Claim claim;
+  Primitive primitive = instantiate(planner, *composition, kChannelsLast, claim);
+  primitive.read_input(DNNL_ARG_SRC, describe(input, kChannelsLast),
+                       add_input(claim, planner.place(node.inputs[0], kChannelsLast)));
+  claim.run = std::move(primitive);
+  planner.add(std::move(claim));
+}
+
+}  // namespace
+
+void claim_pooling(Planner& planner, const Node& node) {
+  const ops::WindowAttributes& attributes = node.op->as<ops::Pool>().window;
+  const ops::Window window =
+      ops::resolve_window(attributes, ops::spatial(planner.shape(node.inputs[0])), attributes.kernel);
+  node.is("MaxPool") ? claim_maximum(planner, node, window) : claim_average(planner, node, window);
+}
+
+}  // namespace sardonyx::onednn

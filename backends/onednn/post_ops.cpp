@@ -1,0 +1,159 @@
+#include "backends/onednn/post_ops.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace sardonyx::onednn {
+namespace {
+
+using dnnl::algorithm;
+
+constexpr int kMaxPostOps = 32;
+
+// The argument by which a post-op reads its link's operand.
+struct OperandArgument {
+  const Link* link;
+  int argument;
+  dnnl::memory::desc layout;
+};
+
+class PostOpWriter {
+ public:
+  explicit PostOpWriter(Layout layout) : layout_(layout) {}
+
+  bool append(const Stage& stage) {
+    return std::ranges::all_of(stage.links, [&](const Link& link) {
+      return post_ops_.len() + 2 <= kMaxPostOps &&
+             (link.reads_memory() ? append_binary(link) : append_unary(link.step));
+    });
+  }
+
+  const dnnl::post_ops& post_ops() const { return post_ops_; }
+  const std::vector<OperandArgument>& operands() const { return operands_; }
+
+ private:
+  bool eltwise(algorithm kind, float alpha = 0, float beta = 0) {
+    post_ops_.append_eltwise(kind, alpha, beta);
+    return true;
+  }
+
+  bool binary(algorithm kind, const Link& link) {
+    const dnnl::memory::desc operand = describe(link.shape, layout_);
+    operands_.push_back({&link, DNNL_ARG_ATTR_MULTIPLE_POST_OP(post_ops_.len()) | DNNL_ARG_SRC_1, operand});
+    post_ops_.append_binary(kind, operand);
+    return true;
+  }
+
+  // Its slopes are read channels last, whatever the result's layout.
+  bool prelu(const Link& link) {
+    if (simplest_layout(link.shape, kChannelsLast) != Layout::RowMajor && layout_ != kChannelsLast)
+      return false;
+    int varying_axes = 0;
+    for (std::size_t axis = 0; axis < link.shape.size(); ++axis)
+      varying_axes |= link.shape[axis] != 1 ? 1 << axis : 0;
+    operands_.push_back({&link, DNNL_ARG_ATTR_MULTIPLE_POST_OP(post_ops_.len()) | DNNL_ARG_WEIGHTS,
+                         describe(link.shape, layout_)});
+    post_ops_.append_prelu(varying_axes);
+    return true;
+  }
+
+  // A post-op computes `result op operand`, so `c - t` is negation and addition, and `c / t` has no form.
+  bool append_binary(const Link& link) {
+    switch (link.step.op) {
+      case ElementOp::Add: return binary(algorithm::binary_add, link);
+      case ElementOp::Sub: return binary(algorithm::binary_sub, link);
+      case ElementOp::SubFrom:
+        return eltwise(algorithm::eltwise_linear, -1) && binary(algorithm::binary_add, link);
+      case ElementOp::Mul: return binary(algorithm::binary_mul, link);
+      case ElementOp::Div: return binary(algorithm::binary_div, link);
+      case ElementOp::Min: return binary(algorithm::binary_min, link);
+      case ElementOp::Max: return binary(algorithm::binary_max, link);
+      case ElementOp::PRelu: return prelu(link);
+      default: return false;
+    }
+  }
+
+  bool append_unary(const simd::ElementStep& step) {
+    const auto [op, alpha, beta] = step;
+    if (std::isnan(alpha) || std::isnan(beta)) return false;
+    switch (op) {
+      case ElementOp::Add: return eltwise(algorithm::eltwise_linear, 1, alpha);
+      case ElementOp::Sub: return eltwise(algorithm::eltwise_linear, 1, -alpha);
+      case ElementOp::SubFrom: return eltwise(algorithm::eltwise_linear, -1, alpha);
+      case ElementOp::Mul: return eltwise(algorithm::eltwise_linear, alpha);
+      case ElementOp::Div: return std::isnormal(1 / alpha) && eltwise(algorithm::eltwise_linear, 1 / alpha);
+      case ElementOp::Min: return eltwise(algorithm::eltwise_clip, -INFINITY, alpha);
+      case ElementOp::Max: return eltwise(algorithm::eltwise_clip, alpha, INFINITY);
+      case ElementOp::Clip: return eltwise(algorithm::eltwise_clip, alpha, beta);
+      case ElementOp::PRelu: return eltwise(algorithm::eltwise_relu, alpha);
+      case ElementOp::Abs: return eltwise(algorithm::eltwise_abs);
+      case ElementOp::Square: return eltwise(algorithm::eltwise_square);
+      case ElementOp::Sqrt: return eltwise(algorithm::eltwise_sqrt);
+      case ElementOp::Tanh: return eltwise(algorithm::eltwise_tanh);
+      case ElementOp::Sigmoid: return eltwise(algorithm::eltwise_logistic);
+      case ElementOp::Elu: return eltwise(algorithm::eltwise_elu, alpha);
+      case ElementOp::HardSigmoid: return eltwise(algorithm::eltwise_hardsigmoid, alpha, beta);
+      case ElementOp::HardSwish: return eltwise(algorithm::eltwise_hardswish, alpha, beta);
+      case ElementOp::Swish: return eltwise(algorithm::eltwise_swish, alpha);
+      case ElementOp::GeluErf: return eltwise(algorithm::eltwise_gelu_erf);
+      case ElementOp::GeluTanh: return eltwise(algorithm::eltwise_gelu_tanh);
+      default: return false;
+    }
+  }
+
+  Layout layout_;
+  dnnl::post_ops post_ops_;
+  std::vector<OperandArgument> operands_;
+};
+
+// Its `gemm` kernels are fast themselves, but apply post-ops one element at a time.
+bool applies_post_ops_quickly(const dnnl::primitive_desc& descriptor) {
+  return std::string_view(descriptor.impl_info_str()).find("gemm:") == std::string_view::npos;
+}
+
+std::optional<Composition> compose_all(const Chain& chain, Layout layout, const Describer& describer) {
+  PostOpWriter writer(layout);
+  if (!std::ranges::all_of(chain.stages, [&](const Stage& stage) { return writer.append(stage); }))
+    return std::nullopt;
+  const auto descriptor = fast_descriptor(describer, writer.post_ops());
+  const bool is_fused = chain.stages.size() > 1 && writer.post_ops().len() != 0;
+  if (!descriptor || (is_fused && !applies_post_ops_quickly(*descriptor))) return std::nullopt;
+  return Composition{*descriptor, chain, writer.post_ops()};
+}
+
+}  // namespace
+
+std::optional<Composition> compose(const Planner& planner, Stage anchor, Layout layout,
+                                   const Describer& describer) {
+  Chain chain = follow_chain(planner, std::move(anchor), {layout});
+  const auto end_before = [&](std::size_t stage) {
+    chain.end_reason = fmt::format("{} is not fused: oneDNN has no fast post-op for it with this operand",
+                                   chain.stages[stage].nodes.back()->op_type);
+    chain.stages.resize(stage);
+  };
+  if (chain.stages.size() > kMaxPostOps) end_before(kMaxPostOps);
+  while (true) {
+    if (auto composition = compose_all(chain, layout, describer)) return composition;
+    if (chain.stages.size() == 1) return std::nullopt;
+    end_before(chain.stages.size() - 1);
+  }
+}
+
+Primitive instantiate(const Planner& planner, const Composition& composition, Layout layout, Claim& claim) {
+  adopt_chain(claim, planner, composition.chain, layout);
+  Primitive primitive(composition.descriptor, claim);
+  PostOpWriter writer(layout);
+  for (const Stage& stage : composition.chain.stages) writer.append(stage);
+  for (const auto& [link, argument, operand] : writer.operands()) {
+    if (link->derived != nullptr) {
+      primitive.read_fixed(argument, operand, link->derived);
+    } else {
+      primitive.read_input(argument, operand, add_input(claim, place_operand(*link, layout)));
+    }
+  }
+  return primitive;
+}
+
+}  // namespace sardonyx::onednn

@@ -1,0 +1,117 @@
+// MatMul and Gemm.
+#include <fmt/format.h>
+
+#include "backends/onednn/claimers.h"
+#include "backends/onednn/packed_product.h"
+#include "backends/onednn/post_ops.h"
+#include "backends/onednn/tune.h"
+#include "core/broadcast.h"
+#include "core/matmul_shape.h"
+#include "ops/matmul.h"
+
+namespace sardonyx::onednn {
+namespace {
+
+struct Product {
+  ValueId left;
+  ValueId right;
+  bool left_is_transposed = false;
+  bool right_is_transposed = false;
+  MatMulShape shape;
+  /// Gemm's alpha and C.
+  Stage anchor;
+};
+
+Product describe_product(const Planner& planner, const Node& node) {
+  Product product{.left = node.inputs[0], .right = node.inputs[1], .anchor = {{}, {&node}, node.outputs[0]}};
+  Shape left = planner.shape(product.left);
+  Shape right = planner.shape(product.right);
+  if (node.is("Gemm")) {
+    const auto [alpha, beta, transpose_a, transpose_b] = node.op->as<ops::Gemm>();
+    if ((product.left_is_transposed = transpose_a)) std::swap(left[0], left[1]);
+    if ((product.right_is_transposed = transpose_b)) std::swap(right[0], right[1]);
+    // alpha AB + beta C is (alpha / beta AB + C) beta, which needs no pass over C of its own.
+    const bool adds = node.input(2) != kAbsent && beta != 0;
+    const float first_factor = adds ? alpha / beta : alpha;
+    auto& links = product.anchor.links;
+    if (first_factor != 1) links.push_back({{ElementOp::Mul, first_factor}});
+    if (adds)
+      links.push_back(link_with(planner, ElementOp::Add, node.inputs[2], planner.shape(node.outputs[0])));
+    if (adds && beta != 1) links.push_back({{ElementOp::Mul, beta}});
+  }
+  product.shape = classify_matmul(left, right);
+  return product;
+}
+
+void claim_with_weights(Planner& planner, Product product) {
+  const Panels panels(product.shape.depth, product.shape.columns);
+  const bool is_transposed = product.right_is_transposed;
+  const float* weights = planner.weights().packed(
+      planner.graph()[product.right].constant, is_transposed ? "panels, transposed" : "panels",
+      panels.floats(), [&](const float* from, float* to) {
+        pack_matrix({from, is_transposed ? panels.depth : panels.columns}, is_transposed, panels, to);
+      });
+
+  Claim claim{.inputs = {{product.left}}, .kernel = simd::kernel_name("packed_product")};
+  Epilogue epilogue = fuse_epilogue(claim, planner, std::move(product.anchor), {.columns = panels.columns});
+  epilogue.split_off_finish();
+  claim.run = [=, rows = product.shape.rows, epilogue = std::move(epilogue)](const KernelCall& call) {
+    multiply_into_output(call, {input_floats(call, 0), panels.depth}, 0, rows, weights, panels, epilogue);
+  };
+  planner.add(std::move(claim));
+}
+
+dnnl::memory::desc describe_matrices(Shape batch, int64_t rows, int64_t columns, bool is_transposed) {
+  batch.insert(batch.end(), {rows, columns});
+  Shape strides = strides_of(batch);
+  if (is_transposed) strides = {1, rows};
+  return {batch, dnnl::memory::data_type::f32, strides};
+}
+
+void claim_with_primitive(Planner& planner, const Node& node, Product product) {
+  const MatMulShape& shape = product.shape;
+  const Shape& left = planner.shape(product.left);
+  const Shape& right = planner.shape(product.right);
+  if (left.size() < 2 || right.size() < 2) return planner.refuse(node, "an operand is a vector");
+  if (!fits_descriptor(shape.result) || !fits_descriptor(left) || !fits_descriptor(right)) {
+    return planner.refuse(node, "its tensors are too large for oneDNN");
+  }
+
+  // Post-ops need the result in its own shape, so the batch is not folded into the rows here.
+  const auto batch_rank = static_cast<int>(shape.result.size()) - 2;
+  const auto batch_of = [&](ShapeView operand) {
+    return align_trailing(operand.first(operand.size() - 2), batch_rank);
+  };
+  const auto left_layout =
+      describe_matrices(batch_of(left), shape.result[batch_rank], shape.depth, product.left_is_transposed);
+  const auto right_layout =
+      describe_matrices(batch_of(right), shape.depth, shape.columns, product.right_is_transposed);
+  const auto composition =
+      compose(planner, std::move(product.anchor), Layout::RowMajor, [&](const auto& attributes) {
+        return dnnl::matmul::primitive_desc(engine(), left_layout, right_layout,
+                                            describe(shape.result, Layout::RowMajor), attributes,
+                                            /*allow_empty=*/true);
+      });
+  if (!composition) return planner.refuse(node, "oneDNN has no fast kernel for these shapes");
+
+  Claim claim;
+  Primitive primitive = instantiate(planner, *composition, Layout::RowMajor, claim);
+  primitive.read_input(DNNL_ARG_SRC, left_layout, add_input(claim, {product.left}));
+  primitive.read_input(DNNL_ARG_WEIGHTS, right_layout, add_input(claim, {product.right}));
+  claim.run = std::move(primitive);
+  planner.add(std::move(claim));
+}
+
+}  // namespace
+
+void claim_product(Planner& planner, const Node& node) {
+  Product product = describe_product(planner, node);
+  if (planner.graph().is_weight(product.right) && product.shape.batch.empty() &&
+      !product.left_is_transposed && !tune("DNNL_MM", 0)) {
+    claim_with_weights(planner, std::move(product));
+  } else {
+    claim_with_primitive(planner, node, std::move(product));
+  }
+}
+
+}  // namespace sardonyx::onednn

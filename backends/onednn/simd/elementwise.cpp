@@ -1,0 +1,171 @@
+#include "backends/onednn/simd/elementwise.h"
+
+#include "backends/onednn/simd/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/onednn/simd/elementwise.cpp"
+#include <hwy/foreach_target.h>
+// These come after foreach_target.h, which includes this file again for each target.
+#include <hwy/contrib/math/math-inl.h>
+
+#include "backends/onednn/simd/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sardonyx::onednn::simd::HWY_NAMESPACE {
+namespace {
+
+HWY_INLINE Vector is_below_zero(Vector x, Vector then, Vector otherwise) {
+  return hn::IfThenElse(hn::Lt(x, splat(0)), then, otherwise);
+}
+
+HWY_INLINE Vector sigmoid(Vector x) {
+  const Vector small = exp_of_negative(hn::Neg(hn::Abs(x)));
+  return hn::Div(is_below_zero(x, small, splat(1)), hn::Add(small, splat(1)));
+}
+
+// 1 - erf(x) for x >= 0, within 1.5e-7: formula 7.1.26 of Abramowitz and Stegun.
+HWY_INLINE Vector erfc(Vector x) {
+  const Vector t = hn::Div(splat(1), hn::MulAdd(x, splat(0.3275911F), splat(1)));
+  const Vector sum = polynomial(t, 1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F);
+  return hn::Mul(hn::Mul(sum, t), exp_of_negative(hn::Neg(hn::Mul(x, x))));
+}
+
+// Near 0 the Taylor series keeps the relative error small.
+HWY_INLINE Vector erf(Vector x) {
+  const Vector series = polynomial(hn::Mul(x, x), -1.F / 1320, 1.F / 216, -1.F / 42, 0.1F, -1.F / 3, 1.F);
+  return hn::IfThenElse(hn::Lt(hn::Abs(x), splat(0.5F)), hn::Mul(hn::Mul(x, splat(1.12837917F)), series),
+                        hn::CopySign(hn::Sub(splat(1), erfc(hn::Abs(x))), x));
+}
+
+HWY_INLINE Vector gelu_erf(Vector x) {
+  const Vector tail = hn::Mul(erfc(hn::Mul(hn::Abs(x), splat(0.70710678F))), splat(0.5F));
+  return hn::Mul(x, is_below_zero(x, tail, hn::Sub(splat(1), tail)));
+}
+
+// (1 + tanh(u)) / 2 is sigmoid(2u).
+HWY_INLINE Vector gelu_tanh(Vector x) {
+  constexpr float kScale = 2 * 0.79788456F;
+  return hn::Mul(x, sigmoid(hn::Mul(x, polynomial(hn::Mul(x, x), kScale * 0.044715F, kScale))));
+}
+
+// Highway's functions are specified on finite numbers only.
+template <class Function>
+HWY_INLINE Vector within(Vector x, float low, float high, const Function& function) {
+  return hn::IfThenElse(hn::IsNaN(x), x, function(clamp(x, splat(low), splat(high))));
+}
+
+HWY_INLINE Vector hard_sigmoid(Vector x, float alpha, float beta) {
+  return clamp(hn::MulAdd(x, splat(alpha), splat(beta)), splat(0), splat(1));
+}
+
+struct Block {
+  Rows<float> data;
+  int64_t rows;
+  int64_t columns;
+  BroadcastRows operand;
+
+  template <class Function>
+  HWY_NOINLINE void map(Function function) const {
+    for (int64_t index = 0; index < rows; ++index) {
+      float* row = data.row(index);
+      for_each_vector(columns, [=](int64_t at, auto lanes)
+                                   HWY_ATTR { lanes.store(function(lanes.load(row + at)), row + at); });
+    }
+  }
+
+  template <class Function>
+  HWY_NOINLINE void combine(Function function) const {
+    for (int64_t index = 0; index < rows; ++index) {
+      float* row = data.row(index);
+      const float* other = operand.rows.row(index);
+      if (operand.is_repeated) {
+        for_each_vector(columns, [=, y = *other](int64_t at, auto lanes) HWY_ATTR {
+          lanes.store(function(lanes.load(row + at), splat(y)), row + at);
+        });
+      } else {
+        for_each_vector(columns, [=](int64_t at, auto lanes) HWY_ATTR {
+          lanes.store(function(lanes.load(row + at), lanes.load(other + at)), row + at);
+        });
+      }
+    }
+  }
+};
+
+void apply_binary(ElementOp op, const Block& block) {
+  using enum ElementOp;
+  using V = Vector;
+  switch (op) {
+    case Add: return block.combine([](V x, V y) HWY_ATTR { return hn::Add(x, y); });
+    case Sub: return block.combine([](V x, V y) HWY_ATTR { return hn::Sub(x, y); });
+    case SubFrom: return block.combine([](V x, V y) HWY_ATTR { return hn::Sub(y, x); });
+    case Mul: return block.combine([](V x, V y) HWY_ATTR { return hn::Mul(x, y); });
+    case Div: return block.combine([](V x, V y) HWY_ATTR { return hn::Div(x, y); });
+    case DivInto: return block.combine([](V x, V y) HWY_ATTR { return hn::Div(y, x); });
+    case Min:
+      return block.combine([](V x, V y)
+                               HWY_ATTR { return hn::IfThenElse(hn::Or(hn::Lt(x, y), hn::IsNaN(x)), x, y); });
+    case Max:
+      return block.combine([](V x, V y)
+                               HWY_ATTR { return hn::IfThenElse(hn::Or(hn::Gt(x, y), hn::IsNaN(x)), x, y); });
+    case PRelu: return block.combine([](V x, V y) HWY_ATTR { return is_below_zero(x, hn::Mul(x, y), x); });
+    case PReluOf: return block.combine([](V x, V y) HWY_ATTR { return is_below_zero(y, hn::Mul(x, y), y); });
+    default: return block.combine([](V /*x*/, V y) HWY_ATTR { return y; });
+  }
+}
+
+void apply_unary(const ElementStep& step, const Block& block) {
+  using enum ElementOp;
+  using V = Vector;
+  const float alpha = step.alpha;
+  const float beta = step.beta;
+  switch (step.op) {
+    case Abs: return block.map([](V x) HWY_ATTR { return hn::Abs(x); });
+    case Square: return block.map([](V x) HWY_ATTR { return hn::Mul(x, x); });
+    case Cube: return block.map([](V x) HWY_ATTR { return hn::Mul(hn::Mul(x, x), x); });
+    case Sqrt: return block.map([](V x) HWY_ATTR { return hn::Sqrt(x); });
+    case Erf: return block.map([](V x) HWY_ATTR { return erf(x); });
+    case Sigmoid: return block.map([](V x) HWY_ATTR { return sigmoid(x); });
+    case Clip: return block.map([=](V x) HWY_ATTR { return clamp(x, splat(alpha), splat(beta)); });
+    case HardSigmoid: return block.map([=](V x) HWY_ATTR { return hard_sigmoid(x, alpha, beta); });
+    case HardSwish: return block.map([=](V x) HWY_ATTR { return hn::Mul(x, hard_sigmoid(x, alpha, beta)); });
+    case Swish: return block.map([=](V x) HWY_ATTR { return hn::Mul(x, sigmoid(hn::Mul(x, splat(alpha)))); });
+    case GeluErf: return block.map([](V x) HWY_ATTR { return gelu_erf(x); });
+    case GeluTanh: return block.map([](V x) HWY_ATTR { return gelu_tanh(x); });
+    case Exp:
+      return block.map(
+          [](V x) HWY_ATTR { return within(x, -200, 100, [](V v) HWY_ATTR { return hn::Exp(kTag, v); }); });
+    case Tanh:
+      return block.map(
+          [](V x) HWY_ATTR { return within(x, -20, 20, [](V v) HWY_ATTR { return hn::Tanh(kTag, v); }); });
+    default:
+      return block.map([=](V x) HWY_ATTR {
+        return is_below_zero(x, hn::Mul(splat(alpha), hn::Expm1(kTag, clamp(x, splat(-50), splat(0)))), x);
+      });
+  }
+}
+
+void apply_step(const ElementStep& step, Rows<float> data, int64_t rows, int64_t columns,
+                const BroadcastRows& operand) {
+  Block block{data, rows, columns, operand};
+  const int64_t dense_stride = operand.is_repeated ? 0 : columns;
+  if (data.stride == columns && (!has_operand(step.op) || operand.rows.stride == dense_stride)) {
+    block.columns *= std::exchange(block.rows, 1);
+  }
+  has_operand(step.op) ? apply_binary(step.op, block) : apply_unary(step, block);
+}
+
+}  // namespace
+}  // namespace sardonyx::onednn::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sardonyx::onednn::simd {
+
+void apply(const ElementStep& step, Rows<float> block, int64_t rows, int64_t columns,
+           const BroadcastRows& operand) {
+  static const auto kernel = SARDONYX_DISPATCH(apply_step);
+  kernel(step, block, rows, columns, operand);
+}
+
+}  // namespace sardonyx::onednn::simd
+#endif

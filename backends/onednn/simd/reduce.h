@@ -1,0 +1,25 @@
+#pragma once
+
+#include "backends/onednn/simd/target.h"
+
+namespace sardonyx::onednn::simd {
+
+enum class Reduction { Sum, Max, Min };
+
+/// Rows in a grid, such as the pixels under a pooling window.
+struct RowGrid {
+  const float* first;
+  int64_t outer_count;
+  int64_t outer_stride;
+  int64_t inner_count;
+  int64_t inner_stride;
+};
+
+/// Reduces all the grid's rows to one, column by column, and multiplies that by `scale`. NaN is kept.
+void reduce_across_rows(Reduction reduction, const RowGrid& grid, int64_t columns, float scale, float* to);
+
+/// Reduces each row to one number, and multiplies that by `scale`. NaN is kept.
+void reduce_along_rows(Reduction reduction, Rows<const float> from, int64_t rows, int64_t columns,
+                       float scale, float* to);
+
+}  // namespace sardonyx::onednn::simd

@@ -1,0 +1,14 @@
+// Kernels that treat each row of a matrix as a whole. `to` may be `from`.
+#pragma once
+
+#include "backends/onednn/simd/target.h"
+
+namespace sardonyx::onednn::simd {
+
+void softmax_rows(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns);
+
+/// `x / sqrt(mean(x^2) + epsilon)`, after taking off the row's mean if `centre` is set.
+void normalize_rows(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns, bool centre,
+                    float epsilon);
+
+}  // namespace sardonyx::onednn::simd

@@ -1,0 +1,68 @@
+#include "backends/onednn/test_support.h"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "core/convert.h"
+
+namespace sardonyx::test {
+namespace {
+
+double largest_finite(const Value& value) {
+  double largest = 0;
+  for (const double x : widen<double>(value.tensor()))
+    largest = std::isfinite(x) ? std::max(largest, std::abs(x)) : largest;
+  return largest;
+}
+
+}  // namespace
+
+ValueId Trial::feed(const Tensor& tensor) {
+  inputs_.push_back({"input_" + std::to_string(inputs_.size()), tensor});
+  return input_like(inputs_.back().name, tensor);
+}
+
+ValueId Trial::channels_last(const Shape& shape) {
+  return node("MaxPool", {feed(shape)}, {{"kernel_shape", Ints(shape.size() - 2, 1)}});
+}
+
+testing::AssertionResult Trial::agrees(ValueId result, double tolerance) {
+  output(result);
+  const Model model = model_of(*this);
+  const Outputs expected = model.compile({.backend = Backend::Reference}).session().run(inputs_);
+  for (const int threads : {1, 3, 2}) {
+    const auto record = [&](const Step& step, double /*milliseconds*/) { steps_.push_back(step); };
+    Session session =
+        model.compile({.backend = Backend::OneDnn, .threads = threads}).session({.observer = record});
+    if (threads == 2) session.run(inputs_);
+    steps_.clear();
+    const Outputs actual = session.run(inputs_);
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      auto same = close(actual[i], expected[i], 0, tolerance * largest_finite(expected[i]));
+      if (!same) return same << " in output " << i << " on " << threads << " threads";
+    }
+  }
+  for (const Step& step : steps_) {
+    if (step.kernel.starts_with("ref")) return testing::AssertionFailure() << "a step uses " << step.kernel;
+  }
+  return testing::AssertionSuccess();
+}
+
+const Step& Trial::step_of(std::string_view op) const {
+  for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
+    if (std::ranges::find(step->operators, op) != step->operators.end()) return *step;
+  }
+  throw std::logic_error("no step computes " + std::string(op));
+}
+
+std::string Trial::kernel_of(std::string_view op) const {
+  const std::string& kernel = step_of(op).kernel;
+  return kernel.substr(0, kernel.find(':'));
+}
+
+int Trial::conversions() const {
+  return static_cast<int>(std::ranges::count_if(steps_, [](const Step& step) { return step.nodes.empty(); }));
+}
+
+}  // namespace sardonyx::test

@@ -1,0 +1,48 @@
+// Holds the oneDNN backend against the reference backend on graphs made in a test.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "conformance/test_support.h"
+
+namespace sardonyx::test {
+
+/// A graph with seeded inputs.
+class Trial : public GraphBuilder {
+ public:
+  using GraphBuilder::GraphBuilder;
+
+  ValueId feed(const Tensor& tensor);
+  ValueId feed(Shape shape, float low = -1, float high = 1) {
+    return feed(random(std::move(shape), ++seed_, low, high));
+  }
+  ValueId weights(Shape shape, float low = -1, float high = 1) {
+    return constant(random(std::move(shape), ++seed_, low, high));
+  }
+  ValueId number(double value) { return constant(f32({}, {value})); }
+  /// An image that reaches the next node channels last, as it does behind a Conv.
+  ValueId channels_last(const Shape& shape);
+
+  /// Makes `result` an output and runs both backends, the fast one twice and on 1, 2 and 3 threads. The
+  /// results must agree within `tolerance` of the largest finite one, and no `ref` primitive may be used.
+  testing::AssertionResult agrees(ValueId result, double tolerance = 1e-5);
+
+  // About the steps that the fast backend took.
+
+  const std::vector<Step>& steps() const { return steps_; }
+  /// Of the last step that computes a node of that operator.
+  const Step& step_of(std::string_view op) const;
+  /// Without the instruction set: "winograd".
+  std::string kernel_of(std::string_view op) const;
+  /// Steps that only change a layout.
+  int conversions() const;
+
+ private:
+  std::vector<NamedValue> inputs_;
+  std::vector<Step> steps_;
+  unsigned seed_ = 0;
+};
+
+}  // namespace sardonyx::test

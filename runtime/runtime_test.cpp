@@ -1,0 +1,222 @@
+#include <algorithm>
+#include <random>
+#include <thread>
+
+#include "conformance/test_support.h"
+#include "ops/registry.h"
+#include "runtime/arena_layout.h"
+#include "runtime/model_access.h"
+
+namespace sardonyx::test {
+namespace {
+
+using enum ElementType;
+
+// Notes the operators of each step.
+struct Recorder {
+  Strings operators;
+
+  SessionOptions options() {
+    return {.observer = [this](const Step& step, double /*milliseconds*/) {
+      operators.insert(operators.end(), step.operators.begin(), step.operators.end());
+    }};
+  }
+};
+
+GraphBuilder doubling() {
+  GraphBuilder builder;
+  const ValueId x = builder.input("x", Float32, {"n", 2});
+  builder.output(builder.node("Add", {x, x}), "y");
+  return builder;
+}
+
+TEST(ArenaLayout, LiveBlocksNeverOverlapAndFreedOnesAreReused) {
+  std::mt19937 engine(1);
+  ArenaLayout arena;
+  std::vector<std::pair<std::size_t, std::size_t>> live;
+  for (int round = 0; round < 5000; ++round) {
+    if (live.size() == 8) {
+      const auto victim = live.begin() + static_cast<int>(engine() % 8);
+      arena.release(victim->first, victim->second);
+      live.erase(victim);
+    }
+    const std::size_t bytes = engine() % 1000;
+    const std::size_t offset = arena.allocate(bytes);
+    ASSERT_EQ(offset % 64, 0U);
+    ASSERT_LE(offset + bytes, arena.size());
+    for (const auto& [other, size] : live) ASSERT_TRUE(offset + bytes <= other || other + size <= offset);
+    live.emplace_back(offset, bytes);
+  }
+  EXPECT_LT(arena.size(), 16000U);
+}
+
+TEST(Session, ConstantsAndShapeArithmeticLeaveNoSteps) {
+  GraphBuilder builder;
+  const ValueId x = builder.input("x", Float32, {"n", 2, 3});
+  const ValueId rows = builder.node("Gather", {builder.node("Shape", {x}), builder.constant(ints({0}))});
+  const ValueId target = builder.node("Concat", {rows, builder.constant(ints({-1}))}, {{"axis", 0}});
+  const ValueId bias = builder.node("Neg", {builder.constant(f32({}, {1}))});
+  builder.node("Exp", {x});
+  builder.output(builder.node("Add", {builder.node("Reshape", {x, target}), bias}), "y");
+
+  Recorder recorder;
+  Session session = model_of(builder).compile({.backend = Backend::Reference}).session(recorder.options());
+  for (const int64_t n : {1, 4, 1}) {
+    recorder.operators.clear();
+    const Outputs outputs = session.run({{"x", ramp({n, 2, 3})}});
+    EXPECT_EQ(outputs["y"].shape(), (Shape{n, 6}));
+    EXPECT_EQ(outputs["y"].data<float>().back(), static_cast<float>(6 * n - 1));
+    EXPECT_EQ(recorder.operators, (Strings{"Reshape", "Add"}));
+  }
+}
+
+TEST(Session, PlanningResumesAfterASizeThatDependsOnData) {
+  GraphBuilder builder;
+  const ValueId x = builder.input("x", Float32, {"n"});
+  const ValueId size = builder.node("Cast", {builder.node("Size", {x})}, {{"to", 1}});
+  const ValueId doubled = builder.node("Add", {x, x});
+  const ValueId found = builder.node("Cast", {builder.node("NonZero", {x})}, {{"to", 1}});
+  builder.output(
+      builder.node("Mul", {builder.node("Add", {found, builder.node("ReduceSum", {doubled})}), size}), "y");
+
+  Session session = model_of(builder).compile().session();
+  EXPECT_TRUE(close(session.run({{"x", f32({3}, {0, 1, 2})}})["y"], f32({1, 2}, {21, 24})));
+  EXPECT_TRUE(close(session.run({{"x", f32({3}, {1, 0, 0})}})["y"], f32({1, 1}, {6})));
+  // The same shapes after NonZero, but another folded size.
+  EXPECT_TRUE(close(session.run({{"x", f32({2}, {1, 0})}})["y"], f32({1, 1}, {4})));
+  EXPECT_TRUE(close(session.run({{"x", f32({2}, {0, 0})}})["y"], f32({1, 0}, {})));
+}
+
+TEST(Session, AShapeThatIsAnInputIsReadOnEveryRun) {
+  GraphBuilder builder;
+  const ValueId x = builder.input("x", Float32, {6});
+  builder.output(builder.node("Neg", {builder.node("Reshape", {x, builder.input("to", Int64, {2})})}), "y");
+  Session session = model_of(builder).compile().session();
+  for (const Shape& shape : {Shape{2, 3}, Shape{3, 2}}) {
+    EXPECT_EQ(session.run({{"x", ramp({6})}, {"to", ints(shape)}})["y"].shape(), shape);
+  }
+}
+
+TEST(Session, OutputsShareNoMemoryWithInputsWeightsOrLaterRuns) {
+  GraphBuilder builder;
+  const ValueId x = builder.input("x", Float32, {2});
+  const ValueId weight = builder.constant(f32({2}, {5, 6}));
+  builder.output(builder.node("Identity", {x}), "same");
+  builder.output(weight, "weight");
+  builder.output(builder.node("Flatten", {builder.node("Add", {x, weight})}, {{"axis", 0}}), "sum");
+
+  Session session = model_of(builder).compile().session();
+  std::vector<float> elements{1, 2};
+  const Outputs first = session.run({{"x", TensorView(std::span(elements), {2})}});
+  elements = {0, 0};
+  Tensor handle = first["weight"].tensor();
+  handle.mutable_data<float>()[0] = 100;
+  EXPECT_TRUE(close(session.run({{"x", f32({2}, {0, 0})}})["sum"], f32({1, 2}, {5, 6})));
+  EXPECT_TRUE(close(first["same"], f32({2}, {1, 2})));
+  EXPECT_TRUE(close(first["sum"], f32({1, 2}, {6, 8})));
+}
+
+TEST(Session, AnInitializerThatIsAnInputCountsUntilItIsFed) {
+  GraphBuilder builder;
+  const ValueId gain = builder.input("gain", Float32, {1, 1});
+  builder.output(builder.node("MatMul", {builder.input("x", Float32, {1, 1}), builder.node("Neg", {gain})}),
+                 "y");
+  LoadedModel loaded{.graph = builder.build()};
+  loaded.graph.values[gain].constant = make_constant(f32({1, 1}, {2}));
+  ops::parse_operations(loaded.graph);
+
+  Session session = ModelAccess::wrap(std::move(loaded)).compile().session();
+  const NamedValue x{"x", f32({1, 1}, {3})};
+  EXPECT_TRUE(close(session.run({x})["y"], f32({1, 1}, {-6})));
+  EXPECT_TRUE(close(session.run({x, {"gain", f32({1, 1}, {5})}})["y"], f32({1, 1}, {-15})));
+  EXPECT_TRUE(close(session.run({x})["y"], f32({1, 1}, {-6})));
+}
+
+TEST(Session, RandomOperatorsAreNotFolded) {
+  GraphBuilder builder;
+  builder.output(builder.node("RandomUniform", {}, {{"shape", Ints{16}}}), "y");
+  Session session = model_of(builder).compile().session();
+  EXPECT_FALSE(close(session.run({})["y"], session.run({})["y"]));
+}
+
+TEST(Session, RefusesWrongInputsAndThenStillWorks) {
+  Session session = model_of(doubling()).compile().session();
+  const NamedValue good{"x", ramp({1, 2})};
+  EXPECT_TRUE(fails_with(R"(input "x" is missing)", [&] { session.run({}); }));
+  EXPECT_TRUE(fails_with(R"(input "x" is given twice)", [&] { session.run({good, good}); }));
+  EXPECT_TRUE(fails_with(R"(no input "z"; the inputs are ["x"])", [&] { session.run({{"z", good.value}}); }));
+  EXPECT_TRUE(
+      fails_with("must be float32, but is int64", [&] { session.run({{"x", i64({1, 2}, {1, 2})}}); }));
+  EXPECT_TRUE(
+      fails_with("must have shape [n, 2], but has [2, 3]", [&] { session.run({{"x", ramp({2, 3})}}); }));
+  EXPECT_TRUE(close(session.run({good})["y"], f32({1, 2}, {2, 4})));
+  EXPECT_TRUE(fails_with(R"(no output "z")", [&] { session.run({good})["z"]; }));
+}
+
+TEST(Session, ListsAllUnsupportedOperatorsAtOnce) {
+  GraphBuilder builder;
+  const ValueId x = builder.input("x", Float32, {1});
+  builder.output(
+      builder.node("Frobnicate", {builder.node("com.acme.Glow", {builder.node("Frobnicate", {x})})}));
+  for (const char* text :
+       {"2 unsupported operators", "com.acme.Glow (opset 27)", R"("Frobnicate_0" and 1 more)"}) {
+    EXPECT_TRUE(fails_with(text, [&] { model_of(builder).compile(); }));
+  }
+}
+
+TEST(Session, KeepsToItsMemoryLimit) {
+  GraphBuilder builder = doubling();
+  builder.output(builder.node("ReduceSum", {builder.node("Softmax", {0})}));
+  Session session =
+      model_of(builder).compile({.backend = Backend::Reference}).session({.max_memory = 10'000});
+  EXPECT_TRUE(fails_with("memory limit is 10000 bytes", [&] { session.run({{"x", ramp({2000, 2})}}); }));
+  EXPECT_TRUE(fails_with("memory limit is 10000 bytes", [&] { session.run({{"x", ramp({700, 2})}}); }));
+  // Outputs that the caller keeps do not count against later runs.
+  std::vector<Outputs> kept;
+  kept.reserve(10);
+  for (int i = 0; i < 10; ++i) kept.push_back(session.run({{"x", ramp({400, 2})}}));
+  EXPECT_EQ(kept.back()["y"].shape(), (Shape{400, 2}));
+}
+
+TEST(Session, CanBeCancelledBetweenSteps) {
+  GraphBuilder builder = doubling();
+  builder.output(builder.node("Softmax", {0}));
+  bool cancels = true;
+  std::optional<Session> session;
+  session = model_of(builder).compile().session({.observer = [&](const Step&, double) {
+    if (cancels) session->cancel();
+  }});
+  EXPECT_TRUE(fails_with("cancelled", [&] { session->run({{"x", ramp({1, 2})}}); }));
+  cancels = false;
+  EXPECT_TRUE(close(session->run({{"x", ramp({1, 2})}})["y"], f32({1, 2}, {2, 4})));
+}
+
+TEST(Program, ServesSeveralThreadsWithChangingShapes) {
+  GraphBuilder builder;
+  const ValueId x = builder.input("x", Float32, {1, 4, "height", 9});
+  const ValueId features =
+      builder.node("Conv", {x, builder.constant(random({6, 2, 3, 3}, 1))}, {{"group", 2}});
+  builder.output(
+      builder.node("MatMul", {builder.node("Relu", {features}), builder.constant(random({7, 5}, 2))}), "y");
+  const Program program = model_of(builder).compile({.threads = 1});
+
+  std::vector<std::jthread> threads;
+  threads.reserve(4);
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    threads.emplace_back([&, seed] {
+      Session session = program.session();
+      for (int round = 0; round < 30; ++round) {
+        const Tensor input = random({1, 4, 3 + (round + seed) % 7, 9}, seed);
+        EXPECT_TRUE(close(session.run({{"x", input}})["y"], run(builder, {input})[0], 1e-4, 1e-5));
+      }
+    });
+  }
+}
+
+template <class Result>
+concept GivesASpan =
+    requires(Result&& outputs) { std::forward<Result>(outputs)["y"].template data<float>(); };
+static_assert(GivesASpan<const Outputs&> && !GivesASpan<Outputs>, "a span into a temporary would dangle");
+
+}  // namespace
+}  // namespace sardonyx::test
