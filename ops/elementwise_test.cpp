@@ -1,4 +1,6 @@
 // The shape rules of element-wise operators and reductions.
+#include <utility>
+
 #include "conformance/test_support.h"
 
 namespace sardonyx::test {
@@ -60,6 +62,16 @@ TEST_F(ShapeArithmetic, SolvesSumsBackwards) {
   builder.output(first);
   builder.output(node("MatMul", {second, builder.constant(ramp({7, 3}))}));
   EXPECT_EQ(inferred(builder, first), "[5]");
+}
+
+TEST_F(ShapeArithmetic, ExpressionsThatKeepGrowingAreGivenUp) {
+  ValueId previous = builder.input("data", ElementType::Int64, {2}), latest = shape;
+  for (int round = 0; round < 30; ++round) {
+    for (const char* op : {"Mul", "Add", "Min", "Sub", "Mod", "Max"}) {
+      previous = std::exchange(latest, node(op, {latest, previous}));
+    }
+  }
+  EXPECT_EQ(elements(node("Add", {node("Sub", {latest, latest}), shape})), "[batch, seq]");
 }
 
 TEST(ReductionShapes, FlowBackwards) {
