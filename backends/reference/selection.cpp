@@ -78,7 +78,7 @@ std::vector<double> complex_parts(const Tensor& x) {
 
 Ints non_zero_offsets(const Tensor& x) {
   Ints offsets;
-  const auto collect = [&](auto is_non_zero) {
+  const auto collect = [&](const auto& is_non_zero) {
     for (int64_t i = 0; i < x.size(); ++i) {
       if (is_non_zero(i)) offsets.push_back(i);
     }
