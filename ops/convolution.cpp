@@ -26,7 +26,7 @@ bool unify_convolution(const Conv& op, ShapeContext& node, Port weights, Port bi
   const Dim whole = w[0], per_group = w[1];
   node.unify(y[0], x[0], "a convolution keeps the batch size");
   node.unify(x[1], op.window.transposed ? whole : per_group * op.group,
-             "the input's channels must match the weights");
+             "the input's channels must match the weights, over all groups");
   node.unify(y[1], op.window.transposed ? per_group * op.group : whole,
              "the output's channels must match the weights");
   require_divisible(node, whole, op.group, "the channels must divide evenly into groups");
