@@ -16,7 +16,7 @@ std::vector<StepRecord> sum_by_kernel(const std::vector<StepRecord>& steps) {
     auto kernel = std::ranges::find_if(kernels, [&](const StepRecord& other) {
       return other.step.backend == step.backend && other.step.kernel == step.kernel;
     });
-    if (kernel == kernels.end()) kernel = kernels.insert(kernel, {{step.backend, step.kernel}});
+    if (kernel == kernels.end()) kernel = kernels.insert(kernel, StepRecord{Step{step.backend, step.kernel}});
     ++kernel->calls;
     kernel->milliseconds += milliseconds;
   }

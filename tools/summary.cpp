@@ -43,6 +43,7 @@ std::string format_element(const Tensor& tensor, int64_t offset) {
 // The first `limit` of `count` words, and a mark if there are more.
 std::vector<std::string> first_words(int64_t count, int64_t limit, FunctionRef<std::string(int64_t)> word) {
   std::vector<std::string> words;
+  words.reserve(limit + 1);
   for (int64_t i = 0; i < std::min(count, limit); ++i) words.push_back(word(i));
   if (count > limit) words.emplace_back("...");
   return words;

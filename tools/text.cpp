@@ -75,9 +75,8 @@ std::vector<std::string_view> split_list(std::string_view text) { return split(t
 
 std::optional<std::int64_t> parse_size(std::string_view text) {
   std::int64_t size = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, size);
-  if (error != std::errc() || stop != end || size < 0) return std::nullopt;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), size);
+  if (error != std::errc() || stop != text.data() + text.size() || size < 0) return std::nullopt;
   return size;
 }
 
