@@ -11,7 +11,9 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
+#include <utility>
 
 #include "ops/cast.h"
 #include "ops/derivatives.h"
@@ -70,10 +72,10 @@ Function find_function(const Graph& graph, const Gradient& op) {
   const auto is_computed = [&](ValueId value) {
     return value != kAbsent && needed.contains(value) && !given.contains(value);
   };
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, is_computed)) continue;
-    function.nodes.push_back(&*node);
-    needed.insert(node->inputs.begin(), node->inputs.end());
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    if (std::ranges::none_of(node.outputs, is_computed)) continue;
+    function.nodes.push_back(&node);
+    needed.insert(node.inputs.begin(), node.inputs.end());
   }
   std::ranges::reverse(function.nodes);
   return function;

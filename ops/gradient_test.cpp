@@ -191,6 +191,19 @@ TEST(Gradient, IsTakenAtTheNodesOwnInputs) {
   EXPECT_TRUE(close(run(builder, {ramp({2})})[0], f32({1}, {3})));
 }
 
+TEST(Gradient, RunsOnTheDefaultBackendWithSymbolicShapes) {
+  GraphBuilder builder;
+  const ValueId x = builder.input("x", ElementType::Float32, {"batch", 3});
+  const ValueId w = builder.constant(random({3, 4}, 1)), bias = builder.constant(random({4}, 2));
+  const ValueId y = builder.node("Tanh", {builder.node("Add", {builder.node("MatMul", {x, w}), bias})});
+  const std::vector<ValueId> slopes = gradients(builder, y, {x, w, bias});
+  for (const ValueId slope : slopes) builder.output(slope);
+  EXPECT_EQ(inferred(builder, slopes[0]), "[batch, 3]");
+  const std::vector<Value> expected = run(builder, {random({5, 3}, 3)});
+  const std::vector<Value> actual = run(builder, {random({5, 3}, 3)}, Backend::Auto);
+  for (std::size_t i = 0; i < slopes.size(); ++i) EXPECT_TRUE(close(actual[i], expected[i], 1e-5, 1e-6));
+}
+
 TEST(Gradient, RefusesWhatItCannotDifferentiate) {
   const auto refuses = [](std::string_view message, const std::string& target) {
     GraphBuilder builder;

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <memory>
 #include <unordered_set>
 
 #include "backends/reference/families.h"
@@ -85,7 +86,7 @@ Parts split_at_spaces(std::string_view text, int64_t max_splits) {
     if (std::ssize(parts) <= max_splits) {
       parts.push_back(word);
     } else {
-      parts.back() = {parts.back().data(), word.data() + word.size()};
+      parts.back() = {std::to_address(parts.back().begin()), std::to_address(word.end())};
     }
     text.remove_prefix(word.size());
   }
