@@ -1,6 +1,7 @@
 #include "ops/attention.h"
 
 #include "ops/families.h"
+#include "ops/nn_rules.h"
 
 namespace sardonyx::ops {
 namespace {
@@ -31,7 +32,7 @@ HeadDims split_heads(ShapeContext& node, Port port, int rank, std::optional<int6
   const Dims dims = port.with_rank(rank);
   if (rank == 4) return {dims[0], dims[1], dims[2], dims[3]};
   if (!heads) invalid_model("an input of rank 3 needs the number of heads as an attribute");
-  node.unify(floor_mod(dims[2], *heads), 0, "the last axis divides among the heads");
+  require_divisible(node, dims[2], *heads, "the last axis divides among the heads");
   return {dims[0], *heads, dims[1], floor_div(dims[2], *heads)};
 }
 
@@ -52,11 +53,6 @@ AttentionDims infer_heads(ShapeContext& node, int rank, std::optional<int64_t> q
   node.unify(floor_mod(query.heads, key.heads), 0, "the query heads divide among the key heads");
   node.output(0).unify_shape(HeadDims{query.batch, query.heads, query.length, value.size}.shape(rank));
   return {query, key, value};
-}
-
-void share_float_type(std::initializer_list<Port> ports) {
-  for (const Port port : ports) port.unify_type(*ports.begin());
-  ports.begin()->require_type(kFloats);
 }
 
 Attention parse_attention(NodeParser& node) {
@@ -88,8 +84,9 @@ void infer_mask(const Attention& op, ShapeContext& node, const Dims& scores) {
 
 void infer_attention(const Attention& op, ShapeContext& node) {
   const Port past_key = node.input(Attention::kPastKey), past_value = node.input(Attention::kPastValue);
-  share_float_type({node.input(0), node.input(1), past_key, node.output(0), node.output(1), node.output(3)});
-  share_float_type({node.input(2), past_value, node.output(2)});
+  unify_types({node.input(0), node.input(1), past_key, node.output(0), node.output(1), node.output(3)},
+              kFloats);
+  unify_types({node.input(2), past_value, node.output(2)}, kFloats);
   node.input(Attention::kMask).require_type(kNumbers | kBool);
   node.input(Attention::kKeyCounts).unify_type(ElementType::Int64);
   for (const Port port : {past_key, past_value, node.output(1), node.output(2), node.output(3)})
@@ -124,7 +121,7 @@ FlexAttention parse_flex_attention(NodeParser& node) {
 }
 
 void infer_flex_attention(const FlexAttention& /*op*/, ShapeContext& node) {
-  share_float_type({node.input(0), node.input(1), node.input(2), node.output(0)});
+  unify_types({node.input(0), node.input(1), node.input(2), node.output(0)}, kFloats);
   infer_heads(node, 4, std::nullopt, std::nullopt);
 }
 
@@ -159,9 +156,10 @@ void infer_gate(ShapeContext& node, int index, const HeadDims& key, Dim narrow, 
 
 void infer_linear_attention(const LinearAttention& op, ShapeContext& node) {
   const Port past = node.input(LinearAttention::kPastState), present = node.output(1);
-  share_float_type({node.input(0), node.input(1), node.input(2), node.input(LinearAttention::kDecay),
-                    node.input(LinearAttention::kBeta), node.output(0)});
-  share_float_type({past ? past : node.input(0), present});
+  unify_types({node.input(0), node.input(1), node.input(2), node.input(LinearAttention::kDecay),
+               node.input(LinearAttention::kBeta), node.output(0)},
+              kFloats);
+  unify_types({past ? past : node.input(0), present}, kFloats);
   const auto [query, key, value] = infer_heads(node, 3, op.query_heads, op.key_heads);
   node.unify(key.length, query.length, "each step has a query and a key");
   for (const Port state : {past, present}) state.unify_shape({key.batch, key.heads, key.size, value.size});
@@ -177,7 +175,7 @@ RotaryEmbedding parse_rotary_embedding(NodeParser& node) {
 
 void infer_rotary_embedding(const RotaryEmbedding& op, ShapeContext& node) {
   const Port x = node.input(0), cosines = node.input(1), sines = node.input(2), positions = node.input(3);
-  share_float_type({x, cosines, sines, node.output(0)});
+  unify_types({x, cosines, sines, node.output(0)}, kFloats);
   positions.unify_type(ElementType::Int64);
   node.output(0).unify_shape(x);
   const Dims table = cosines.with_rank(positions ? 2 : 3);

@@ -60,7 +60,7 @@ Resize parse_resize(NodeParser& node) {
 /// floor(size * scale). The roi plays no part, as in ONNX's own shape inference.
 std::optional<Dim> scaled_size(Dim size, float scale) {
   constexpr float kLargest = 0x1p50F;
-  if (!(scale > 0 && scale < kLargest))
+  if (std::isnan(scale) || scale <= 0 || scale >= kLargest)
     invalid_input("a scale must be positive and finite, but is {}", scale);
   constexpr int64_t kFinestStep = 256;
   if (const float steps = scale * kFinestStep; steps == std::floor(steps)) {

@@ -2,6 +2,7 @@
 #include "ops/signal.h"
 
 #include "ops/families.h"
+#include "ops/nn_rules.h"
 
 namespace sardonyx::ops {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 std::optional<Dim> count_from(ShapeContext& node, int index, std::string_view name, int64_t least) {
   const Port port = node.input(index);
   port.require_type(kIndices);
-  if (const auto shape = port.shape()) node.unify(product(*shape), 1, fmt::format("{} is one number", name));
+  require_single(node, port, fmt::format("{} is one number", name));
   const std::optional<Dims> elements = port.elements();
   if (!elements) return std::nullopt;
   node.require_at_most(least, elements->front(), fmt::format("{} must be at least {}", name, least));

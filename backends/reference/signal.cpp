@@ -138,7 +138,7 @@ void mel_weight_matrix(const KernelCall& call) {
   const auto length = scalar_of<double>(call.input(1)), rate = scalar_of<double>(call.input(2));
   const auto lower = scalar_of<double>(call.input(3)), upper = scalar_of<double>(call.input(4));
   if (rate <= 0) invalid_input("sample_rate must be positive, but is {}", rate);
-  if (!(lower >= 0 && lower <= upper && std::isfinite(upper))) {
+  if (!std::isfinite(lower + upper) || lower < 0 || lower > upper) {
     invalid_input("the edges must be finite frequencies in order, but are {} and {}", lower, upper);
   }
   Tensor& y = call.output(0);
