@@ -1,7 +1,8 @@
 """ONNX's own runner, as a second opinion that shares no code with `sardonyx conformance`."""
 
-import onnx.backend.test
+import numpy as np
 import pytest
+from onnx.backend.test import BackendTest
 
 from case_files import excepted_cases
 from command import has_image_codecs
@@ -11,8 +12,17 @@ from onnx_backend import SardonyxBackend
 CATEGORIES = ["Node", "Simple", "PyTorchConverted", "PyTorchOperator"]
 
 
-def runner_tests():
-    classes = onnx.backend.test.BackendTest(SardonyxBackend, __name__).test_cases
+class ItemwiseRunner(BackendTest):
+    """ONNX's runner compares the items of a sequence row by row, so a scalar item makes it raise."""
+
+    @classmethod
+    def assert_similar_outputs(cls, ref_outputs, outputs, *arguments, **options):
+        for expected, actual in zip(ref_outputs, outputs, strict=True):
+            BackendTest.assert_similar_outputs(expected, actual, *arguments, **options)
+
+
+def runner_tests(runner):
+    classes = runner(SardonyxBackend, __name__).test_cases
     for category in CATEGORIES:
         test_class = classes[f"OnnxBackend{category}ModelTest"]
         for method in dir(test_class):
@@ -20,7 +30,8 @@ def runner_tests():
                 yield method.removesuffix("_cpu"), getattr(test_class(method), method)
 
 
-RUNNER_TESTS = dict(runner_tests())
+RUNNER_TESTS = dict(runner_tests(BackendTest))
+SCALAR_IN_SEQUENCE = "test_loop16_seq_none"
 EXCEPTED = set(excepted_cases())
 
 
@@ -29,8 +40,15 @@ def test_runner_has_every_case():
     assert RUNNER_TESTS.keys() >= EXCEPTED
 
 
-@pytest.mark.parametrize("name", sorted(RUNNER_TESTS.keys() - EXCEPTED))
+@pytest.mark.parametrize("name", sorted(RUNNER_TESTS.keys() - EXCEPTED - {SCALAR_IN_SEQUENCE}))
 def test_runner_agrees(name):
     if "image_decoder" in name and not has_image_codecs():
         pytest.skip("this build has no image codecs")
     RUNNER_TESTS[name]()
+
+
+def test_runner_agrees_item_by_item_where_it_cannot_compare():
+    outputs = [[np.array(0.0)]]
+    with pytest.raises(TypeError):
+        BackendTest.assert_similar_outputs(outputs, outputs, rtol=0, atol=0)
+    dict(runner_tests(ItemwiseRunner))[SCALAR_IN_SEQUENCE]()

@@ -51,7 +51,7 @@ void ConformanceReport::add(conformance::Result result) {
 std::string ConformanceReport::summary() const {
   return fmt::format(
       "{} of {} passed ({} by a rule of the exceptions file), {} failed\n"
-      "oneDNN ran {} of the {} that ran, in {:.1f} s in all",
+      "{} of {} ran on the oneDNN backend; {:.1f} s in all",
       passed_, counted(passed_ + failed_, "case"), excepted_, failed_, onednn_nodes_, counted(nodes_, "node"),
       seconds_);
 }
