@@ -193,7 +193,8 @@ TEST(LoaderBytes, LimitsNesting) {
   const auto nested = [](int depth) {
     std::string body = "y = Not(c)";
     for (int i = 0; i < depth; ++i) {
-      body = "y = If(c) <then_branch = t () => (bool[1] y) { " + body + " }, else_branch = e () => (c) {}>";
+      body.insert(0, "y = If(c) <then_branch = t () => (bool[1] y) { ");
+      body += " }, else_branch = e () => (c) {}>";
     }
     return encode_text("g (bool[1] c) => (y) { " + body + " }");
   };

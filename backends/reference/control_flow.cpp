@@ -70,6 +70,14 @@ void store_stack(const TensorStack& stack, const ops::ScanAxis& along, int outpu
   stack.copy_to(y, axis, along.reversed);
 }
 
+/// Moves the items of a sequence to the end of `collected`.
+void drain(Value& state, std::vector<Value>& collected) {
+  if (!state.is_sequence()) return;
+  const auto& [element, items] = state.sequence();
+  collected.insert(collected.end(), items.begin(), items.end());
+  state = Sequence{element};
+}
+
 void loop(const ops::Loop& op, const KernelCall& call) {
   const int64_t trip_count =
       call.has_input(0) ? scalar_of<int64_t>(call.input(0)) : std::numeric_limits<int64_t>::max();
@@ -85,11 +93,19 @@ void loop(const ops::Loop& op, const KernelCall& call) {
   condition = Tensor(op.condition_shape, std::vector{!call.has_input(1) || is_true(call.input_value(1))});
   for (int i = 0; i < state_count; ++i) steps.inputs[2 + i] = call.input_value(2 + i);
 
+  // A sequence is copied whenever it is passed on, so one that only grows goes through the body empty.
+  std::vector<std::vector<Value>> collected(state_count);
   for (int64_t step = 0; step < trip_count && (is_true(condition) || !heeds_condition); ++step) {
     // Fresh each time, since the body may keep it in a state.
     number = Tensor(op.step_shape, Ints{step});
     if (condition.shape() != op.condition_shape) condition = condition.tensor().reshaped(op.condition_shape);
+    for (const int state : op.appended_states) drain(steps.inputs[2 + state], collected[state]);
     steps.run_one();
+  }
+  for (const int state : op.appended_states) {
+    Value& last = steps.inputs[2 + state];
+    drain(last, collected[state]);
+    if (last.is_sequence()) last = Sequence{last.sequence().element, std::move(collected[state])};
   }
 
   for (int i = 0; i < state_count; ++i) call.set_output(i, steps.inputs[2 + i]);

@@ -123,6 +123,17 @@ TEST(Loop, CollectsASequence) {
   EXPECT_TRUE(close(run_text(kText, {count(3), ramp({2})})[0], f32({2, 3}, {1, 1, 1, 2, 2, 2})));
 }
 
+TEST(Loop, AppendsToASequenceWhetherOrNotTheBodyReadsIt) {
+  const auto outputs = run_text(R"(g (int64 m) => (a, b) { first = SequenceConstruct(m)
+    blind, read = Loop(m, "", first, first) <body = f (i, c, p, q) => (c, p2, q1) {
+      p1 = SequenceInsert(p, i)  p2 = SequenceInsert(p1, m)  n = SequenceLength(q)  q1 = SequenceInsert(q, n) }>
+    a = ConcatFromSequence<axis = 0, new_axis = 1>(blind)
+    b = ConcatFromSequence<axis = 0, new_axis = 1>(read) })",
+                                {count(3)});
+  EXPECT_TRUE(close(outputs[0], ints({3, 0, 3, 1, 3, 2, 3})));
+  EXPECT_TRUE(close(outputs[1], ints({3, 1, 2, 3})));
+}
+
 TEST(Loop, NestsDeeplyWithoutExponentialCost) {
   std::string body = "w = Concat<axis = 0>(v, x)";
   for (int level = 0; level < 28; ++level) {
