@@ -22,14 +22,14 @@ bool has_tensor_shape(const ValueInfo& declared) {
 
 /// Whether the claim that a size is `claimed` may decide it. Names are reused for sizes that differ, and
 /// numbers on inner values are left over from before the inputs were made dynamic.
-bool may_decide(const Claim& claim, Dim claimed, Dim inferred) {
+bool may_decide(const ModelClaim& claim, Dim claimed, Dim inferred) {
   if (has_unknown(inferred)) return true;
   return claim.is_output && (claimed.is_known() || has_symbol(inferred, SymbolKind::AnonymousInput));
 }
 
 enum class Verdict { Agrees, Restricts, Conflicts };
 
-Verdict judge(DeclaredSolve& solve, const Claim& claim, const ValueInfo& declared, const Fact& fact) {
+Verdict judge(DeclaredSolve& solve, const ModelClaim& claim, const ValueInfo& declared, const Fact& fact) {
   if (types_conflict(declared.type, fact.type)) return Verdict::Conflicts;
   if (!has_tensor_shape(declared)) return Verdict::Agrees;
   if (!fact.shape) return Verdict::Agrees;
@@ -49,11 +49,11 @@ Verdict judge(DeclaredSolve& solve, const Claim& claim, const ValueInfo& declare
 
 }  // namespace
 
-std::vector<Claim> claims_of(const Graph& graph) {
+std::vector<ModelClaim> claims_of(const Graph& graph) {
   std::vector<bool> is_output(graph.values.size());
   for (const ValueId output : graph.outputs) is_output[output] = true;
-  std::vector<Claim> after_unsupported;
-  std::vector<Claim> others;
+  std::vector<ModelClaim> after_unsupported;
+  std::vector<ModelClaim> others;
   for (const Node& node : graph.nodes) {
     for (const ValueId value : node.outputs) {
       if (value == kAbsent) continue;
@@ -62,12 +62,12 @@ std::vector<Claim> claims_of(const Graph& graph) {
       (node.op ? others : after_unsupported).push_back({value, is_output[value]});
     }
   }
-  std::ranges::stable_partition(others, &Claim::is_output);
+  std::ranges::stable_partition(others, &ModelClaim::is_output);
   others.insert(others.begin(), after_unsupported.begin(), after_unsupported.end());
   return others;
 }
 
-void take_claim(DeclaredSolve& solve, const Claim& claim) {
+void take_claim(DeclaredSolve& solve, const ModelClaim& claim) {
   const Graph& graph = solve.solver.graph();
   const ValueInfo& declared = graph.values[claim.value].declared;
   FactStore& facts = solve.solver.facts();
@@ -89,7 +89,7 @@ void take_claim(DeclaredSolve& solve, const Claim& claim) {
   state_sizes(facts, claim.value, shape);
 }
 
-std::string describe(const Graph& graph, const Claim& claim) {
+std::string describe(const Graph& graph, const ModelClaim& claim) {
   const ValueInfo& declared = graph.values[claim.value].declared;
   return fmt::format("{} \"{}\" is declared as {}{}", claim.is_output ? "output" : "value", declared.name,
                      to_string(declared.type), declared.shape ? " " + to_string(*declared.shape) : "");

@@ -9,20 +9,20 @@
 
 namespace sardonyx {
 
-struct Claim {
+struct ModelClaim {
   ValueId value;
   bool is_output;
 };
 
 /// In the order in which to take them: those that follow unsupported operators, the outputs', and the rest.
-std::vector<Claim> claims_of(const Graph& graph);
+std::vector<ModelClaim> claims_of(const Graph& graph);
 
 /// States what the claim adds to the solve, or warns if it conflicts outright. Throws if it conflicts in a
 /// way that shows only after part of it was stated.
-void take_claim(DeclaredSolve& solve, const Claim& claim);
+void take_claim(DeclaredSolve& solve, const ModelClaim& claim);
 
 /// For messages: `output "y" is declared as float32 [1, 10]`.
-std::string describe(const Graph& graph, const Claim& claim);
+std::string describe(const Graph& graph, const ModelClaim& claim);
 
 /// The declared type, and for a sequence the numbers in the shape of its tensors.
 Fact fact_without_sizes(const ValueInfo& declared);

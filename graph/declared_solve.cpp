@@ -100,10 +100,10 @@ std::unique_ptr<DeclaredSolve> solve_facts(const Graph& graph, const ShapeQuery&
 }
 
 /// Returns false after adding to `refuted`, when the solve is spoilt.
-bool take_claims(DeclaredSolve& solve, const std::vector<Claim>& claims,
+bool take_claims(DeclaredSolve& solve, const std::vector<ModelClaim>& claims,
                  std::map<ValueId, std::string>& refuted) {
   std::size_t skipped = 0;
-  for (const Claim& claim : claims) {
+  for (const ModelClaim& claim : claims) {
     if (const auto found = refuted.find(claim.value); found != refuted.end()) {
       solve.warnings.push_back(found->second);
       if (++skipped < kMaxRefutedClaims) continue;
@@ -125,7 +125,7 @@ bool take_claims(DeclaredSolve& solve, const std::vector<Claim>& claims,
 }  // namespace
 
 std::unique_ptr<DeclaredSolve> solve_declared(const Graph& graph, const ShapeQuery& query) {
-  const std::vector<Claim> claims = claims_of(graph);
+  const std::vector<ModelClaim> claims = claims_of(graph);
   std::map<ValueId, std::string> refuted;
   for (;;) {
     std::unique_ptr<DeclaredSolve> solve = solve_facts(graph, query);
