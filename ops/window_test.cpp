@@ -190,7 +190,7 @@ TEST(Pooling, LpTakesFractionalAndHighPowers) {
 
 TEST(Pooling, GlobalOfAnEmptyPlane) {
   EXPECT_TRUE(close(Op("GlobalMaxPool")(ramp({1, 1, 0})), f32({1, 1, 1}, {-kInfinity})));
-  EXPECT_TRUE(close(Op("GlobalAveragePool")(ramp({1, 1, 0})), f32({1, 1, 1}, {NAN})));
+  EXPECT_TRUE(close(Op("GlobalAveragePool")(ramp({1, 1, int64_t{1} << 50, 0})), f32({1, 1, 1, 1}, {NAN})));
 }
 
 TEST(Pooling, UnpoolChecksItsIndices) {

@@ -52,9 +52,13 @@ class CellFinder {
   void find(ShapeView position, Cells& cells) const {
     cells.offsets.clear();
     cells.padded_count = 1;
-    for (int axis = 0; axis < window_.rank(); ++axis)
-      cells.padded_count *= taps_[axis][position[axis]].padded_count;
-    collect(position, 0, 0, cells.offsets);
+    bool covers_any = true;
+    for (int axis = 0; axis < window_.rank(); ++axis) {
+      const Taps& taps = taps_[axis][position[axis]];
+      cells.padded_count *= taps.padded_count;
+      covers_any = covers_any && taps.count > 0;
+    }
+    if (covers_any) collect(position, 0, 0, cells.offsets);
   }
 
  private:
