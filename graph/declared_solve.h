@@ -18,7 +18,7 @@ namespace sardonyx {
 struct DeclaredSolve {
   /// Both arguments must outlive it.
   DeclaredSolve(const Graph& graph, const ShapeQuery& query)
-      : solver(graph, pool), symbols(pool, query.dims) {}
+      : solver(graph, pool, Purpose::Inspection), symbols(pool, query.dims) {}
 
   DimPool pool;
   Solver solver;

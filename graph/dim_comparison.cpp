@@ -17,7 +17,9 @@ class Prover {
 
   bool is_at_most(Dim a, Dim b) {
     if (a.is_known() && b.is_known()) return a.known() <= b.known();
-    return a == b || a == kNoLow || b == kNoHigh || is_nonnegative(b - a);
+    if (a == b || a == kNoLow || b == kNoHigh) return true;
+    const Interval gap = exactly(constant_term(b)) - exactly(constant_term(a));
+    return (gap.low >= kBeyondAnySize && !has_unknown(a) && !has_unknown(b)) || is_nonnegative(b - a);
   }
 
  private:
@@ -25,7 +27,6 @@ class Prover {
     const Interval bounds = dim.bounds();
     if (bounds.low >= 0) return true;
     if (bounds.high < 0 || --steps_left_ < 0) return false;
-    if (constant_term(dim) >= kBeyondAnySize && !has_unknown(dim)) return true;
     if (uses_slacks_ && exceeds_a_slack(dim)) return true;
     const Terms& terms = dim.polynomial()->terms;
     const Factors& leading = terms.front().factors;

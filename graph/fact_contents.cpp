@@ -60,7 +60,7 @@ std::optional<Dims> FactStore::elements(ValueId value) {
   if (!count) return std::nullopt;
   if (fact.constant) {
     if (const std::optional<Ints> integers = integers_of(*fact.constant)) fact.elements = to_dims(*integers);
-  } else if (purpose_ == Purpose::Inference || count == 0) {
+  } else if (purpose_ != Purpose::Sizing || count == 0) {
     for (Dim& element : fact.elements.emplace(*count)) element = unknown_element(pool_, fact.type.element);
     changed_values.push_back(value);
   }

@@ -51,11 +51,14 @@ void FactStore::apply_rule(const Node& node, std::span<const ValueId> inputs,
     const std::size_t values_before = changed_values.size();
     const std::size_t changes_before = equations_.changed_symbols.size();
     const int symbols_before = pool_.symbol_count();
+    const int budget_before = subgraph_budget;
     has_gap_ = false;
     equations_.conditions.clear();
     node.op->infer(context);
     adopt_known_sizes(inputs);
     adopt_known_sizes(outputs);
+    // Solving a subgraph twice would double the cost with each level of nesting.
+    if (subgraph_budget != budget_before) return;
 
     // A symbol that this call made matters only if it is now part of a value.
     const auto changes = std::span(equations_.changed_symbols).subspan(changes_before);

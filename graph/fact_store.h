@@ -16,6 +16,8 @@ enum class Purpose {
   Sizing,
   /// Learning what holds for every run.
   Inference,
+  /// The same, for a reader, for whom what a subgraph declares of its outputs is better than nothing.
+  Inspection,
 };
 
 /// The facts about the values of one graph, which only ever grow. `Port` documents the statements.

@@ -44,7 +44,9 @@ bool is_anonymous(const Dimension& size) {
 std::optional<Dim> InputSymbols::find(const Dimension& size) {
   if (is_anonymous(size)) return std::nullopt;
   if (size.size) return *size.size;
-  if (const std::optional<Dim> number = pinned(size.expression)) return number;
+  // A pinned size takes its identifier too, so that the others keep theirs.
+  if (pinned_.contains(size.expression) && !by_declared_name_.contains(size.expression))
+    return add(size, {}, 0);
   const auto found = by_declared_name_.find(size.expression);
   return found == by_declared_name_.end() ? std::nullopt : std::optional(found->second);
 }

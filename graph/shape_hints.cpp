@@ -49,7 +49,7 @@ int64_t hinted_size(Dim size) {
 
 std::vector<ShapeHint> shape_hints(const Graph& graph, std::span<const ShapeHint> captures) {
   DimPool pool;
-  Solver solver(graph, pool);
+  Solver solver(graph, pool, Purpose::Inference);
   FactStore& facts = solver.facts();
   for (const ValueId input : graph.inputs) assume(facts, input, declared_hint(graph.values[input].declared));
   for (std::size_t i = 0; i < captures.size(); ++i) assume(facts, graph.captures[i], captures[i]);

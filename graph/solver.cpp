@@ -25,6 +25,17 @@ void state_facts(FactStore& facts, std::span<const ValueId> values, std::span<co
     facts.unify_fact(values[i], given[i]);
 }
 
+void fill_gaps(Fact& fact, const ValueInfo& declared) {
+  if (fact.type.element == ElementType::Undefined && declared.type.kind != ValueKind::Unknown)
+    fact.type = declared.type;
+  if (!fact.shape || !declared.shape || fact.shape->size() != declared.shape->size()) return;
+  for (std::size_t axis = 0; axis < fact.shape->size(); ++axis) {
+    Dim& size = (*fact.shape)[axis];
+    const std::optional<int64_t> claimed = (*declared.shape)[axis].size;
+    if (claimed && has_unknown(size) && may_equal(size, *claimed)) size = *claimed;
+  }
+}
+
 }  // namespace
 
 Solver::Solver(const Graph& graph, DimPool& pool, Purpose purpose)
@@ -138,7 +149,8 @@ std::optional<std::vector<Fact>> solve_subgraph(FactStore& outer, const Graph& s
     solver.solve();
     for (const ValueId output : subgraph.outputs) {
       if (facts.stated(output).constant) facts.elements(output);
-      outputs->push_back(facts.fact(output));
+      Fact& fact = outputs->emplace_back(facts.fact(output));
+      if (facts.purpose() == Purpose::Inspection) fill_gaps(fact, subgraph.values[output].declared);
     }
   } catch (const Error&) {
     outputs.reset();

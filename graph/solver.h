@@ -17,7 +17,7 @@ inline constexpr int kSubgraphBudget = 512;
 class Solver {
  public:
   /// Knows the graph's constants. The symbols that the pool has so far are frozen.
-  Solver(const Graph& graph, DimPool& pool, Purpose purpose = Purpose::Inference);
+  Solver(const Graph& graph, DimPool& pool, Purpose purpose);
 
   const Graph& graph() const { return graph_; }
   FactStore& facts() { return facts_; }

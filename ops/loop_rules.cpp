@@ -14,9 +14,11 @@ namespace {
 constexpr int kMaxAttempts = 8;
 
 /// Where the states are among a body's inputs and outputs.
-struct StatePositions {
+struct StateLayout {
   int input = 0;
   int output = 0;
+  /// Scan's states keep their shapes. A run does not insist on it, so that is assumed of symbols only.
+  bool keep_symbolic_sizes = false;
 };
 
 struct Induction {
@@ -31,8 +33,17 @@ std::vector<Fact> types_only(std::vector<Fact> facts) {
   return facts;
 }
 
+void restore_symbolic_sizes(const Fact& state, Fact& next, const ShapeContext& node) {
+  if (!state.shape || !next.shape || state.shape->size() != next.shape->size()) return;
+  for (std::size_t axis = 0; axis < state.shape->size(); ++axis) {
+    const Dim size = (*state.shape)[axis];
+    Dim& next_size = (*next.shape)[axis];
+    if (!size.is_known() && !node.is_local(size) && may_equal(size, next_size)) next_size = size;
+  }
+}
+
 /// `inputs` describe the body's inputs: the states in the first step, and the others in any step.
-Induction induce(const LoopBody& body, std::vector<Fact> inputs, StatePositions first, ShapeContext& node) {
+Induction induce(const LoopBody& body, std::vector<Fact> inputs, StateLayout first, ShapeContext& node) {
   const std::span states = std::span(inputs).subspan(first.input, body.state_count);
   for (Fact& state : states) state = either(state, state, node);
   std::vector<Fact> outputs(body.graph->outputs.size());
@@ -42,7 +53,8 @@ Induction induce(const LoopBody& body, std::vector<Fact> inputs, StatePositions 
     outputs = std::move(*inferred);
     bool is_proven = true;
     for (int i = 0; i < body.state_count; ++i) {
-      const Fact& next = outputs[first.output + i];
+      Fact& next = outputs[first.output + i];
+      if (first.keep_symbolic_sizes) restore_symbolic_sizes(states[i], next, node);
       is_proven = is_proven && shapes_hold(states[i], next, node);
       states[i] = either(states[i], next, node);
     }
@@ -51,7 +63,7 @@ Induction induce(const LoopBody& body, std::vector<Fact> inputs, StatePositions 
   return {types_only({states.begin(), states.end()}), types_only(outputs)};
 }
 
-Induction infer_steps(const LoopBody& body, const std::vector<Fact>& inputs, StatePositions first,
+Induction infer_steps(const LoopBody& body, const std::vector<Fact>& inputs, StateLayout first,
                       std::optional<Dim> most_steps, ShapeContext& node) {
   if (most_steps != Dim(0)) return induce(body, inputs, first, node);
   // With no steps there is nothing to prove, but the body still gives the empty scan outputs their shapes.
@@ -154,7 +166,8 @@ void infer_scan(const Scan& op, ShapeContext& node) {
     sizes.batch = lengths.with_rank(1).front();
   }
   const std::vector<Fact> inputs = first_scan_inputs(op, sizes, node);
-  const auto [states, outputs] = infer_steps(op.body, inputs, {}, sizes.steps, node);
+  const auto [states, outputs] =
+      infer_steps(op.body, inputs, {.keep_symbolic_sizes = true}, sizes.steps, node);
   const Dim steps = sizes.steps ? *sizes.steps : node.local_unknown();
   const Dim batch = sizes.batch ? *sizes.batch : node.local_unknown();
   for (int i = 0; i < node.output_count(); ++i) {
