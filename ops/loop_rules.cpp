@@ -38,7 +38,8 @@ void restore_symbolic_sizes(const Fact& state, Fact& next, const ShapeContext& n
   for (std::size_t axis = 0; axis < state.shape->size(); ++axis) {
     const Dim size = (*state.shape)[axis];
     Dim& next_size = (*next.shape)[axis];
-    if (!size.is_known() && !node.is_local(size) && may_equal(size, next_size)) next_size = size;
+    const bool may_vary = node.is_local(size) || (size.is_known() && node.is_local(next_size));
+    if (!may_vary && may_equal(size, next_size)) next_size = size;
   }
 }
 
