@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -33,6 +34,8 @@ struct Claim {
   std::function<void(const KernelCall&)> run;
   /// The output is the memory of the input, read another way, and `run` is not set.
   bool is_view = false;
+  /// An input of the first output's size that the kernel may overwrite with it, if nothing needs it later.
+  std::optional<int> may_overwrite;
   std::string kernel;
   std::string note;
   std::size_t scratch_bytes = 0;

@@ -1,5 +1,6 @@
 #include "runtime/plan.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "runtime/arena_layout.h"
@@ -125,7 +126,9 @@ class PlanBuilder {
 
     if (!scheduled.claim.is_view) {
       buffer.bytes = byte_size(type, shape);
-      buffer.offset = arena_.allocate(buffer.bytes);
+      Buffer* dying = overwritable_input(scheduled.claim, buffer.bytes);
+      buffer.offset = dying != nullptr ? dying->offset : arena_.allocate(buffer.bytes);
+      if (dying != nullptr) dying->last_step = kReleased;
       if (buffer.bytes >= largest_block_) {
         largest_block_ = buffer.bytes;
         plan_.hungriest = step.node;
@@ -138,6 +141,16 @@ class PlanBuilder {
                         : borrowed(plan_.values.emplace_back(Tensor(type, shape)).tensor());
     }
     return slot.value;
+  }
+
+  // Writing where the kernel has just read spares the cache a second block.
+  Buffer* overwritable_input(const Claim& claim, std::size_t bytes) {
+    if (!claim.may_overwrite) return nullptr;
+    Buffer* buffer = slot_of(claim.inputs[*claim.may_overwrite]).buffer;
+    const auto reads =
+        std::ranges::count(claim.inputs, buffer, [&](PlacedValue input) { return slot_of(input).buffer; });
+    const bool is_last_read = reads == 1 && buffer->last_step == plan_.steps.size();
+    return is_last_read && !buffer->outside_arena && buffer->bytes == bytes ? buffer : nullptr;
   }
 
   void release_if_done(Slot& slot, Plan::Step& step) {

@@ -71,14 +71,21 @@ std::pair<int64_t, int64_t> PlaneWindow::Axis::taps_inside(int64_t position) con
   return {taps_before(0), taps_before(input)};
 }
 
-Epilogue fuse_convolution(Claim& claim, const Planner& planner, const Convolution& conv) {
+Chain follow_convolution(const Planner& planner, const Convolution& conv) {
   Stage anchor{{}, conv.nodes, conv.result};
   if (conv.bias != kAbsent) {
     anchor.links.push_back(link_with(planner, ElementOp::Add, conv.bias, planner.shape(conv.result), 1));
   }
+  return follow_chain(planner, std::move(anchor), conv.chain_rules());
+}
+
+Epilogue fuse_convolution(Claim& claim, const Planner& planner, const Convolution& conv) {
   add_input(claim, planner.place(conv.input, kChannelsLast));
-  Epilogue epilogue = fuse_epilogue(claim, planner, std::move(anchor), {kChannelsLast, conv.output_channels});
+  const Chain chain = follow_convolution(planner, conv);
+  adopt_chain(claim, planner, chain, kChannelsLast);
+  Epilogue epilogue(chain.links(), conv.chain_rules(), claim);
   epilogue.split_off_finish();
+  claim.may_overwrite = epilogue.addend_input();
   return epilogue;
 }
 

@@ -19,6 +19,7 @@ struct Convolution {
   std::vector<const Node*> nodes;
   ValueId result;
 
+  ChainRules chain_rules() const { return {kChannelsLast, output_channels}; }
   int64_t taps() const { return element_count(window.kernel); }
   int64_t output_pixels() const { return images * element_count(window.output); }
 };
@@ -47,6 +48,8 @@ struct PlaneWindow {
   Axis x;
 };
 
+/// With the bias as its first link.
+Chain follow_convolution(const Planner& planner, const Convolution& conv);
 /// How a claim on one of our own kernels starts: with its input, the bias and the chain that follows.
 Epilogue fuse_convolution(Claim& claim, const Planner& planner, const Convolution& conv);
 

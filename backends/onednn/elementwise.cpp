@@ -55,7 +55,8 @@ int64_t longest_rows(const std::vector<Link>& links, const Shape& result, Layout
 void claim_elementwise(Planner& planner, const Node& node) {
   if (is_identity(planner, node)) {
     const Layout layout = planner.layout_of(node.inputs[0]);
-    return planner.add({{&node}, {{node.inputs[0], layout}}, {{node.outputs[0], layout}}, {}, true, "view"});
+    return planner.add(
+        {{&node}, {{node.inputs[0], layout}}, {{node.outputs[0], layout}}, {}, true, {}, "view"});
   }
   std::optional<Stage> first = first_stage(planner, node);
   if (!first) return planner.refuse(node, "there is no fast kernel for it");
@@ -71,6 +72,7 @@ void claim_elementwise(Planner& planner, const Node& node) {
 
   Claim claim{.kernel = simd::kernel_name("elementwise")};
   adopt_chain(claim, planner, chain, layout);
+  if (links.front().shape == shape) claim.may_overwrite = 0;
   claim.run = [=, epilogue = Epilogue(links, {layout, columns}, claim)](const KernelCall& call) {
     const simd::Rows<float> result{output_floats(call), columns};
     parallel_for(

@@ -16,7 +16,7 @@ Epilogue::Epilogue(const std::vector<Link>& links, const ChainRules& rules, Clai
   }
 }
 
-void Epilogue::split_off_finish() {
+void Epilogue::split_off_finish(bool takes_addend) {
   const auto take_if = [&](auto fits) -> std::optional<Pass> {
     if (passes_.empty() || !fits(passes_.front())) return std::nullopt;
     Pass first = std::move(passes_.front());
@@ -27,8 +27,12 @@ void Epilogue::split_off_finish() {
     return pass.step.op == ElementOp::Add && !pass.is_repeated && !pass.rows;
   };
   bias_ = take_if([&](const Pass& pass) { return adds_rows(pass) && pass.row_stride == 0; });
-  addend_ = take_if(adds_rows);
+  if (takes_addend) addend_ = take_if(adds_rows);
   clip_ = take_if([](const Pass& pass) { return pass.step.op == ElementOp::Clip; });
+}
+
+std::optional<int> Epilogue::addend_input() const {
+  return addend_ && addend_->input >= 0 ? std::optional(addend_->input) : std::nullopt;
 }
 
 simd::Finish Epilogue::finish(const KernelCall& call) const {

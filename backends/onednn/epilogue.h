@@ -25,7 +25,9 @@ class Epilogue {
   Epilogue(const std::vector<Link>& links, const ChainRules& rules, Claim& claim);
 
   /// For a kernel that takes a `simd::Finish`: moves the leading links that fit one out of `apply`.
-  void split_off_finish();
+  void split_off_finish(bool takes_addend = true);
+  /// The input that the finish adds, if any. Each element is read before its result is stored.
+  std::optional<int> addend_input() const;
   simd::Finish finish(const KernelCall& call) const;
 
   bool has_passes() const { return !passes_.empty(); }

@@ -131,6 +131,28 @@ TEST_F(OneDnnKernels, Depthwise) {
   }
 }
 
+TEST_F(OneDnnKernels, DepthwiseBlock) {
+  for (int round = 0; round < 6; ++round) {
+    const int64_t channels = between(200, 230);
+    const int64_t kernel = 3 + 2 * between(0, 1);
+    const bool has_residual = round == 0;
+    Trial trial;
+    const ValueId x = trial.feed({2, round % 3 == 1 ? channels : 5, between(41, 47), between(41, 47)});
+    ValueId y = round % 3 == 1
+                    ? x
+                    : trial.node("Relu", {trial.node("Conv", {x, trial.weights({channels, 5, 1, 1}),
+                                                              trial.weights({channels})})});
+    y = trial.node("Conv", {y, trial.weights({channels, 1, kernel, kernel}), trial.weights({channels})},
+                   {{"group", channels},
+                    {"strides", several(2, 1, round % 3 == 2 ? 2 : 1)},
+                    {"pads", has_residual ? Ints(4, kernel / 2) : several(4, 0, 3)}});
+    y = trial.node("Mul", {trial.node("HardSwish", {y}), trial.weights({2, channels, 1, 1})});
+    if (round != 5) y = trial.node("Conv", {y, trial.weights({5, channels, 1, 1})});
+    ASSERT_TRUE(trial.agrees(has_residual ? trial.node("Add", {y, x}) : y)) << round;
+    EXPECT_EQ(trial.kernel_of("HardSwish"), "depthwise_block");
+  }
+}
+
 TEST_F(OneDnnKernels, Winograd) {
   for (int round = 0; round < 16; ++round) {
     const int64_t channels = round % 8 == 0 ? 150 : between(24, 50);

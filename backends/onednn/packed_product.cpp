@@ -28,8 +28,8 @@ struct Share {
 // Between how many threads the panels are split; the rows are split between the rest. Each thread reads all
 // the weights of its panels and all the inputs of its rows, which costs about as much as these extra ones.
 int choose_panel_groups(const PackedProduct& product, int threads) {
-  static const int64_t kExtraRows = tune("XR", 32);
-  static const int64_t kExtraColumns = tune("XC", 32);
+  const int64_t kExtraRows = tune("XR", 32);
+  const int64_t kExtraColumns = tune("XC", 32);
   const auto cost = [&](int groups) {
     const int64_t columns =
         std::min(ceil_div(product.panels.count(), groups) * product.panels.width, product.panels.columns);
@@ -46,9 +46,9 @@ class ShareMultiplier {
  public:
   ShareMultiplier(const PackedProduct& product, const Share& share, FunctionRef<void(const Block&)> on_block)
       : product_(product), panels_(product.panels), share_(share), on_block_(on_block) {
-    static const int64_t kMaxDepth = tune("KC", 768);
-    static const int64_t kFewRows = tune("MS", 48);
-    static const int64_t kLeftShare = tune("ML", 60);
+    const int64_t kMaxDepth = tune("KC", 768);
+    const int64_t kFewRows = tune("MS", 48);
+    const int64_t kLeftShare = tune("ML", 60);
     const int64_t columns = (share.end_panel - share.first_panel) * panels_.width;
     weights_stay_cached_ = columns * panels_.depth <= cache_floats() / 2;
     depth_step_ = even_part(panels_.depth, kMaxDepth);
@@ -90,11 +90,19 @@ class ShareMultiplier {
                           .rows = rows,
                           .depth = depth,
                           .columns = panels_.columns_of(panel),
-                          .accumulate = k != 0,
-                          .finish = is_last ? product_.finish.from(row, column) : simd::Finish{},
+                          .finish = finish_of_part(row, column, k == 0, is_last),
                           .upcoming = upcoming != nullptr ? upcoming : part,
                           .upcoming_floats = upcoming != nullptr ? depth * panels_.width : 0});
     if (is_last && !weights_stay_cached_) on_block_({row, rows, column, panels_.columns_of(panel)});
+  }
+
+  // Later parts of the depth add to what the earlier ones stored.
+  simd::Finish finish_of_part(int64_t row, int64_t column, bool is_first, bool is_last) const {
+    const simd::Finish whole = product_.finish.from(row, column);
+    simd::Finish part{.addend = product_.result.from(row, column)};
+    if (is_first) part = {whole.bias, whole.addend};
+    if (is_last) part = {part.bias, part.addend, whole.low, whole.high};
+    return part;
   }
 
   const float* part_after(int64_t k, int64_t panel) const {

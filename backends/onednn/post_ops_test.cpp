@@ -92,7 +92,7 @@ TEST_P(BroadcastPostOps, MatchTheReferenceAndFuseWhereAKernelExists) {
           trial.node(op, anchor_is_first ? std::vector{result, operand} : std::vector{operand, result});
       if (op == "PRelu" && !anchor_is_first && shape != kResult) {
         // PRelu's slope may not be larger than its input.
-        EXPECT_TRUE(fails_with("broadcast", [&] { (void)trial.agrees(output); }));
+        EXPECT_TRUE(fails_with("broadcast", [&] { std::ignore = trial.agrees(output); }));
         continue;
       }
       ASSERT_TRUE(trial.agrees(output));

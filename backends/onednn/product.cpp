@@ -55,6 +55,7 @@ void claim_with_weights(Planner& planner, Product product) {
   Claim claim{.inputs = {{product.left}}, .kernel = simd::kernel_name("packed_product")};
   Epilogue epilogue = fuse_epilogue(claim, planner, std::move(product.anchor), {.columns = panels.columns});
   epilogue.split_off_finish();
+  claim.may_overwrite = epilogue.addend_input();
   claim.run = [=, rows = product.shape.rows, epilogue = std::move(epilogue)](const KernelCall& call) {
     multiply_into_output(call, {input_floats(call, 0), panels.depth}, 0, rows, weights, panels, epilogue);
   };

@@ -1,5 +1,7 @@
 #include "backends/onednn/simd/depthwise.h"
 
+#include <algorithm>
+
 #include "backends/onednn/simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -14,27 +16,30 @@ namespace {
 
 // With their weights and one input, this many sums fit in sixteen registers.
 constexpr int kPixels = 7;
+template <int Kernel, int Stride>
+constexpr int kSpan = (kPixels - 1) * Stride + Kernel;
 
-// Each input is loaded once and goes into every sum whose window covers it.
+// Each input is loaded once and goes into every sum whose window covers it. Bit i of `inside` says whether
+// the i-th input from the left is in the image.
 template <int Kernel, int Stride, bool AtEdge, class Lanes>
-HWY_INLINE void convolve_pixels(const DepthwiseRow& row, int64_t first_pixel, int64_t channel, Lanes lanes) {
+HWY_INLINE void convolve_pixels(const DepthwiseRow& row, int64_t first_pixel, unsigned inside,
+                                int64_t channel, Lanes lanes) {
   const Finish& finish = row.finish;
-  const int64_t left = first_pixel * Stride - row.pad_left;
+  const int64_t channels = row.channels;
+  const Vector bias = finish.bias != nullptr ? lanes.load(finish.bias + channel) : hn::Zero(kTag);
   Vector sums[kPixels];
-  for (Vector& sum : sums) sum = finish.bias != nullptr ? lanes.load(finish.bias + channel) : hn::Zero(kTag);
+#pragma GCC unroll 7
+  for (int i = 0; i < kPixels; ++i) sums[i] = bias;  // NOLINT(modernize-loop-convert): that would spill them
 
+  const float* next_weight = row.weights + channel;
   for (int64_t y = 0; y < row.window_rows; ++y) {
     Vector weights[Kernel];
 #pragma GCC unroll 7
-    for (int x = 0; x < Kernel; ++x)
-      weights[x] = lanes.load(row.weights + (y * Kernel + x) * row.channels + channel);
-    const float* input = row.inputs[y] + channel;
-    int64_t offset = left * row.channels;
+    for (int x = 0; x < Kernel; ++x, next_weight += channels) weights[x] = lanes.load(next_weight);
+    const float* input = row.inputs[y] + (first_pixel * Stride - row.pad_left) * channels + channel;
 #pragma GCC unroll 19
-    for (int x = 0; x < (kPixels - 1) * Stride + Kernel; ++x, offset += row.channels) {
-      if (AtEdge && static_cast<std::uint64_t>(left + x) >= static_cast<std::uint64_t>(row.input_width))
-        continue;
-      const Vector cell = lanes.load(input + offset);
+    for (int x = 0; x < kSpan<Kernel, Stride>; ++x, input += channels) {
+      const Vector cell = !AtEdge || (inside >> x & 1U) != 0 ? lanes.load(input) : hn::Zero(kTag);
 #pragma GCC unroll 7
       for (int pixel = 0; pixel < kPixels; ++pixel) {
         const int tap = x - pixel * Stride;
@@ -43,30 +48,33 @@ HWY_INLINE void convolve_pixels(const DepthwiseRow& row, int64_t first_pixel, in
     }
   }
 
+  const int64_t pixels = AtEdge ? row.output_width - first_pixel : kPixels;
+  float* output = row.output + first_pixel * channels + channel;
 #pragma GCC unroll 7
-  for (int i = 0; i < kPixels; ++i) {
-    const int64_t pixel = first_pixel + i;
-    if (AtEdge && pixel >= row.output_width) break;
-    if (finish.addend.data != nullptr)
-      sums[i] = hn::Add(sums[i], lanes.load(finish.addend.row(pixel) + channel));
-    lanes.store(clamp(sums[i], splat(finish.low), splat(finish.high)),
-                row.output + pixel * row.channels + channel);
+  for (int i = 0; i < kPixels; ++i, output += channels) {
+    if (i < pixels) lanes.store(clamp(sums[i], splat(finish.low), splat(finish.high)), output);
   }
 }
 
 template <int Kernel, int Stride>
-HWY_NOINLINE void convolve_row(const DepthwiseRow row) {
+HWY_NOINLINE HWY_FLATTEN void convolve_row(const DepthwiseRow& shared) {
+  const DepthwiseRow row = shared;  // A copy, which stores cannot be taken to change.
+  constexpr int64_t kInputs = kSpan<Kernel, Stride>;
+  const auto bits_below = [](int64_t count) {
+    return (1U << std::clamp<int64_t>(count, 0, kSpan<Kernel, Stride>)) - 1;
+  };
   for (int64_t pixel = 0; pixel < row.output_width; pixel += kPixels) {
     const int64_t left = pixel * Stride - row.pad_left;
-    const bool inside = left >= 0 && left + (kPixels - 1) * Stride + Kernel <= row.input_width &&
-                        pixel + kPixels <= row.output_width;
-    for_each_vector(row.channels, [&](int64_t channel, auto lanes) HWY_ATTR {
-      if (inside && std::is_same_v<decltype(lanes), AllLanes>) {
-        convolve_pixels<Kernel, Stride, false>(row, pixel, channel, lanes);
-      } else {
-        convolve_pixels<Kernel, Stride, true>(row, pixel, channel, lanes);
-      }
-    });
+    const unsigned inside = bits_below(row.input_width - left) & ~bits_below(-left);
+    if (inside == bits_below(kInputs) && pixel + kPixels <= row.output_width) {
+      for_each_vector(row.channels, [&](int64_t channel, auto lanes) HWY_ATTR {
+        convolve_pixels<Kernel, Stride, false>(row, pixel, inside, channel, lanes);
+      });
+    } else {
+      for_each_vector(row.channels, [&](int64_t channel, auto lanes) HWY_ATTR {
+        convolve_pixels<Kernel, Stride, true>(row, pixel, inside, channel, lanes);
+      });
+    }
   }
 }
 

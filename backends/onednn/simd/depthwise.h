@@ -20,7 +20,7 @@ struct DepthwiseRow {
 
   float* output;
   int64_t output_width;
-  /// Its rows are pixels.
+  /// Without an addend.
   Finish finish;
 };
 

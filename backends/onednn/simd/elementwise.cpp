@@ -18,16 +18,11 @@ HWY_INLINE Vector is_below_zero(Vector x, Vector then, Vector otherwise) {
   return hn::IfThenElse(hn::Lt(x, splat(0)), then, otherwise);
 }
 
-HWY_INLINE Vector sigmoid(Vector x) {
-  const Vector small = exp_of_negative(hn::Neg(hn::Abs(x)));
-  return hn::Div(is_below_zero(x, small, splat(1)), hn::Add(small, splat(1)));
-}
-
 // 1 - erf(x) for x >= 0, within 1.5e-7: formula 7.1.26 of Abramowitz and Stegun.
 HWY_INLINE Vector erfc(Vector x) {
   const Vector t = hn::Div(splat(1), hn::MulAdd(x, splat(0.3275911F), splat(1)));
   const Vector sum = polynomial(t, 1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F);
-  return hn::Mul(hn::Mul(sum, t), exp_of_negative(hn::Neg(hn::Mul(x, x))));
+  return hn::Mul(hn::Mul(sum, t), power_of_two(hn::Mul(x, x), -kLog2OfE));
 }
 
 // Near 0 the Taylor series keeps the relative error small.
@@ -45,7 +40,7 @@ HWY_INLINE Vector gelu_erf(Vector x) {
 // (1 + tanh(u)) / 2 is sigmoid(2u).
 HWY_INLINE Vector gelu_tanh(Vector x) {
   constexpr float kScale = 2 * 0.79788456F;
-  return hn::Mul(x, sigmoid(hn::Mul(x, polynomial(hn::Mul(x, x), kScale * 0.044715F, kScale))));
+  return times_sigmoid(x, hn::Mul(x, polynomial(hn::Mul(x, x), kScale * 0.044715F, kScale)));
 }
 
 // Highway's functions are specified on finite numbers only.
@@ -65,11 +60,19 @@ struct Block {
   BroadcastRows operand;
 
   template <class Function>
-  HWY_NOINLINE void map(Function function) const {
+  HWY_NOINLINE HWY_FLATTEN void map(Function function) const {
     for (int64_t index = 0; index < rows; ++index) {
       float* row = data.row(index);
-      for_each_vector(columns, [=](int64_t at, auto lanes)
-                                   HWY_ATTR { lanes.store(function(lanes.load(row + at)), row + at); });
+      float* const end = row + columns;
+      // Several at once, since one function is a long chain of instructions that wait for each other.
+      for (; row + 4 * kLanes <= end; row += 4 * kLanes) {
+        const Vector results[] = {function(load(row)), function(load(row + kLanes)),
+                                  function(load(row + 2 * kLanes)), function(load(row + 3 * kLanes))};
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; ++i) store(results[i], row + i * kLanes);
+      }
+      for_each_vector(end - row, [=](int64_t at, auto lanes)
+                                     HWY_ATTR { lanes.store(function(lanes.load(row + at)), row + at); });
     }
   }
 
@@ -124,11 +127,11 @@ void apply_unary(const ElementStep& step, const Block& block) {
     case Cube: return block.map([](V x) HWY_ATTR { return hn::Mul(hn::Mul(x, x), x); });
     case Sqrt: return block.map([](V x) HWY_ATTR { return hn::Sqrt(x); });
     case Erf: return block.map([](V x) HWY_ATTR { return erf(x); });
-    case Sigmoid: return block.map([](V x) HWY_ATTR { return sigmoid(x); });
+    case Sigmoid: return block.map([](V x) HWY_ATTR { return times_sigmoid(splat(1), x); });
     case Clip: return block.map([=](V x) HWY_ATTR { return clamp(x, splat(alpha), splat(beta)); });
     case HardSigmoid: return block.map([=](V x) HWY_ATTR { return hard_sigmoid(x, alpha, beta); });
     case HardSwish: return block.map([=](V x) HWY_ATTR { return hn::Mul(x, hard_sigmoid(x, alpha, beta)); });
-    case Swish: return block.map([=](V x) HWY_ATTR { return hn::Mul(x, sigmoid(hn::Mul(x, splat(alpha)))); });
+    case Swish: return block.map([=](V x) HWY_ATTR { return times_sigmoid(x, hn::Mul(x, splat(alpha))); });
     case GeluErf: return block.map([](V x) HWY_ATTR { return gelu_erf(x); });
     case GeluTanh: return block.map([](V x) HWY_ATTR { return gelu_tanh(x); });
     case Exp:
@@ -146,6 +149,7 @@ void apply_unary(const ElementStep& step, const Block& block) {
 
 void apply_step(const ElementStep& step, Rows<float> data, int64_t rows, int64_t columns,
                 const BroadcastRows& operand) {
+  if (step.op == ElementOp::Load && operand.rows.data == data.data) return;  // The result is in place.
   Block block{data, rows, columns, operand};
   const int64_t dense_stride = operand.is_repeated ? 0 : columns;
   if (data.stride == columns && (!has_operand(step.op) || operand.rows.stride == dense_stride)) {

@@ -24,56 +24,68 @@ struct Prefetcher {
   int64_t step;
 };
 
-template <class Lanes>
-HWY_INLINE void finish_vector(Vector sum, const PanelProduct& product, int64_t row, int64_t column,
-                              Lanes lanes) {
-  const Finish& finish = product.finish;
-  float* target = product.result.row(row) + column;
-  if (product.accumulate) sum = hn::Add(sum, lanes.load(target));
-  if (finish.bias != nullptr) sum = hn::Add(sum, lanes.load(finish.bias + column));
-  if (finish.addend.data != nullptr) sum = hn::Add(sum, lanes.load(finish.addend.row(row) + column));
-  // x86 returns the second operand if either is NaN.
-  lanes.store(hn::Min(splat(finish.high), hn::Max(splat(finish.low), sum)), target);
+template <int Rows, int Vectors, class Body>
+HWY_INLINE void for_each_sum(const Body& body) {
+#pragma GCC unroll 8
+  for (int row = 0; row < Rows; ++row) {
+#pragma GCC unroll 4
+    for (int vector = 0; vector < Vectors; ++vector) body(row, vector);
+  }
+}
+
+// `last` are the lanes of the panel's last vector.
+template <int Rows, int Vectors, class Lanes>
+HWY_INLINE void finish_tile(Vector (&sums)[Rows][Vectors], const Finish finish, simd::Rows<float> result,
+                            Lanes last) {
+  const auto read = [&](const float* row, int v) HWY_ATTR {
+    return v == Vectors - 1 ? last.load(row + v * kLanes) : load(row + v * kLanes);
+  };
+  if (finish.bias != nullptr) {
+    for_each_sum<Rows, Vectors>([&](int r, int v)
+                                    HWY_ATTR { sums[r][v] = hn::Add(sums[r][v], read(finish.bias, v)); });
+  }
+  if (finish.addend.data != nullptr) {
+    for_each_sum<Rows, Vectors>(
+        [&](int r, int v) HWY_ATTR { sums[r][v] = hn::Add(sums[r][v], read(finish.addend.row(r), v)); });
+  }
+  if (finish.clamps()) {
+    for_each_sum<Rows, Vectors>([&](int r, int v) HWY_ATTR {
+      sums[r][v] = clamp(sums[r][v], splat(finish.low), splat(finish.high));
+    });
+  }
+  for_each_sum<Rows, Vectors>([&](int r, int v) HWY_ATTR {
+    float* target = result.row(r) + v * kLanes;
+    v == Vectors - 1 ? last.store(sums[r][v], target) : store(sums[r][v], target);
+  });
 }
 
 template <int Rows, int Vectors>
-HWY_NOINLINE void multiply_tile(const PanelProduct& shared, int64_t first_row, Prefetcher& prefetcher) {
+HWY_NOINLINE HWY_FLATTEN void multiply_tile(const PanelProduct& product, int64_t first_row,
+                                            Prefetcher& prefetcher) {
+  const auto left = product.left.from(first_row);
+  const auto result = product.result.from(first_row);
   Vector sums[Rows][Vectors];
-  for (auto& row : sums) {
-    for (Vector& sum : row) sum = hn::Zero(kTag);
-  }
+  for_each_sum<Rows, Vectors>([&](int r, int v) HWY_ATTR {
+    sums[r][v] = hn::Zero(kTag);
+    if (v * kLanes % 16 == 0) __builtin_prefetch(result.row(r) + v * kLanes);
+  });
 
-  const auto left = shared.left.from(first_row);
-  const float* panel = shared.panel;
+  const float* panel = product.panel;
   const char* upcoming = prefetcher.next;
   const int64_t step = prefetcher.step;
-  for (int64_t k = 0; k < shared.depth; ++k, panel += Vectors * kLanes, upcoming += step) {
+  for (int64_t k = 0; k < product.depth; ++k, panel += Vectors * kLanes, upcoming += step) {
     __builtin_prefetch(upcoming, 0, 2);
-    Vector right[Vectors];
-#pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) right[v] = load(panel + v * kLanes);
-#pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) {
-      const Vector factor = splat(left.row(r)[k]);
-#pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(factor, right[v], sums[r][v]);
-    }
+    for_each_sum<Rows, Vectors>([&](int r, int v) HWY_ATTR {
+      sums[r][v] = hn::MulAdd(splat(left.row(r)[k]), load(panel + v * kLanes), sums[r][v]);
+    });
   }
   prefetcher.next = upcoming;
 
-  const PanelProduct product = shared;  // A copy, which the stores below cannot be taken to change.
-  constexpr int kLast = (Vectors - 1) * kLanes;
-  const FirstLanes last_lanes{static_cast<std::size_t>(product.columns - kLast)};
-#pragma GCC unroll 8
-  for (int r = 0; r < Rows; ++r) {
-#pragma GCC unroll 4
-    for (int v = 0; v < Vectors - 1; ++v)
-      finish_vector(sums[r][v], product, first_row + r, v * kLanes, AllLanes{});
-    if (last_lanes.count == kLanes) {
-      finish_vector(sums[r][Vectors - 1], product, first_row + r, kLast, AllLanes{});
-    } else {
-      finish_vector(sums[r][Vectors - 1], product, first_row + r, kLast, last_lanes);
-    }
+  const Finish finish = product.finish.from(first_row, 0);
+  if (product.columns == Vectors * kLanes) {
+    finish_tile(sums, finish, result, AllLanes{});
+  } else {
+    finish_tile(sums, finish, result, FirstLanes{static_cast<std::size_t>(product.columns % kLanes)});
   }
 }
 

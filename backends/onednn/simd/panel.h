@@ -15,10 +15,12 @@ int max_panel_vectors();
 struct Finish {
   /// One for each column, or null.
   const float* bias = nullptr;
+  /// It may be the memory that the result goes to.
   Rows<const float> addend{};
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
 
+  bool clamps() const { return low != Finish().low || high != Finish().high; }
   Finish from(int64_t row, int64_t column) const {
     return {bias != nullptr ? bias + column : nullptr,
             addend.data != nullptr ? addend.from(row, column) : addend, low, high};
@@ -33,8 +35,6 @@ struct PanelProduct {
   int64_t rows;
   int64_t depth;
   int64_t columns;
-  /// `result` holds the sums over earlier parts of the depth.
-  bool accumulate;
   Finish finish;
   /// Memory that will be needed next. It is fetched bit by bit, hidden behind the arithmetic.
   const float* upcoming;

@@ -8,6 +8,7 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
@@ -58,23 +59,35 @@ HWY_INLINE Vector polynomial(Vector x, float highest, Rest... rest) {
   return sum;
 }
 
-/// Keeps NaN, which `hn::Max` and `hn::Min` do not promise.
-HWY_INLINE Vector clamp(Vector x, Vector low, Vector high) {
-  x = hn::IfThenElse(hn::Lt(x, low), low, x);
-  return hn::IfThenElse(hn::Gt(x, high), high, x);
+/// Keeps NaN, because x86 passes on the second operand if either is one.
+HWY_INLINE Vector clamp(Vector x, Vector low, Vector high) { return hn::Min(high, hn::Max(low, x)); }
+
+/// Multiplies `x` by this to get e^x from `power_of_two`.
+inline constexpr float kLog2OfE = 1.44269504F;
+
+/// 2^(x * scale) + addend, the power to about 2e-7 of its size. One that would be subnormal is 0.
+HWY_INLINE Vector power_of_two(Vector x, float scale, float addend = 0) {
+  // At these ends the exponent below has no bits or all bits set.
+  const auto [low, high] = std::minmax({-127 / scale, 128 / scale});
+  x = clamp(x, splat(low), splat(high));
+  // Adding this rounds to an integer n, and leaves the biased exponent of 2^n in the lowest bits.
+  constexpr float kRounder = 0x1.8p23F + 127;
+  const Vector shifted = hn::MulAdd(x, splat(scale), splat(kRounder));
+  const Vector fraction = hn::MulSub(x, splat(scale), hn::Sub(shifted, splat(kRounder)));
+  const hn::RebindToUnsigned<decltype(kTag)> bits;
+  const Vector whole = hn::BitCast(kTag, hn::ShiftLeft<23>(hn::BitCast(bits, shifted)));
+  // Fitted for the least relative error on [-1/2, 1/2].
+  const Vector rest =
+      polynomial(fraction, 0.00132647272F, 0.00967151281F, 0.0555073374F, 0.240222421F, 0.693146978F, 1.F);
+  return hn::MulAdd(whole, rest, splat(addend));
 }
 
-/// e^x for x <= 0, to about two units in the last place. What would be subnormal is 0.
-HWY_INLINE Vector exp_of_negative(Vector x) {
-  // x = n ln 2 + r. Adding this rounds n, and leaves the biased exponent of 2^n in the lowest bits.
-  constexpr float kRounder = 0x1.8p23F + 127;
-  const Vector shifted = hn::MulAdd(x, splat(1.44269504F), splat(kRounder));
-  const Vector n = hn::Sub(shifted, splat(kRounder));
-  const Vector r = hn::NegMulAdd(n, splat(1.42860682e-6F), hn::NegMulAdd(n, splat(0x1.62e4p-1F), x));
-  const hn::RebindToUnsigned<decltype(kTag)> bits;
-  const Vector two_to_n = hn::BitCast(kTag, hn::ShiftLeft<23>(hn::BitCast(bits, shifted)));
-  const Vector e_to_r = polynomial(r, 1.F / 720, 1.F / 120, 1.F / 24, 1.F / 6, 0.5F, 1.F, 1.F);
-  return hn::IfThenZeroElse(hn::Lt(x, splat(-87.F)), hn::Mul(e_to_r, two_to_n));
+/// e^x for x <= 0.
+HWY_INLINE Vector exp_of_negative(Vector x) { return power_of_two(x, kLog2OfE); }
+
+/// `numerator / (1 + e^(-x * slope))`.
+HWY_INLINE Vector times_sigmoid(Vector numerator, Vector x, float slope = 1) {
+  return hn::Div(numerator, power_of_two(x, -slope * kLog2OfE, 1));
 }
 
 }  // namespace sardonyx::onednn::simd::HWY_NAMESPACE
