@@ -30,6 +30,8 @@ class Model:
     """Timed runs in one round at batch 1 on two threads: about a second's worth."""
     core: bool = False
     """One of the six that are benchmarked by default and must be wholly on fast kernels."""
+    extra: bool = False
+    """One of four architectures unlike those six, which show that the speed carries over."""
     fuses_residuals: bool = False
 
     @property
@@ -71,6 +73,13 @@ _PICTURES = (
     {"batch": 3, "height": 97, "width": 161},
     {"batch": 2, "height": 150, "width": 76},
 )
+_SCENES = (
+    {"batch": 1, "height": 416, "width": 416},
+    {"batch": 3, "height": 96, "width": 160},
+    {"batch": 2, "height": 128, "width": 64},
+)
+_SCANS = ({"batch": 1, "height": 256, "width": 256}, *_SCENES[1:])
+_CLIPS = ({"batch": 1, "frames": 1000}, {"batch": 3, "frames": 75}, {"batch": 2, "frames": 200})
 _ROWS = ({"batch": 1}, {"batch": 72}, {"batch": 7})
 
 # fmt: off
@@ -91,6 +100,14 @@ MODELS = {model.name: model for model in (
           sizes=_STEPS, generator=inputs.continuation, runs=9),
     Model("lraspp", "neural.segmentation", "lraspp_mobilenet_v3_large", trained=False,
           sizes=_PICTURES, generator=inputs.image, runs=100),
+    Model("detector", "architectures.detector", "in the manner of YOLO", trained=False,
+          sizes=_SCENES, generator=inputs.image, runs=40, extra=True),
+    Model("unet", "architectures.unet", "U-Net", trained=False,
+          sizes=_SCANS, generator=inputs.image, runs=30, extra=True),
+    Model("tagger", "architectures.tagger", "bidirectional LSTM and GRU", trained=False,
+          sizes=_SENTENCES, generator=inputs.words, runs=80, extra=True),
+    Model("whisper-tiny", "architectures.whisper", "openai/whisper-tiny", trained=True,
+          sizes=_CLIPS, generator=inputs.spectrogram, runs=15, extra=True),
     Model("sklearn-pipeline", "classical.pipeline", "scikit-learn's wine data", trained=True,
           sizes=_ROWS, generator=None),
     Model("sklearn-forest", "classical.forest", "scikit-learn's digits data", trained=True,

@@ -13,6 +13,8 @@ Sizes = Mapping[str, int]
 
 BERT_VOCABULARY = 30522
 GPT2_VOCABULARY = 50257
+TAGGER_VOCABULARY = 10000
+MEL_BANDS = 80
 GPT2_LAYERS, GPT2_HEADS, GPT2_HEAD_SIZE = 6, 12, 64
 
 
@@ -41,6 +43,16 @@ def sentences(sizes: Sizes) -> Feeds:
         "attention_mask": mask,
         "token_type_ids": (positions >= lengths // 2) * mask,
     }
+
+
+def words(sizes: Sizes) -> Feeds:
+    return {"words": _generator(sizes).integers(0, TAGGER_VOCABULARY, (sizes["batch"], sizes["seq"]))}
+
+
+def spectrogram(sizes: Sizes) -> Feeds:
+    """A hundred frames are a second of sound, and Whisper scales the bands to about [-1, 1]."""
+    shape = (sizes["batch"], MEL_BANDS, sizes["frames"])
+    return {"spectrogram": _generator(sizes).uniform(-1, 1, shape).astype(np.float32)}
 
 
 def cache_names(prefix: str) -> list[str]:

@@ -67,7 +67,7 @@ def _tensors(feeds: inputs.Feeds) -> tuple[Any, ...]:
     return tuple(torch.from_numpy(array) for array in feeds.values())
 
 
-def _export(model: Model, network: Any, file: Path, input_axes: Axes, output_axes: Axes) -> None:
+def export(model: Model, network: Any, file: Path, input_axes: Axes, output_axes: Axes) -> None:
     """Traces at one size and verifies at another, because tracing can bake a size in without a word."""
     network.eval()
     with torch.no_grad(), warnings.catch_warnings():
@@ -91,10 +91,10 @@ def _export(model: Model, network: Any, file: Path, input_axes: Axes, output_axe
 
 
 def _export_classifier(model: Model, network: Any, file: Path) -> None:
-    _export(model, network, file, {"image": {0: "batch"}}, {"logits": {0: "batch"}})
+    export(model, network, file, {"image": {0: "batch"}}, {"logits": {0: "batch"}})
 
 
-def _calibrate(network: Any) -> None:
+def calibrate(network: Any) -> None:
     """Fresh networks have zero biases and unit BatchNorm statistics, which would hide wrong results."""
     with torch.no_grad():
         for layer in network.modules():
@@ -116,7 +116,7 @@ def seeded_timm(model: Model, file: Path) -> None:
     torch.manual_seed(0)
     network = timm.create_model(model.source, pretrained=False)
     torch.nn.init.normal_(network.get_classifier().weight, std=0.05)
-    _calibrate(network)
+    calibrate(network)
     _export_classifier(model, network, file)
 
 
@@ -131,7 +131,7 @@ def published(model: Model, file: Path) -> None:
 
 def bert(model: Model, file: Path) -> None:
     tokens = {0: "batch", 1: "seq"}
-    _export(
+    export(
         model,
         _Encoder(transformers.BertModel.from_pretrained(model.source)),
         file,
@@ -144,7 +144,7 @@ def gpt2(model: Model, file: Path) -> None:
     tokens = {0: "batch", 1: "seq"}
     # The other attention routines decide in Python whether to mask, and a trace would freeze that choice.
     network = transformers.GPT2LMHeadModel.from_pretrained(model.source, attn_implementation="eager")
-    _export(
+    export(
         model,
         _Decoder(network),
         file,
@@ -156,6 +156,6 @@ def gpt2(model: Model, file: Path) -> None:
 def segmentation(model: Model, file: Path) -> None:
     torch.manual_seed(0)
     network = torchvision.models.get_model(model.source, weights=None, weights_backbone=None)
-    _calibrate(network)
+    calibrate(network)
     pixels = {0: "batch", 2: "height", 3: "width"}
-    _export(model, _OneOutput(network, "out"), file, {"image": pixels}, {"scores": pixels})
+    export(model, _OneOutput(network, "out"), file, {"image": pixels}, {"scores": pixels})
