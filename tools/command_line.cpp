@@ -69,10 +69,10 @@ void add_model_and_inputs(CLI::App& app, Options& options) {
 
 void add_run_options(CLI::App& app, Options& options) {
   add_model_and_inputs(app, options);
-  add_text(app, "-o,--output", "DIR", "Write output_0, output_1, ... to this folder", options.output_folder);
+  add_text(app, "-o,--output-dir", "DIR", "Write output_0, output_1, ... to this folder", options.output_folder);
   add_option(app, "--format", "FORMAT", "npy (default), or pb, which holds every type",
              [&](const std::string& text) { options.format = parse_format(text); })
-      ->needs("--output");
+      ->needs("-o");
   for (const char* name : {"--seed", "--shape", "--dim"}) app.get_option(name)->needs("--random");
 }
 

@@ -34,6 +34,16 @@ struct Options {
   std::optional<std::string> output_folder;
   FileFormat format = FileFormat::Npy;
 
+  // Debugging.
+  /// Values to compute in place of the model's outputs.
+  std::vector<std::string> fetched;
+  std::optional<double> timeout_seconds;
+  bool check_finite = false;
+  std::optional<std::string> graph_file;
+  std::optional<double> tolerance;
+  std::vector<std::string> expected;
+  std::optional<std::string> case_folder;
+
   // `inspect`.
   std::optional<std::string> save;
 
