@@ -21,6 +21,9 @@ class Shapes {
     return shape && place <= shape->size() ? (*shape)[shape->size() - place] : facts_.pool().unknown();
   }
 
+  Dim flops() const { return 2 * multiply_adds(); }
+
+ private:
   Dim multiply_adds() const {
     const ValueId x = node_.input(0);
     const ValueId y = node_.output(0);
@@ -38,7 +41,6 @@ class Shapes {
            (from_end(node_.input(1), 2) + (past_keys == kAbsent ? 0 : from_end(past_keys, 2)));
   }
 
- private:
   std::optional<Dims> shape_of(ValueId value) const {
     return value == kAbsent ? std::nullopt : facts_.fact(value).shape;
   }
@@ -50,18 +52,44 @@ class Shapes {
   const Node& node_;
 };
 
+std::optional<int64_t> known_flops(const Solver& solver, const Node& node) {
+  try {
+    const Dim flops = Shapes(solver.facts(), node).flops();
+    return flops.is_known() ? std::optional(flops.known()) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;  // The count overflows.
+  }
+}
+
+void count_labels(const Graph& graph, std::map<std::string, int>& uses) {
+  for (const Node& node : graph.nodes) {
+    ++uses[label(graph, node)];
+    for (const GraphPtr& subgraph : node.subgraphs()) count_labels(*subgraph, uses);
+  }
+}
+
 }  // namespace
 
 Dimension count_flops(const Solver& solver) {
   try {
     Dim flops = 0;
-    for (const Node& node : solver.graph().nodes)
-      flops = flops + 2 * Shapes(solver.facts(), node).multiply_adds();
+    for (const Node& node : solver.graph().nodes) flops = flops + Shapes(solver.facts(), node).flops();
     if (flops.is_known()) return {.size = flops.known()};
     return {.expression = has_unknown(flops) ? "" : to_string(flops)};
   } catch (const Error&) {
     return {};  // The count overflows.
   }
+}
+
+std::map<std::string, int64_t> count_node_flops(const Solver& solver) {
+  std::map<std::string, int> uses;
+  count_labels(solver.graph(), uses);
+  std::map<std::string, int64_t> counts;
+  for (const Node& node : solver.graph().nodes) {
+    const std::string name = label(solver.graph(), node);
+    if (const auto flops = known_flops(solver, node); flops && uses[name] == 1) counts[name] = *flops;
+  }
+  return counts;
 }
 
 }  // namespace sardonyx

@@ -41,6 +41,7 @@ void infer(const LoadedModel& model, const ShapeQuery& query, Inspection& inspec
     const std::unique_ptr<DeclaredSolve> solve = solve_declared(graph, query);
     inspection.shapes = make_report(*solve);
     inspection.flops = count_flops(solve->solver);
+    inspection.node_flops = count_node_flops(solve->solver);
   } catch (const Error& error) {
     const bool is_models_fault =
         error.kind() == ErrorKind::InvalidInput && query.shapes.empty() && query.dims.empty();

@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <chrono>
 #include <fstream>
+#include <numeric>
 
 #include "tools/commands.h"
 #include "tools/console.h"
+#include "tools/files.h"
+#include "tools/input_stream.h"
 #include "tools/inputs.h"
 #include "tools/profile.h"
 #include "tools/text.h"
+#include "tools/trace.h"
 
 namespace sardonyx::tools {
 namespace {
@@ -30,10 +34,8 @@ double time_run(Session& session, const std::vector<NamedValue>& inputs) {
   return milliseconds_since(start);
 }
 
-// Sorted.
 std::vector<double> time_runs(Session& session, const std::vector<NamedValue>& inputs,
                               const Options& options) {
-  for (int i = 0; i < options.warm_up_runs; ++i) session.run(inputs);
   const Clock::time_point start = Clock::now();
   std::vector<double> times;
   while (std::ssize(times) < options.runs.value_or(kMostRuns)) {
@@ -41,7 +43,12 @@ std::vector<double> time_runs(Session& session, const std::vector<NamedValue>& i
     if (!options.runs && times.size() >= kFewestRuns && milliseconds_since(start) > kDefaultMilliseconds)
       break;
   }
-  std::ranges::sort(times);
+  return times;
+}
+
+std::vector<double> time_each(Session& session, std::span<const std::vector<NamedValue>> sets) {
+  std::vector<double> times;
+  for (const std::vector<NamedValue>& inputs : sets) times.push_back(time_run(session, inputs));
   return times;
 }
 
@@ -64,6 +71,7 @@ struct Measurements {
 
   int runs() const { return static_cast<int>(sorted_runs.size()); }
   double median() const { return (sorted_runs[(runs() - 1) / 2] + sorted_runs[runs() / 2]) / 2; }
+  double total() const { return std::reduce(sorted_runs.begin(), sorted_runs.end()); }
 };
 
 void print_text(const Measurements& measured, const std::optional<Profile>& profile) {
@@ -73,6 +81,7 @@ void print_text(const Measurements& measured, const std::optional<Profile>& prof
   print_line(fmt::format("median      {:10.3f} ms  ({}, from {:.3f} to {:.3f} ms)", measured.median(),
                          counted(measured.runs(), "run"), measured.sorted_runs.front(),
                          measured.sorted_runs.back()));
+  print_line(fmt::format("total       {:10.3f} ms", measured.total()));
   if (measured.peak_memory) print_line(fmt::format("peak memory {:10.1f} MiB", *measured.peak_memory));
   if (profile) profile->print();
 }
@@ -86,6 +95,7 @@ void print_json(const Measurements& measured, const std::optional<Profile>& prof
                         {"median_ms", measured.median()},
                         {"min_ms", measured.sorted_runs.front()},
                         {"max_ms", measured.sorted_runs.back()},
+                        {"total_ms", measured.total()},
                         {"peak_rss_mb", measured.peak_memory ? Json(*measured.peak_memory) : Json(nullptr)}};
   if (profile) std::ranges::move(profile->json_members(), std::back_inserter(members));
   print_line(Json::object(members).text());
@@ -100,14 +110,21 @@ ExitStatus bench_command(const Options& options) {
   Session session = program.session({.max_memory = options.max_memory});
   Measurements measured{program.backend(), program.threads(), milliseconds_since(start)};
 
-  const std::vector<NamedValue> inputs = gather_inputs(model, options, MissingInputs::Randomize);
+  const std::vector<std::vector<NamedValue>> sets =
+      options.stream ? read_input_stream(model, *options.stream)
+                     : std::vector(1, gather_inputs(model, options, MissingInputs::Randomize));
+  const std::vector<NamedValue>& inputs = sets.front();
   measured.first_run = time_run(session, inputs);
-  measured.sorted_runs = time_runs(session, inputs, options);
+  for (int i = 0; i < options.warm_up_runs; ++i) session.run(inputs);
+  measured.sorted_runs =
+      options.stream ? time_each(session, std::span(sets).subspan(1)) : time_runs(session, inputs, options);
+  std::ranges::sort(measured.sorted_runs);
   measured.peak_memory = peak_resident_megabytes();
 
   // In runs of its own, so that the observer's cost is in none of the figures above.
   std::optional<Profile> profile;
-  if (options.profile) profile.emplace(program, inputs, options.max_memory, measured.runs());
+  if (options.profile) profile.emplace(model, program, inputs, options.max_memory, measured.runs());
+  if (options.trace) write_files({{*options.trace, trace_run(program, inputs, options.max_memory).text()}});
   (options.json ? print_json : print_text)(measured, profile);
   return ExitStatus::Success;
 }

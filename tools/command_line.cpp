@@ -87,6 +87,9 @@ void add_bench_options(CLI::App& app, Options& options) {
   add_count(app, "--runs", "Timed runs (default: about two seconds' worth)", 1, kMaxRuns, options.runs);
   add_count(app, "--warmup", "Untimed runs after the first (default 2)", 0, kMaxRuns, options.warm_up_runs);
   app.add_flag("--profile", options.profile, "Also time each step and each kernel");
+  add_text(app, "--trace", "FILE", "Write one run's steps for Perfetto", options.trace);
+  add_text(app, "--stream", "DIR", "Time one pass over the sets of inputs in DIR", options.stream)
+      ->excludes("INPUT", "--runs", "--profile", "--trace");
 }
 
 void add_conformance_options(CLI::App& app, Options& options) {
@@ -131,7 +134,8 @@ std::vector<Command> commands() {
        "Time a model",
        add_bench_options,
        bench_command,
-       {"model.onnx --threads 2 --runs 50", "model.onnx --shape image=1,3,224,224 --profile"}},
+       {"model.onnx --threads 2 --runs 50", "model.onnx --shape image=1,3,224,224 --profile",
+        "model.onnx --trace trace.json", "bert.onnx --stream requests"}},
       {"conformance",
        "Run cases in ONNX's test-data layout",
        add_conformance_options,

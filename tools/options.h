@@ -50,7 +50,9 @@ struct Options {
   // `bench`.
   std::optional<int> runs;
   int warm_up_runs = 2;
+  std::optional<std::string> stream;
   bool profile = false;
+  std::optional<std::string> trace;
 
   // `conformance`.
   std::vector<std::string> folders;

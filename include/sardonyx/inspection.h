@@ -22,6 +22,9 @@ struct Inspection {
   /// Two for each multiply-add of the top-level graph's convolutions, matrix products, recurrent layers and
   /// Attention nodes. Unknown if one of their shapes is.
   Dimension flops;
+  /// Each top-level node's part of `flops`, by the name that `Step::nodes` gives it. Leaves out the nodes
+  /// whose count is not a number, and those that share a name.
+  std::map<std::string, std::int64_t> node_flops;
   ShapeReport shapes;
 };
 
