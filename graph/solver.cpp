@@ -6,7 +6,7 @@
 namespace sardonyx {
 namespace {
 
-/// Keeps the whole solve linear, whatever the rules do. Nodes of real models need fewer than ten.
+/// Keeps the whole solve linear, whatever the rules do.
 constexpr int kMaxVisits = 64;
 
 class InsideSubgraph {

@@ -142,6 +142,31 @@ TEST_F(ShapeSolver, FollowsShapeArithmetic) {
   EXPECT_EQ(report().conditions, Strings{"seq <= 512"});
 }
 
+TEST_F(ShapeSolver, FollowsSizesThroughExactFloatArithmetic) {
+  const ValueId size = node("Gather", {node("Shape", {floats({"h"})}), constant(i64({}, {0}))});
+  const ValueId real = node("Cast", {size}, {{"to", 1}});
+  const auto with = [&](const char* op, ValueId x, double number) {
+    return node(op, {x, constant(f32({}, {number}))});
+  };
+  const auto listed = [&](ValueId x) { return node("Unsqueeze", {x, list({0})}); };
+  const auto as_integer = [&](ValueId x) { return node("Cast", {x}, {{"to", 7}}); };
+  const ValueId pair =
+      node("Concat",
+           {listed(node("Floor", {with("Mul", real, 1.5)})), listed(node("Ceil", {with("Div", real, 7)}))},
+           {{"axis", 0}});
+  const ValueId y = node("ConstantOfShape", {as_integer(pair)});
+  output(y);
+  EXPECT_EQ(shape(y), "[3*h//2, (h+6)//7]");
+  for (const int64_t h : {1, 7, 15})
+    EXPECT_EQ(run(*this, {ramp({h})})[0].shape(), (Shape{3 * h / 2, (h + 6) / 7}));
+
+  const auto sized_by = [&](ValueId x) { return shape(node("ConstantOfShape", {listed(as_integer(x))})); };
+  EXPECT_EQ(sized_by(with("Mul", real, 0.25)), "[h//4]");
+  EXPECT_EQ(sized_by(with("Mul", real, 0.7)), "[?]");
+  EXPECT_EQ(sized_by(with("Mul", real, 1e-9)), "[?]");
+  EXPECT_EQ(sized_by(with("Mul", with("Div", real, 7), 7)), "[?]");
+}
+
 TEST_F(ShapeSolver, ASizeThatDependsOnDataHasItsOwnSymbol) {
   EXPECT_EQ(shape(node("Flatten", {node("NonZero", {floats({"m", "n"})})}, {{"axis", 0}})), "[1, 2*?1]");
   EXPECT_EQ(report().data_bounds, Strings{"?1 <= m*n"});

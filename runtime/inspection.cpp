@@ -1,6 +1,7 @@
 #include "sardonyx/inspection.h"
 
 #include "core/error.h"
+#include "graph/float_sizes.h"
 #include "graph/shape_reporting.h"
 #include "runtime/flops.h"
 #include "runtime/fold.h"
@@ -37,6 +38,7 @@ void infer(const LoadedModel& model, const ShapeQuery& query, Inspection& inspec
   // Rules follow only integers, and a Resize's scales may be computed from float constants.
   Graph graph = model.graph;
   fold_constants(graph, kMaxFoldGrowth);
+  follow_float_sizes(graph);
   try {
     const std::unique_ptr<DeclaredSolve> solve = solve_declared(graph, query);
     inspection.shapes = make_report(*solve);
