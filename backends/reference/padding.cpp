@@ -1,4 +1,4 @@
-#include "ops/padding.h"
+#include "backends/reference/padding.h"
 
 #include <algorithm>
 
@@ -33,14 +33,6 @@ std::vector<Interior> copy_interior(const Tensor& x, const Ints& offsets, Tensor
   }
   source.copy(x, target, y);
   return interior;
-}
-
-/// Which of `size` elements is repeated at `position`, which is counted from the first of them.
-int64_t repeated_position(PadMode mode, int64_t position, int64_t size) {
-  if (mode == PadMode::Edge || size == 1) return std::clamp<int64_t>(position, 0, size - 1);
-  const int64_t period = mode == PadMode::Wrap ? size : 2 * (size - 1);
-  const int64_t phase = (position % period + period) % period;
-  return phase < size ? phase : period - phase;
 }
 
 /// Grows the interior one axis at a time, so that corners repeat borders that are already filled.
@@ -90,6 +82,13 @@ void center_crop_pad(const KernelCall& call) {
 }
 
 }  // namespace
+
+int64_t repeated_position(PadMode mode, int64_t position, int64_t size) {
+  if (mode == PadMode::Edge || size == 1) return std::clamp<int64_t>(position, 0, size - 1);
+  const int64_t period = mode == PadMode::Wrap ? size : 2 * (size - 1);
+  const int64_t phase = (position % period + period) % period;
+  return phase < size ? phase : period - phase;
+}
 
 Family padding_kernels() { return {{"CenterCropPad", kernel<center_crop_pad>}, {"Pad", kernel<pad>}}; }
 

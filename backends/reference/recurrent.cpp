@@ -2,7 +2,7 @@
 //
 // A sequence that is shorter than the input ends early, or going backwards starts late. Its outputs are zero
 // past its end, and so are its final states if it is empty.
-#include "ops/recurrent.h"
+#include "backends/reference/recurrent.h"
 
 #include <algorithm>
 #include <cmath>
@@ -11,6 +11,7 @@
 #include "backends/reference/matrix_product.h"
 #include "core/convert.h"
 #include "core/error.h"
+#include "ops/recurrent.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -127,14 +128,7 @@ class Unroller {
         directions_(std::ssize(op.directions)),
         hidden_(call.input(Recurrent::kR).shape()[2]),
         width_(op.gates * hidden_),
-        lengths_(call.has_input(Recurrent::kLengths) ? widen<int64_t>(call.input(Recurrent::kLengths))
-                                                     : Ints(batch_, steps_)) {
-    for (const int64_t length : lengths_) {
-      if (length < 0 || length > steps_) {
-        invalid_input("a sequence's length is {}, but the input has {} steps", length, steps_);
-      }
-    }
-  }
+        lengths_(sequence_lengths(call.optional_input(Recurrent::kLengths), batch_, steps_)) {}
 
   void run(Cell cell) const {
     if (call_.has_output(0)) std::ranges::fill(call_.output(0).mutable_bytes(), std::byte{0});
@@ -233,6 +227,15 @@ void gru(const Recurrent& op, const KernelCall& call) { Unroller(op, call).run(g
 void lstm(const Recurrent& op, const KernelCall& call) { Unroller(op, call).run(lstm_cell); }
 
 }  // namespace
+
+Ints sequence_lengths(const Tensor* given, int64_t batch, int64_t steps) {
+  Ints lengths = given != nullptr ? widen<int64_t>(*given) : Ints(batch, steps);
+  for (const int64_t length : lengths) {
+    if (length < 0 || length > steps)
+      invalid_input("a sequence's length is {}, but the input has {} steps", length, steps);
+  }
+  return lengths;
+}
 
 Family recurrent_kernels() { return {{"GRU", kernel<gru>}, {"LSTM", kernel<lstm>}, {"RNN", kernel<rnn>}}; }
 

@@ -126,7 +126,8 @@ void extrapolate(double value, const Axes& axes, Tensor& y) {
 void resize(const ops::Resize& op, const KernelCall& call) {
   const Tensor& x = call.input(0);
   Tensor& y = call.output(0);
-  const Axes axes = resize_axes(op, call);
+  const Axes axes =
+      resize_axes(op, x.shape(), y.shape(), [&](int input) { return call.optional_input(input); });
   const auto changed = std::ranges::find_if_not(axes, &ResizeAxis::is_unchanged);
   if (changed == axes.end()) {
     copy_elements(x, y);

@@ -92,17 +92,17 @@ std::vector<Tap> ResizeAxis::taps(int64_t i) const {
   return result;
 }
 
-std::vector<ResizeAxis> resize_axes(const Resize& op, const KernelCall& call) {
-  const Shape &input = call.input(0).shape(), &output = call.output(0).shape();
+std::vector<ResizeAxis> resize_axes(const Resize& op, ShapeView input, ShapeView output,
+                                    FunctionRef<const Tensor*(int)> operand) {
   std::vector<ResizeAxis> axes;
   axes.reserve(input.size());
   for (std::size_t i = 0; i < input.size(); ++i) axes.push_back({&op, input[i], output[i]});
 
-  const bool by_scales = call.has_input(Resize::kScales) && call.input(Resize::kScales).size() > 0;
-  const std::vector<double> targets = widen<double>(call.input(by_scales ? Resize::kScales : Resize::kSizes));
+  const bool by_scales = operand(Resize::kScales) != nullptr && operand(Resize::kScales)->size() > 0;
+  const std::vector<double> targets = widen<double>(*operand(by_scales ? Resize::kScales : Resize::kSizes));
   const bool crops = op.transform == Resize::Transform::TfCropAndResize;
-  const std::vector<double> roi = crops ? widen<double>(call.input(Resize::kRoi)) : std::vector<double>();
-  const std::vector<int> chosen = op.axes_for(call.input(0).rank());
+  const std::vector<double> roi = crops ? widen<double>(*operand(Resize::kRoi)) : std::vector<double>();
+  const std::vector<int> chosen = op.axes_for(static_cast<int>(input.size()));
   for (std::size_t i = 0; i < chosen.size(); ++i) {
     ResizeAxis& axis = axes[chosen[i]];
     axis.numerator = targets[i];

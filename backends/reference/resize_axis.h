@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "backends/kernel_call.h"
 #include "backends/reference/interpolation.h"
+#include "core/function_ref.h"
 #include "ops/resize.h"
 
 namespace sardonyx::reference {
@@ -31,7 +31,9 @@ struct ResizeAxis {
   std::vector<Tap> taps(int64_t i) const;
 };
 
-/// One for every axis of the input.
-std::vector<ResizeAxis> resize_axes(const ops::Resize& op, const KernelCall& call);
+/// One for every axis of the input. `operand` gives the node's roi, scales or sizes, or null for an absent
+/// one.
+std::vector<ResizeAxis> resize_axes(const ops::Resize& op, ShapeView input, ShapeView output,
+                                    FunctionRef<const Tensor*(int)> operand);
 
 }  // namespace sardonyx::reference
