@@ -15,7 +15,7 @@ using Claimer = void (*)(Planner&, const Node&);
 Claimer claimer_for(std::string_view op) {
   static const std::unordered_map<std::string_view, Claimer> claimers{
       {"Conv", claim_convolution},
-      {"MatMul", claim_product},
+      {"MatMul", claim_matmul},
       {"Gemm", claim_product},
       {"MaxPool", claim_pooling},
       {"AveragePool", claim_pooling},
@@ -31,13 +31,33 @@ Claimer claimer_for(std::string_view op) {
       {"RMSNormalization", claim_layer_normalization},
       {"Transpose", claim_transpose},
       {"Gather", claim_gather},
+      {"ConvTranspose", claim_transposed_convolution},
+      {"InstanceNormalization", claim_group_normalization},
+      {"GroupNormalization", claim_group_normalization},
+      {"RNN", claim_recurrent},
+      {"GRU", claim_recurrent},
+      {"LSTM", claim_recurrent},
+      {"Concat", claim_concat},
+      {"Split", claim_split},
+      {"Slice", claim_slice},
+      {"DepthToSpace", claim_depth_and_space},
+      {"SpaceToDepth", claim_depth_and_space},
+      {"Pad", claim_pad},
+      {"Resize", claim_resize},
+      {"Upsample", claim_resize},
+      {"Reshape", claim_reshape},
+      {"Squeeze", claim_reshape},
+      {"Unsqueeze", claim_reshape},
+      {"Where", claim_where},
   };
   const auto found = claimers.find(op);
   return found == claimers.end() ? claim_elementwise : found->second;
 }
 
 void claim_node(Planner& planner, const Node& node) {
-  for (const ValueId value : {node.input(0), node.output(0)}) {
+  // A recurrent layer may leave out its first output.
+  const ValueId data = node.input(node.is("Where") ? 1 : 0);
+  for (const ValueId value : {data, node.output(node.output(0) == kAbsent ? 1 : 0)}) {
     if (planner.is_float(value)) continue;
     if (value == kAbsent) return planner.refuse(node, "there is no fast kernel for it");
     const ValueType& type = planner.graph()[value].type;

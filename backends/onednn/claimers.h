@@ -1,4 +1,4 @@
-// Each of these looks at one free node whose first input and output are float32, and either adds a claim that
+// Each of these looks at one free node whose data and result are float32, and either adds a claim that
 // covers it to the planner or tells the planner why not.
 #pragma once
 
@@ -14,6 +14,18 @@ void claim_softmax(Planner& planner, const Node& node);
 void claim_layer_normalization(Planner& planner, const Node& node);
 void claim_transpose(Planner& planner, const Node& node);
 void claim_gather(Planner& planner, const Node& node);
+void claim_matmul(Planner& planner, const Node& node);
+void claim_transposed_convolution(Planner& planner, const Node& node);
+void claim_group_normalization(Planner& planner, const Node& node);
+void claim_recurrent(Planner& planner, const Node& node);
+void claim_concat(Planner& planner, const Node& node);
+void claim_split(Planner& planner, const Node& node);
+void claim_slice(Planner& planner, const Node& node);
+void claim_depth_and_space(Planner& planner, const Node& node);
+void claim_pad(Planner& planner, const Node& node);
+void claim_resize(Planner& planner, const Node& node);
+void claim_reshape(Planner& planner, const Node& node);
+void claim_where(Planner& planner, const Node& node);
 /// For any node, and the last resort.
 void claim_elementwise(Planner& planner, const Node& node);
 
@@ -22,5 +34,10 @@ void claim_elementwise(Planner& planner, const Node& node);
 
 void claim_attention(Planner& planner, const Node& product);
 void claim_spelt_out_normalization(Planner& planner, const Node& root);
+
+// So do these, when the turn of the pattern's first node comes and the layout of its input is known.
+
+void claim_channel_shuffle(Planner& planner, const Node& reshape);
+void claim_reshaped_normalization(Planner& planner, const Node& reshape);
 
 }  // namespace sardonyx::onednn

@@ -1,39 +1,56 @@
-// Looks rows up in a table of weights where it lies in the mapped file, so that an embedding table is never
+// Gather. A table of weights is read where it lies in the mapped file, so that an embedding table is never
 // copied and only the rows in use become resident.
 #include <cstring>
 
 #include "backends/onednn/claimers.h"
+#include "backends/onednn/lookup.h"
 #include "core/convert.h"
 #include "core/parallel.h"
 #include "ops/indexing.h"
 
 namespace sardonyx::onednn {
+namespace {
+
+void copy_chosen_rows(const std::byte* table, const AxisSplit& split, const Tensor& indices, float* to) {
+  const std::size_t row_bytes = split.inner * sizeof(float);
+  const int64_t count = indices.size();
+  parallel_for(split.outer * count, grain_for(split.inner), [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      int64_t index = 0;
+      widen<int64_t>(indices, i % count, {&index, 1});
+      const int64_t row = i / count * split.length + ops::normalize_index(index, split.length);
+      std::memcpy(to + i * split.inner, table + row * row_bytes, row_bytes);
+    }
+  });
+}
+
+}  // namespace
 
 void claim_gather(Planner& planner, const Node& node) {
-  const Shape& shape = planner.shape(node.inputs[0]);
-  if (!planner.graph().is_weight(node.inputs[0]) ||
-      normalize_axis(node.op->as<ops::Gather>().axis, std::ssize(shape)) != 0) {
-    return planner.refuse(node, "it only copies, which the reference kernel does as quickly");
+  const ValueId data = node.inputs[0];
+  const Shape& shape = planner.shape(data);
+  const int axis = normalize_axis(node.op->as<ops::Gather>().axis, std::ssize(shape));
+  const ConstantPtr table = planner.graph().is_weight(data) ? planner.graph()[data].constant : nullptr;
+  if (!table && planner.shape(node.inputs[1]).size() == 1 && planner.graph()[node.inputs[1]].constant) {
+    Lookup lookup{std::vector<Ints>(shape.size())};
+    lookup.tables[axis] = planner.integers(node.inputs[1]).value();
+    for (int64_t& index : lookup.tables[axis]) index = ops::normalize_index(index, shape[axis]);
+    return claim_lookup(planner, node, planner.layout_of(data), lookup, "gather");
   }
-  const int64_t rows = shape[0];
-  const int64_t columns = element_count(shape) / rows;
-  const auto look_up = [=, table = planner.graph()[node.inputs[0]].constant](const KernelCall& call) {
-    const Tensor& indices = call.input(0);
-    const std::size_t row_bytes = columns * sizeof(float);
-    parallel_for(indices.size(), grain_for(columns), [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) {
-        int64_t index = 0;
-        widen<int64_t>(indices, i, {&index, 1});
-        std::memcpy(output_floats(call) + i * columns,
-                    &table->bytes()[ops::normalize_index(index, rows) * row_bytes], row_bytes);
-      }
-    });
+  const AxisSplit split = split_at_axis(shape, axis);
+  if (split.inner == 1 && (!table || axis != 0))
+    return planner.refuse(node, "it picks single elements, which the reference kernel does as quickly");
+
+  Claim claim{.nodes = {&node},
+              .inputs = {{node.inputs[1]}},
+              .outputs = {{node.outputs[0]}},
+              .kernel = "table_lookup"};
+  if (!table) add_input(claim, {data});
+  claim.run = [=](const KernelCall& call) {
+    copy_chosen_rows((table ? table->bytes() : call.input(1).bytes()).data(), split, call.input(0),
+                     output_floats(call));
   };
-  planner.add({.nodes = {&node},
-               .inputs = {{node.inputs[1]}},
-               .outputs = {{node.outputs[0]}},
-               .run = look_up,
-               .kernel = "table_lookup"});
+  planner.add(std::move(claim));
 }
 
 }  // namespace sardonyx::onednn

@@ -38,6 +38,13 @@ constexpr std::pair<std::string_view, simd::ElementStep> kFixedSteps[] = {
     {"Exp", {Exp}},
     {"Sqrt", {Sqrt}},
     {"Abs", {Abs}},
+    {"Floor", {Floor}},
+    {"Ceil", {Ceil}},
+    {"Log", {Log}},
+    {"Sin", {Sin}},
+    {"Cos", {Cos}},
+    {"Softplus", {Softplus}},
+    {"Mish", {Mish}},
     {"Neg", {Mul, -1}},
     {"Reciprocal", {DivInto, 1}},
     {"HardSwish", {HardSwish, 1.F / 6, 0.5F}}};
@@ -92,6 +99,9 @@ Links clip_links(const Planner& planner, const Node& node) {
 Links power_links(const Planner& planner, const Node& node) {
   const std::optional<float> exponent = planner.scalar(node.inputs[1]);
   if (exponent == 2.F) return single({Square});
+  if (exponent == 0.5F) return single({HalfPower});
+  if (exponent == -0.5F) return std::vector<Link>{{{HalfPower}}, {{DivInto, 1}}};
+  if (exponent == -1.F) return single({DivInto, 1});
   return exponent == 3.F ? single({Cube}) : std::nullopt;
 }
 

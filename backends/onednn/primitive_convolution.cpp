@@ -1,4 +1,7 @@
-// Any convolution, by oneDNN.
+// Any convolution, transposed or not, by oneDNN.
+#include <algorithm>
+#include <numeric>
+
 #include "backends/onednn/convolution.h"
 #include "backends/onednn/post_ops.h"
 
@@ -16,18 +19,37 @@ Shape grouped_weights_shape(const Planner& planner, const Convolution& conv) {
   return shape;
 }
 
+bool is_transposed(const Convolution& conv) { return conv.nodes.front()->is("ConvTranspose"); }
+
+// Between the model's order of the weights' axes and oneDNN's, which always has the output channels first.
+memory::desc swap_if_transposed(const Convolution& conv, const memory::desc& weights) {
+  if (!is_transposed(conv)) return weights;
+  std::vector<int> order(weights.get_ndims());
+  std::iota(order.begin(), order.end(), 0);
+  const int first = conv.groups == 1 ? 0 : 1;
+  std::swap(order[first], order[first + 1]);
+  return weights.permute_axes(order);
+}
+
 Describer describer_of(const Planner& planner, const Convolution& conv, const memory::desc& weights) {
-  return [&planner, &conv, weights](const dnnl::primitive_attr& attributes) {
+  return [&planner, &conv, weights](const dnnl::primitive_attr& attributes) -> dnnl::primitive_desc {
     const ops::Window& window = conv.window;
     Shape gaps = window.dilations;
     for (int64_t& gap : gaps) --gap;
     const memory::desc bias =
         conv.bias == kAbsent ? memory::desc() : describe({conv.output_channels}, Layout::RowMajor);
-    return dnnl::convolution_forward::primitive_desc(
-        engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
-        describe(planner.shape(conv.input), kChannelsLast), weights, bias,
-        describe(planner.shape(conv.result), kChannelsLast), window.strides, gaps, window.pads_begin,
-        window.pads_end, attributes, /*allow_empty=*/true);
+    const memory::desc input = describe(planner.shape(conv.input), kChannelsLast);
+    const memory::desc result = describe(planner.shape(conv.result), kChannelsLast);
+    if (is_transposed(conv)) {
+      return dnnl::deconvolution_forward::primitive_desc(
+          engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::deconvolution_direct, input, weights,
+          bias, result, window.strides, gaps, window.pads_begin, window.pads_end, attributes,
+          /*allow_empty=*/true);
+    }
+    return dnnl::convolution_forward::primitive_desc(engine(), dnnl::prop_kind::forward_inference,
+                                                     dnnl::algorithm::convolution_direct, input, weights,
+                                                     bias, result, window.strides, gaps, window.pads_begin,
+                                                     window.pads_end, attributes, /*allow_empty=*/true);
   };
 }
 
@@ -49,13 +71,14 @@ bool try_primitive(Planner& planner, const Convolution& conv) {
   const Shape& input = planner.shape(conv.input);
   if (conv.window.rank() > 3 || !fits_descriptor(input) || !fits_descriptor(planner.shape(conv.result)))
     return false;
-  const Shape weights_shape = grouped_weights_shape(planner, conv);
-  const memory::desc any_layout(weights_shape, memory::data_type::f32, memory::format_tag::any);
+  const memory::desc given = describe(grouped_weights_shape(planner, conv), Layout::RowMajor);
+  const memory::desc any_layout(swap_if_transposed(conv, given).get_dims(), memory::data_type::f32,
+                                memory::format_tag::any);
   auto composition =
       compose(planner, {{}, conv.nodes, conv.result}, kChannelsLast, describer_of(planner, conv, any_layout));
   if (!composition) return false;
   const bool has_fixed_weights = planner.graph().is_weight(conv.weights);
-  if (has_fixed_weights) prefer_packed_layout(planner, conv, *composition);
+  if (has_fixed_weights && !is_transposed(conv)) prefer_packed_layout(planner, conv, *composition);
 
   Claim claim;
   Primitive primitive = instantiate(planner, *composition, kChannelsLast, claim);
@@ -65,14 +88,14 @@ bool try_primitive(Planner& planner, const Convolution& conv) {
     primitive.read_input(DNNL_ARG_BIAS, composition->descriptor.weights_desc(1),
                          add_input(claim, {conv.bias}));
   }
-  const memory::desc given = describe(weights_shape, Layout::RowMajor);
   if (has_fixed_weights) {
     const memory::desc wanted = composition->descriptor.weights_desc(0);
-    primitive.read_fixed(
-        DNNL_ARG_WEIGHTS, wanted,
-        reordered_weights(planner.weights(), planner.graph()[conv.weights].constant, given, wanted));
+    primitive.read_fixed(DNNL_ARG_WEIGHTS, wanted,
+                         reordered_weights(planner.weights(), planner.graph()[conv.weights].constant, given,
+                                           swap_if_transposed(conv, wanted)));
   } else {
-    primitive.read_reordered(DNNL_ARG_WEIGHTS, given, add_input(claim, {conv.weights}), claim);
+    primitive.read_reordered(DNNL_ARG_WEIGHTS, swap_if_transposed(conv, given),
+                             add_input(claim, {conv.weights}), claim);
   }
   claim.run = std::move(primitive);
   planner.add(std::move(claim));

@@ -1,5 +1,8 @@
 #include "backends/onednn/simd/elementwise.h"
 
+#include <cmath>
+#include <limits>
+
 #include "backends/onednn/simd/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -51,6 +54,40 @@ HWY_INLINE Vector within(Vector x, float low, float high, const Function& functi
 
 HWY_INLINE Vector hard_sigmoid(Vector x, float alpha, float beta) {
   return clamp(hn::MulAdd(x, splat(alpha), splat(beta)), splat(0), splat(1));
+}
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+HWY_INLINE Vector half_power(Vector x) {
+  return hn::IfThenElse(hn::IsInf(x), splat(kInfinity), hn::Abs(hn::Sqrt(x)));
+}
+
+// Outside the positive finite numbers, the square root has the same infinity and NaN.
+HWY_INLINE Vector logarithm(Vector x) {
+  const Vector special = hn::IfThenElse(hn::Eq(x, splat(0)), splat(-kInfinity), hn::Sqrt(x));
+  return hn::IfThenElse(hn::And(hn::Gt(x, splat(0)), hn::IsFinite(x)), hn::Log(kTag, x), special);
+}
+
+// Highway's reduction of the angle loses accuracy on large ones, which are rare enough for the C library.
+HWY_NOINLINE Vector wave(Vector x, bool is_sine) {
+  if (hn::AllTrue(kTag, hn::Lt(hn::Abs(x), splat(10'000))))
+    return is_sine ? hn::Sin(kTag, x) : hn::Cos(kTag, x);
+  float angles[kLanes];
+  store(x, angles);
+  for (float& angle : angles) angle = is_sine ? std::sin(angle) : std::cos(angle);
+  return load(angles);
+}
+
+HWY_INLINE Vector softplus(Vector x) {
+  return hn::Add(is_below_zero(x, splat(0), x), hn::Log1p(kTag, exp_of_negative(hn::Neg(hn::Abs(x)))));
+}
+
+// tanh(softplus(x)) is n / (n + 2) for n = e^x (e^x + 2). For a positive x both are divided by e^2x.
+HWY_INLINE Vector mish(Vector x) {
+  const Vector e = exp_of_negative(hn::Neg(hn::Abs(x)));
+  const Vector n = is_below_zero(x, hn::Mul(e, hn::Add(e, splat(2))), hn::MulAdd(e, splat(2), splat(1)));
+  const Vector rest = is_below_zero(x, splat(2), hn::Mul(hn::Add(e, e), e));
+  return hn::Mul(x, hn::Div(n, hn::Add(n, rest)));
 }
 
 struct Block {
@@ -126,6 +163,14 @@ void apply_unary(const ElementStep& step, const Block& block) {
     case Square: return block.map([](V x) HWY_ATTR { return hn::Mul(x, x); });
     case Cube: return block.map([](V x) HWY_ATTR { return hn::Mul(hn::Mul(x, x), x); });
     case Sqrt: return block.map([](V x) HWY_ATTR { return hn::Sqrt(x); });
+    case HalfPower: return block.map([](V x) HWY_ATTR { return half_power(x); });
+    case Floor: return block.map([](V x) HWY_ATTR { return hn::Floor(x); });
+    case Ceil: return block.map([](V x) HWY_ATTR { return hn::Ceil(x); });
+    case Log: return block.map([](V x) HWY_ATTR { return logarithm(x); });
+    case Sin: return block.map([](V x) HWY_ATTR { return wave(x, true); });
+    case Cos: return block.map([](V x) HWY_ATTR { return wave(x, false); });
+    case Softplus: return block.map([](V x) HWY_ATTR { return softplus(x); });
+    case Mish: return block.map([](V x) HWY_ATTR { return mish(x); });
     case Erf: return block.map([](V x) HWY_ATTR { return erf(x); });
     case Sigmoid: return block.map([](V x) HWY_ATTR { return times_sigmoid(splat(1), x); });
     case Clip: return block.map([=](V x) HWY_ATTR { return clamp(x, splat(alpha), splat(beta)); });

@@ -96,6 +96,21 @@ void along_rows(Reduction reduction, Rows<const float> from, int64_t rows, int64
   }
 }
 
+void deviations(Rows<const float> from, int64_t rows, int64_t columns, float* sums, float* squares) {
+  for_each_vector(columns, [=](int64_t at, auto lanes) HWY_ATTR {
+    const Vector origin = lanes.load(from.data + at);
+    Vector sum = splat(0);
+    Vector square = splat(0);
+    for (int64_t row = 0; row < rows; ++row) {
+      const Vector deviation = hn::Sub(lanes.load(from.row(row) + at), origin);
+      sum = hn::Add(sum, deviation);
+      square = hn::MulAdd(deviation, deviation, square);
+    }
+    lanes.store(sum, sums + at);
+    lanes.store(square, squares + at);
+  });
+}
+
 }  // namespace
 }  // namespace sardonyx::onednn::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -112,6 +127,11 @@ void reduce_along_rows(Reduction reduction, Rows<const float> from, int64_t rows
                        float scale, float* to) {
   static const auto kernel = SARDONYX_DISPATCH(along_rows);
   kernel(reduction, from, rows, columns, scale, to);
+}
+
+void sum_deviations(Rows<const float> from, int64_t rows, int64_t columns, float* sums, float* squares) {
+  static const auto kernel = SARDONYX_DISPATCH(deviations);
+  kernel(from, rows, columns, sums, squares);
 }
 
 }  // namespace sardonyx::onednn::simd

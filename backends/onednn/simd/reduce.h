@@ -22,4 +22,7 @@ void reduce_across_rows(Reduction reduction, const RowGrid& grid, int64_t column
 void reduce_along_rows(Reduction reduction, Rows<const float> from, int64_t rows, int64_t columns,
                        float scale, float* to);
 
+/// For each column, the sum of its differences from the first row, and the sum of their squares.
+void sum_deviations(Rows<const float> from, int64_t rows, int64_t columns, float* sums, float* squares);
+
 }  // namespace sardonyx::onednn::simd

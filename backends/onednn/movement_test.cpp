@@ -1,0 +1,194 @@
+// The kernels that move or resample elements, on seeded odd sizes and in both layouts.
+#include <algorithm>
+#include <cmath>
+
+#include "backends/onednn/seeded_test_support.h"
+
+namespace sardonyx::test {
+namespace {
+
+class OneDnnMovement : public SeededTest {
+ protected:
+  // Every fifth is large enough for several threads.
+  Shape image_shape(int round, int64_t spatial_rank = 2) {
+    if (round % 5 == 0) return joined({2, between(33, 41)}, several(spatial_rank, 27, 31));
+    return joined({between(1, 3), between(1, 21)}, several(spatial_rank, 1, 7));
+  }
+};
+
+TEST_F(OneDnnMovement, Concat) {
+  for (int round = 0; round < 60; ++round) {
+    Shape shape = image_shape(round, between(1, 2));
+    const int64_t axis = between(0, std::ssize(shape) - 1);
+    Trial trial;
+    std::vector parts{image(trial, shape)};
+    for (const int64_t size : several(between(0, 3), 0, 19)) {
+      shape[axis] = size;
+      parts.push_back(size == 0 || coin() ? trial.weights(shape) : image(trial, shape));
+    }
+    ASSERT_TRUE(trial.agrees(trial.node("Concat", parts, {{"axis", axis}}), 0)) << round;
+    EXPECT_EQ(trial.kernel_of("Concat"), "concat");
+  }
+}
+
+TEST_F(OneDnnMovement, Split) {
+  for (int round = 0; round < 60; ++round) {
+    Shape shape = image_shape(round);
+    const int64_t axis = between(0, 3);
+    const Ints sizes = several(3, 1, 18);
+    shape[axis] = sizes[0] + sizes[1] + sizes[2];
+    Trial trial;
+    const auto parts = trial.node_with_outputs(3, "Split", {image(trial, shape), trial.constant(ints(sizes))},
+                                               {{"axis", axis - 4}});
+    trial.output(parts[0]);
+    trial.output(parts[1]);
+    ASSERT_TRUE(trial.agrees(parts[2], 0)) << round;
+    EXPECT_EQ(trial.kernel_of("Split"), "split");
+  }
+}
+
+TEST_F(OneDnnMovement, Slice) {
+  for (int round = 0; round < 80; ++round) {
+    const Shape shape = image_shape(round);
+    Ints starts, ends, axes, steps;
+    for (int axis = 3; axis >= 0; --axis) {
+      if (axis != round % 4 && coin()) continue;
+      axes.push_back(axis);
+      starts.push_back(between(-shape[axis], shape[axis] - 1));
+      steps.push_back(coin() ? 1 : between(1, 3) * (coin() ? 1 : -1));
+      ends.push_back(steps.back() > 0 ? INT64_MAX : INT64_MIN);
+    }
+    Trial trial;
+    std::vector inputs{image(trial, shape)};
+    for (const Ints& list : {starts, ends, axes, steps}) inputs.push_back(trial.constant(ints(list)));
+    ASSERT_TRUE(trial.agrees(trial.node("Slice", inputs), 0)) << round;
+    EXPECT_EQ(trial.kernel_of("Slice"), "slice");
+  }
+}
+
+TEST_F(OneDnnMovement, DepthToSpaceAndBack) {
+  for (int round = 0; round < 30; ++round) {
+    const int64_t block = between(1, 3);
+    Shape shape = image_shape(round);
+    shape[1] *= block * block;
+    Trial trial;
+    const ValueId wide = trial.node("DepthToSpace", {image(trial, shape)},
+                                    {{"blocksize", block}, {"mode", one_of({"DCR", "CRD"})}});
+    trial.output(wide);
+    ASSERT_TRUE(trial.agrees(trial.node("SpaceToDepth", {wide}, {{"blocksize", block}}), 0)) << round;
+    EXPECT_EQ(trial.kernel_of("DepthToSpace"), "depth_to_space");
+    EXPECT_EQ(trial.kernel_of("SpaceToDepth"), "space_to_depth");
+  }
+}
+
+TEST_F(OneDnnMovement, ChannelShuffleAndALookAlike) {
+  for (const Ints& order : {Ints{0, 2, 1, 3, 4}, Ints{0, 2, 1, 4, 3}}) {
+    const Shape shape{2, 21, 5, 5};
+    Trial trial;
+    const ValueId grouped =
+        trial.node("Reshape", {trial.channels_last(shape), trial.constant(ints({2, 3, 7, 5, 5}))});
+    const ValueId swapped = trial.node("Transpose", {grouped}, {{"perm", order}});
+    ASSERT_TRUE(trial.agrees(trial.node("Reshape", {swapped, trial.constant(ints(shape))}), 0));
+    EXPECT_EQ(trial.kernel_of("Transpose"), order[3] == 3 ? "channel_shuffle" : "transpose");
+  }
+}
+
+TEST_F(OneDnnMovement, PixelsBecomeTokensWithoutACopy) {
+  Trial trial;
+  const ValueId flat =
+      trial.node("Reshape", {trial.channels_last({2, 7, 3, 5}), trial.constant(ints({2, 7, 15}))});
+  ASSERT_TRUE(trial.agrees(trial.node("Transpose", {flat}, {{"perm", Ints{0, 2, 1}}}), 0));
+  EXPECT_EQ(trial.kernel_of("Transpose"), "view");
+  EXPECT_EQ(trial.conversions(), 1);
+}
+
+TEST_F(OneDnnMovement, Pad) {
+  for (int round = 0; round < 80; ++round) {
+    const Shape shape = image_shape(round);
+    Ints pads = several(8, 0, 4);
+    if (coin()) pads[0] = pads[1] = pads[4] = pads[5] = 0;
+    Trial trial;
+    const ValueId y = trial.node("Pad", {image(trial, shape), trial.constant(ints(pads)), trial.number(-2.5)},
+                                 {{"mode", one_of({"constant", "reflect", "edge", "wrap"})}});
+    ASSERT_TRUE(trial.agrees(maybe_scaled(trial, y, shape[1] + pads[1] + pads[5], 2), 0)) << round;
+    EXPECT_EQ(trial.kernel_of("Pad"), "pad");
+  }
+}
+
+TEST_F(OneDnnMovement, Resize) {
+  for (int round = 0; round < 200; ++round) {
+    const int64_t rank = between(1, 2);
+    const Shape shape = image_shape(round, rank);
+    const Shape size = joined({shape[0], shape[1]}, several(rank, 1, round % 5 == 0 ? 50 : 15));
+    const std::string mode = one_of({"nearest", "linear", "cubic"});
+    const Attributes attributes{
+        {"mode", mode},
+        {"coordinate_transformation_mode",
+         one_of({"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"})},
+        {"nearest_mode", one_of({"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})},
+        {"antialias", mode == "nearest" ? 0 : between(0, 1)},
+        {"exclude_outside", between(0, 1)}};
+    Trial trial;
+    const ValueId y =
+        trial.node("Resize", {image(trial, shape), kAbsent, kAbsent, trial.constant(ints(size))}, attributes);
+    ASSERT_TRUE(trial.agrees(coin() ? y : trial.node("Add", {y, image(trial, size)}))) << round;
+    EXPECT_EQ(trial.kernel_of("Resize"), mode == "nearest" ? "resize_nearest" : "interpolate");
+  }
+}
+
+TEST_F(OneDnnMovement, UpsampleKeepsInfinities) {
+  Trial trial(9);
+  const ValueId x = trial.feed(f32({1, 1, 2, 3}, {1, INFINITY, 2, 3, 4, -INFINITY}));
+  EXPECT_TRUE(trial.agrees(
+      trial.node("Upsample", {x, trial.constant(f32({4}, {1, 1, 2, 2.5}))}, {{"mode", "linear"}})));
+  EXPECT_EQ(trial.kernel_of("Upsample"), "interpolate");
+}
+
+TEST_F(OneDnnMovement, GatherFromActivations) {
+  for (int round = 0; round < 60; ++round) {
+    Shape shape = image_shape(round);
+    ++shape[3];
+    const bool is_constant = coin();
+    const int64_t axis = between(0, is_constant ? 3 : 2);
+    const Tensor indices = ints(several(between(1, 9), -shape[axis], shape[axis] - 1));
+    Trial trial;
+    const ValueId x = image(trial, shape);
+    const ValueId chosen = is_constant ? trial.constant(indices) : trial.feed(indices);
+    ASSERT_TRUE(trial.agrees(trial.node("Gather", {x, chosen}, {{"axis", axis}}), 0)) << round;
+    EXPECT_EQ(trial.kernel_of("Gather"), is_constant ? "gather" : "table_lookup");
+  }
+}
+
+TEST_F(OneDnnMovement, Where) {
+  for (int round = 0; round < 60; ++round) {
+    const Shape shape{between(1, 3), round % 5 == 0 ? 301 : between(1, 9), between(1, 70)};
+    Trial trial;
+    const auto operand = [&] {
+      Shape stretched = shape;
+      for (int64_t& size : stretched) size = between(0, 2) == 0 ? 1 : size;
+      return trial.feed(stretched);
+    };
+    const ValueId condition = trial.node("Less", {operand(), trial.number(0)});
+    ASSERT_TRUE(trial.agrees(trial.node("Where", {condition, operand(), operand()}), 0)) << round;
+    EXPECT_EQ(trial.kernel_of("Where"), "select");
+  }
+}
+
+TEST_F(OneDnnMovement, AnImageStaysChannelsLastThroughThemAll) {
+  Trial trial;
+  const auto halves = trial.node_with_outputs(2, "Split", {trial.channels_last({1, 24, 5, 7})},
+                                              {{"axis", 1}, {"num_outputs", 2}});
+  ValueId x = trial.node("Concat", {halves[1], halves[0]}, {{"axis", 1}});
+  x = trial.node("Pad", {x, trial.constant(ints({0, 0, 1, 1, 0, 0, 1, 1}))}, {{"mode", "reflect"}});
+  for (const char* mode : {"nearest", "linear"})
+    x = trial.node("Resize", {x, kAbsent, trial.constant(f32({4}, {1, 1, 2, 2}))}, {{"mode", mode}});
+  x = trial.node("InstanceNormalization", {x, trial.weights({24}), trial.weights({24})});
+  x = trial.node("DepthToSpace", {x}, {{"blocksize", 2}});
+  x = trial.node("ConvTranspose", {x, trial.weights({6, 5, 2, 2})}, {{"strides", Ints{2, 2}}});
+  ASSERT_TRUE(
+      trial.agrees(trial.node("Slice", {x, trial.constant(ints({0, 1})), trial.constant(ints({1, 4}))})));
+  EXPECT_EQ(trial.conversions(), 2);
+}
+
+}  // namespace
+}  // namespace sardonyx::test

@@ -1,0 +1,83 @@
+// ConvTranspose. Where the kernel equals the stride, as in a U-Net, windows do not overlap: channels last,
+// each line of the output is then one line of the input times one row of the kernel.
+#include <algorithm>
+#include <cstring>
+
+#include "backends/onednn/claimers.h"
+#include "backends/onednn/convolution.h"
+#include "backends/onednn/packed_product.h"
+#include "core/parallel.h"
+
+namespace sardonyx::onednn {
+namespace {
+
+bool tiles_its_output(const Convolution& conv) {
+  const ops::Window& window = conv.window;
+  const auto all_are = [](const Shape& values, int64_t value) {
+    return std::ranges::count(values, value) == std::ssize(values);
+  };
+  return conv.groups == 1 && window.rank() <= 2 && window.kernel == window.strides &&
+         all_are(window.dilations, 1) && all_are(window.pads_begin, 0) && all_are(window.pads_end, 0);
+}
+
+// For each row of the kernel, an [input channels, kernel width * output channels] matrix.
+const float* packed_kernel_rows(Planner& planner, const Convolution& conv, const Panels& panels) {
+  const int64_t width = conv.window.kernel.back();
+  const int64_t height = conv.taps() / width;
+  const int64_t channels = conv.output_channels;
+  const auto pack = [&](const float* from, float* to) {
+    for (int64_t y = 0; y < height; ++y) {
+      pack_panels(panels, to + y * panels.floats(),
+                  [&](int64_t first, int64_t columns, simd::Rows<float> panel) {
+                    for (int64_t i = 0; i < columns; ++i) {
+                      const float* tap =
+                          from + ((first + i) % channels * height + y) * width + (first + i) / channels;
+                      for (int64_t k = 0; k < panels.depth; ++k)
+                        std::memcpy(panel.row(k) + i, tap + k * channels * height * width, sizeof(float));
+                    }
+                  });
+    }
+  };
+  return planner.weights().packed(planner.graph()[conv.weights].constant, "transposed kernel rows in panels",
+                                  height * panels.floats(), pack);
+}
+
+void claim_tiling(Planner& planner, const Convolution& conv) {
+  const int64_t channels = conv.output_channels;
+  const int64_t height = conv.taps() / conv.window.kernel.back();
+  const int64_t input_width = conv.window.input.back();
+  const int64_t width = conv.window.output.back();
+  const int64_t lines = conv.output_pixels() / width;
+  const Panels panels(conv.input_channels, conv.window.kernel.back() * channels);
+  const float* weights = packed_kernel_rows(planner, conv, panels);
+
+  const Chain chain = follow_convolution(planner, conv);
+  Claim claim{.inputs = {planner.place(conv.input, kChannelsLast)},
+              .kernel = simd::kernel_name("tiling_product")};
+  adopt_chain(claim, planner, chain, kChannelsLast);
+  claim.run = [=, epilogue = Epilogue(chain.links(), conv.chain_rules(), claim)](const KernelCall& call) {
+    const simd::Rows<const float> input{input_floats(call, 0), panels.depth};
+    const simd::Rows<float> output{output_floats(call), channels};
+    parallel_for(lines, grain_for(width * channels), [&](int64_t begin, int64_t end) {
+      for (int64_t line = begin; line < end; ++line) {
+        multiply({input.from(line / height * input_width),
+                  input_width,
+                  weights + line % height * panels.floats(),
+                  panels,
+                  {output.row(line * width), panels.columns}});
+        epilogue.apply(call, output.from(line * width), {line * width, width, 0, channels});
+      }
+    });
+  };
+  planner.add(std::move(claim));
+}
+
+}  // namespace
+
+void claim_transposed_convolution(Planner& planner, const Node& node) {
+  const Convolution conv = describe_convolution(planner, node);
+  if (planner.graph().is_weight(conv.weights) && tiles_its_output(conv)) return claim_tiling(planner, conv);
+  if (!try_primitive(planner, conv)) planner.refuse(node, "oneDNN has no fast kernel for this window");
+}
+
+}  // namespace sardonyx::onednn
