@@ -4,8 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import accuracy, bench, cache, command, placement, report, shapes, timing
+from . import accuracy, bench, cache, command, placement, report, sections, shapes, targets
 from .catalog import MODELS, Model
+from .sections import SECTIONS
 
 
 def _model(name: str) -> Model:
@@ -26,6 +27,15 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _new_file(text: str) -> Path:
+    """Checked now, and not when minutes of measuring are over."""
+    if (file := Path(text)).is_dir():
+        raise argparse.ArgumentTypeError(f"{file} is a folder")
+    if not file.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"the folder {file.parent} does not exist")
+    return file
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="zoo", description="Checks and times Sardonyx on real models.")
     verbs = parser.add_subparsers(dest="verb", required=True)
@@ -38,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
             metavar="MODEL",
             type=_model if verb == "check" else _neural_model,
             default=default,
-            help=f"default: {' '.join(model.name for model in default)}",
+            help=f"default: {' '.join(model.name for model in default) or 'those of the chosen sections'}",
         )
         sub.add_argument("--sardonyx", type=Path, default=command.BUILT, metavar="FILE", help="another build")
         return sub
@@ -47,11 +57,18 @@ def _parser() -> argparse.ArgumentParser:
     check = add("check", "check results, kernels and inferred shapes", models)
     check.add_argument("--backend", choices=accuracy.LIMITS, help="default: both")
     add("shapes", "check inferred shapes only", [model for model in models if model.neural])
-    timed = add("bench", "time beside ONNX Runtime and OpenVINO", [model for model in models if model.core])
-    timed.add_argument("--rounds", type=_positive, default=5, help="default: %(default)s")
-    timed.add_argument("--threads", type=_positive, default=2, help="default: %(default)s")
-    timed.add_argument("--batch", type=_positive, default=1, help="default: %(default)s")
-    timed.add_argument("--json", type=Path, metavar="FILE", help="also write every round's figures here")
+    timed = add("bench", "time beside ONNX Runtime and OpenVINO", [])
+    timed.add_argument(
+        "--only",
+        nargs="+",
+        choices=SECTIONS,
+        metavar="SECTION",
+        default=[section.name for section in sections.DEFAULT],
+        help=f"from {' '.join(SECTIONS)}; default: all but {sections.OTHERS.name}",
+    )
+    timed.add_argument("--rounds", type=_positive, default=targets.FEWEST_ROUNDS, help="default: %(default)s")
+    timed.add_argument("--json", type=_new_file, metavar="FILE", help="also write every round's figures here")
+    timed.add_argument("--chart", type=_new_file, metavar="FILE.svg", help="also draw the speed ratios here")
     return parser
 
 
@@ -70,8 +87,12 @@ def main() -> int:
     arguments = parser.parse_args()
     if not arguments.sardonyx.is_file():
         parser.error(f"{arguments.sardonyx} does not exist; run ./dev build")
-    if arguments.verb == "bench" and arguments.json and not arguments.json.parent.is_dir():
-        parser.error(f"the folder {arguments.json.parent} does not exist")
+    if arguments.verb == "bench":
+        chosen = [section for name, section in SECTIONS.items() if name in arguments.only]
+        timed = [model for model in MODELS.values() if any(section.takes(model) for section in chosen)]
+        if idle := [model.name for model in arguments.models if model not in timed]:
+            parser.error(f"none of the chosen sections times {', '.join(idle)}; see --only")
+        arguments.models = arguments.models or timed
     sardonyx = command.Sardonyx(arguments.sardonyx.resolve())
 
     # A model that cannot be downloaded fails the command, but does not hide the others' results.
@@ -87,9 +108,9 @@ def main() -> int:
         failures += _check(sardonyx, models, arguments.backend)
     elif models and arguments.verb == "shapes":
         failures += shapes.check(sardonyx, models)
-    elif models:
-        settings = timing.Settings(arguments.rounds, arguments.threads, arguments.batch)
-        failures += bench.run(sardonyx, models, settings, arguments.json)
+    elif arguments.verb == "bench":
+        settings = bench.Settings(chosen, arguments.rounds, arguments.json, arguments.chart)
+        failures += bench.run(sardonyx, models, settings)
     report.failures(failures)
     return 1 if failures else 0
 

@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 
 Feeds = dict[str, Any]
-Runner = Callable[[], object]
+Runner = Callable[[Feeds], object]
 Loader = Callable[[], Runner]
 
 
-def _onnxruntime(model: str, feeds: Feeds, threads: int) -> Loader:
+def _onnxruntime(model: str, _sets: list[Feeds], threads: int) -> Loader:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
@@ -30,12 +30,18 @@ def _onnxruntime(model: str, feeds: Feeds, threads: int) -> Loader:
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
         session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        return lambda: session.run(None, feeds)
+        return lambda feeds: session.run(None, feeds)
 
     return load
 
 
-def _openvino(model: str, feeds: Feeds, threads: int) -> Loader:
+def _common_shape(arrays: list[Any]) -> list[int]:
+    """With -1 where they differ."""
+    axes = zip(*(array.shape for array in arrays), strict=True)
+    return [sizes[0] if len(set(sizes)) == 1 else -1 for sizes in axes]
+
+
+def _openvino(model: str, sets: list[Feeds], threads: int) -> Loader:
     # `import openvino` also imports its model converter, which reports the import to an analytics service.
     # A None entry makes an import fail, and the runtime works without either of these.
     blocked: dict[str, Any] = dict.fromkeys(("openvino.tools", "openvino_telemetry"))
@@ -53,22 +59,22 @@ def _openvino(model: str, feeds: Feeds, threads: int) -> Loader:
 
     def load() -> Runner:
         network = core.read_model(model)
-        # It optimises less for dynamic shapes, so it is told the sizes.
-        network.reshape({name: list(array.shape) for name, array in feeds.items()})
+        # It optimises less for dynamic shapes, so it is told every size that does not change.
+        network.reshape({name: _common_shape([feeds[name] for feeds in sets]) for name in sets[0]})
         request = core.compile_model(network, "CPU", settings).create_infer_request()
-        return lambda: request.infer(feeds, share_inputs=True, share_outputs=True)
+        return lambda feeds: request.infer(feeds, share_inputs=True, share_outputs=True)
 
     return load
 
 
-def _onnx_reference(model: str, feeds: Feeds, _threads: int) -> Loader:
+def _onnx_reference(model: str, _sets: list[Feeds], _threads: int) -> Loader:
     """Its threads are those of NumPy's BLAS, which the caller sets through the environment."""
     import onnx.reference
     import onnx.reference.ops
 
     def load() -> Runner:
         evaluator = onnx.reference.ReferenceEvaluator(model)
-        return lambda: evaluator.run(None, feeds)
+        return lambda feeds: evaluator.run(None, feeds)
 
     return load
 
@@ -82,28 +88,38 @@ def _peak_rss_mb() -> float:
     return int(fields["VmHWM"].split()[0]) / 1024
 
 
-def _milliseconds(run: Runner) -> float:
+def _milliseconds(run: Runner, feeds: Feeds) -> float:
     start = time.perf_counter()
-    run()
+    run(feeds)
     return 1000 * (time.perf_counter() - start)
+
+
+def _read_sets(folder: Path, names: list[str]) -> list[Feeds]:
+    return [
+        {name: np.load(files / f"input_{index}.npy") for index, name in enumerate(names)}
+        for files in sorted(folder.iterdir(), key=lambda files: int(files.name))
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", choices=PEERS)
     parser.add_argument("model")
-    parser.add_argument("inputs", nargs="+", metavar="NAME=FILE")
-    parser.add_argument("--runs", type=int, required=True)
+    parser.add_argument("folder", type=Path, help="holds 0/input_0.npy and so on; several sets are a stream")
+    parser.add_argument("names", nargs="+", help="of the inputs, in order")
+    parser.add_argument("--runs", type=int, required=True, help="unless it is a stream")
     parser.add_argument("--threads", type=int, required=True)
     arguments = parser.parse_args()
 
-    feeds = {name: np.load(file) for name, file in (binding.split("=", 1) for binding in arguments.inputs)}
-    load = PEERS[arguments.peer](arguments.model, feeds, arguments.threads)
+    figures = {"interpreter_mb": _peak_rss_mb()}
+    sets = _read_sets(arguments.folder, arguments.names)
+    load = PEERS[arguments.peer](arguments.model, sets, arguments.threads)
     start = time.perf_counter()
     run = load()
-    figures = {"load_ms": 1000 * (time.perf_counter() - start)}
-    figures["first_run_ms"] = _milliseconds(run)
-    figures["median_ms"] = statistics.median(_milliseconds(run) for _ in range(arguments.runs))
+    figures["load_ms"] = 1000 * (time.perf_counter() - start)
+    figures["first_run_ms"] = _milliseconds(run, sets[0])
+    times = [_milliseconds(run, feeds) for feeds in sets[1:] or sets * arguments.runs]
+    figures |= {"median_ms": statistics.median(times), "min_ms": min(times), "total_ms": sum(times)}
     figures["peak_rss_mb"] = _peak_rss_mb()
     print(json.dumps(figures))
 

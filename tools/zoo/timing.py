@@ -3,24 +3,36 @@
 import os
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from . import command, inputs, peer, report
-from .catalog import Model
 
-ONEDNN, REFERENCE = "sardonyx onednn", "sardonyx reference"
-ONNXRUNTIME, OPENVINO, PYTHON_REFERENCE = "onnxruntime", "openvino", "onnx.reference"
+ONEDNN, REFERENCE = "Sardonyx", "Sardonyx reference"
+ONNXRUNTIME, OPENVINO, PYTHON_REFERENCE = "ONNX Runtime", "OpenVINO", "onnx.reference"
 _BACKENDS = {ONEDNN: "onednn", REFERENCE: "reference"}
-FEWEST_RUNS = 3
+_PEERS = {ONNXRUNTIME: "onnxruntime", OPENVINO: "openvino", PYTHON_REFERENCE: "onnx.reference"}
 
 
 @dataclass(frozen=True)
-class Settings:
-    rounds: int
-    threads: int
-    batch: int
+class Case:
+    """One piece of work that every side does."""
+
+    name: str
+    file: Path
+    sets: Sequence[inputs.Feeds]
+    """The first is run once, untimed, and then `runs` times. In a stream, the others follow it instead."""
+    runs: int
+    threads: int = 2
+    sides: tuple[str, ...] = (ONEDNN, ONNXRUNTIME, OPENVINO)
+    """Ours comes first."""
+    note: str = ""
+
+    @property
+    def is_stream(self) -> bool:
+        return len(self.sets) > 1
 
 
 @dataclass(frozen=True)
@@ -29,47 +41,90 @@ class Figures:
 
     load_ms: float
     first_run_ms: float
-    median_ms: float
+    run_ms: float
+    """The total of a stream. Otherwise the median, or the shorter of two runs."""
+    min_ms: float
     peak_rss_mb: float
+    interpreter_mb: float
+    """The part of the peak that is Python and NumPy."""
 
 
-Rounds = dict[str, list[Figures]]
-"""Each side's rounds on one model."""
+Figure = Callable[[Figures], float]
 
 
-def _measure(
-    sardonyx: command.Sardonyx, side: str, model: Model, files: Mapping[str, Path], runs: int, threads: int
-) -> Figures:
-    options = ("--runs", str(runs), "--threads", str(threads))
-    if side in _BACKENDS:
-        figures = sardonyx.query("bench", model.file, files, *options, "--backend", _BACKENDS[side])
-    else:
-        blas = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
-        # -P keeps this package's folder off the module path, where it could shadow the peer's imports.
-        arguments = [sys.executable, "-P", peer.__file__, side, str(model.file), *command.bindings(files)]
-        figures = command.parse_json(command.execute([*arguments, *options], os.environ | blas))
-    return Figures(*(float(figures[field.name]) for field in fields(Figures)))
+def run_time(figures: Figures) -> float:
+    return figures.run_ms
 
 
-def runs_per_round(model: Model, settings: Settings) -> int:
-    """Keeps a round about equally long at every batch size."""
-    return max(FEWEST_RUNS, model.runs // settings.batch)
+def start_time(figures: Figures) -> float:
+    return figures.load_ms + figures.first_run_ms
 
 
-def alternate(
-    sardonyx: command.Sardonyx, model: Model, sides: Sequence[str], runs: int, settings: Settings
-) -> Rounds:
+def peak_memory(figures: Figures) -> float:
+    return figures.peak_rss_mb
+
+
+def own_memory(figures: Figures) -> float:
+    return figures.peak_rss_mb - figures.interpreter_mb
+
+
+@dataclass(frozen=True)
+class Result:
+    case: Case
+    rounds: dict[str, list[Figures]]
+    """By side."""
+
+    def best(self, figure: Figure = run_time) -> list[float]:
+        """Each side's lowest round."""
+        return [min(map(figure, self.rounds[side])) for side in self.case.sides]
+
+    def speed(self, figure: Figure = run_time) -> float:
+        """The better peer's figure over ours."""
+        ours, *peers = self.best(figure)
+        return min(peers) / ours
+
+
+def _ask_sardonyx(sardonyx: command.Sardonyx, backend: str, case: Case, folder: Path) -> Any:
+    options = ("--threads", str(case.threads), "--warmup", "0", "--backend", backend)
+    if case.is_stream:
+        return sardonyx.query("bench", case.file, {}, "--stream", str(folder), *options)
+    files = {name: folder / "0" / f"input_{index}.npy" for index, name in enumerate(case.sets[0])}
+    return sardonyx.query("bench", case.file, files, "--runs", str(case.runs), *options)
+
+
+def _ask_peer(name: str, case: Case, folder: Path) -> Any:
+    blas = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(case.threads))
+    # -P keeps this package's folder off the module path, where it could shadow the peer's imports.
+    arguments = [sys.executable, "-P", peer.__file__, name, str(case.file), str(folder), *case.sets[0]]
+    options = ("--runs", str(case.runs), "--threads", str(case.threads))
+    return command.parse_json(command.execute([*arguments, *options], os.environ | blas))
+
+
+def _measure(sardonyx: command.Sardonyx, side: str, case: Case, folder: Path) -> Figures:
+    try:
+        if side in _BACKENDS:
+            answer = _ask_sardonyx(sardonyx, _BACKENDS[side], case, folder)
+        else:
+            answer = _ask_peer(_PEERS[side], case, folder)
+    except command.CommandError as error:
+        raise command.CommandError(f"{side}: {error}") from None
+    statistic = "total_ms" if case.is_stream else "median_ms" if case.runs > 2 else "min_ms"
+    keys = ("load_ms", "first_run_ms", statistic, "min_ms", "peak_rss_mb")
+    load, first_run, run, shortest, peak = (float(answer[key]) for key in keys)
+    return Figures(load, first_run, run, shortest, peak, answer.get("interpreter_mb", 0.0))
+
+
+def alternate(sardonyx: command.Sardonyx, case: Case, count: int) -> Result:
     """The sides take turns, because a shared machine's speed drifts by more than they differ."""
-    rounds: Rounds = {side: [] for side in sides}
+    rounds: dict[str, list[Figures]] = {side: [] for side in case.sides}
     with tempfile.TemporaryDirectory() as scratch:
-        files = inputs.save(model.feeds({**model.sizes[0], "batch": settings.batch}), Path(scratch))
-        for index in range(settings.rounds):
-            first = index % len(sides)  # No side always goes first, and so finds the file cold.
-            for side in (*sides[first:], *sides[:first]):
-                try:
-                    rounds[side].append(_measure(sardonyx, side, model, files, runs, settings.threads))
-                except command.CommandError as error:
-                    raise command.CommandError(f"{side}: {error}") from None
-            medians = ", ".join(f"{side} {rounds[side][-1].median_ms:.2f} ms" for side in sides)
-            report.progress(f"{model.name}, round {index + 1} of {settings.rounds}: {medians}")
-    return rounds
+        for index, feeds in enumerate(case.sets):
+            (folder := Path(scratch, str(index))).mkdir()
+            inputs.save(feeds, folder)
+        for index in range(count):
+            first = index % len(case.sides)  # No side always goes first, and so finds the file cold.
+            for side in (*case.sides[first:], *case.sides[:first]):
+                rounds[side].append(_measure(sardonyx, side, case, Path(scratch)))
+            times = ", ".join(f"{side} {rounds[side][-1].run_ms:.2f} ms" for side in case.sides)
+            report.progress(f"{case.name}, round {index + 1} of {count}: {times}")
+    return Result(case, rounds)
