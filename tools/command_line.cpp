@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "tools/commands.h"
 #include "tools/console.h"
+#include "tools/suggestion.h"
 #include "tools/text.h"
 #include "tools/version.h"
 
@@ -11,6 +12,7 @@ namespace sardonyx::tools {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+constexpr int kMaxInt = std::numeric_limits<int>::max();
 constexpr int kMaxRuns = 100'000'000;
 
 // An option with one argument, which may be repeated.
@@ -39,7 +41,7 @@ CLI::Option* add_count(CLI::App& app, const std::string& name, const std::string
 }
 
 void add_model(CLI::App& app, Options& options) {
-  app.add_option("MODEL", options.model, "An .onnx file")->required()->type_name("");
+  app.add_option("MODEL", options.model, "An ONNX model: binary, text or JSON")->required()->type_name("");
 }
 
 void add_size_options(CLI::App& app, Options& options) {
@@ -58,22 +60,56 @@ void add_execution_options(CLI::App& app, Options& options) {
              [&](const std::string& text) { options.max_memory = parse_memory_size(text); });
 }
 
+void add_table_options(CLI::App& app, TableOptions& table) {
+  for (CLI::Option* option :
+       {add_option(app, "--separator", "CHAR", "Between cells, as in ';', tab or space",
+                   [&](const std::string& text) { table.separator = parse_separator(text); }),
+        add_option(app, "--decimal", "CHAR", "The decimal mark, a point or a comma",
+                   [&](const std::string& text) { table.decimal_mark = parse_decimal_mark(text); }),
+        add_count(app, "--skip-rows", "Lines of title and header", 0, kMaxInt, table.skipped_rows)}) {
+    option->group("TABLES (where a file is ambiguous)");
+  }
+}
+
+void add_image_options(CLI::App& app, ImageOptions& image) {
+  for (CLI::Option* option :
+       {add_option(app, "--scale", "X", "Multiply samples by this (for floats, 1/255)",
+                   [&](const std::string& text) { image.scale = parse_factor(text); }),
+        add_option(app, "--mean", "X[,X,X]", "Then subtract this",
+                   [&](const std::string& text) { image.mean = parse_factors(text); }),
+        add_option(app, "--std", "X[,X,X]", "Then divide by this",
+                   [&](const std::string& text) { image.deviation = parse_factors(text); }),
+        add_option(app, "--crop", "SHARE", "Keep the centre, as in 0.875 or 1; do not stretch",
+                   [&](const std::string& text) { image.crop = parse_factor(text); }),
+        app.add_flag("--bicubic", image.bicubic, "Resize with this filter, not the bilinear one"),
+        app.add_flag("--bgr", image.bgr, "Order the channels blue, green, red")}) {
+    option->group("IMAGES");
+  }
+}
+
 void add_model_and_inputs(CLI::App& app, Options& options) {
   add_model(app, options);
-  app.add_option("INPUT", options.inputs, "FILE or NAME=FILE, where FILE is .npy or .pb")->type_name("");
+  app.add_option("INPUT", options.inputs,
+                 "FILE, NAME=FILE or NAME=[1,2,3]. A file is .npy, .npz, .pb, JSON, CSV or an image")
+      ->type_name("");
+  add_table_options(app, options.table);
+  add_image_options(app, options.image);
   app.add_flag("--random", options.random, "Make up the inputs that are not given");
-  add_count(app, "--seed", "For random inputs (default 0)", 0, std::numeric_limits<int>::max(), options.seed);
+  add_count(app, "--seed", "For random inputs (default 0)", 0, kMaxInt, options.seed);
   add_size_options(app, options);
   add_execution_options(app, options);
 }
 
 void add_run_options(CLI::App& app, Options& options) {
   add_model_and_inputs(app, options);
-  add_text(app, "-o,--output-dir", "DIR", "Write output_0, output_1, ... to this folder", options.output_folder);
-  add_option(app, "--format", "FORMAT", "npy (default), or pb, which holds every type",
+  add_text(app, "-o,--output-dir", "DIR", "Write output_0, output_1, ... to this folder",
+           options.output_folder);
+  add_option(app, "--format", "FORMAT", "npy (default), npz, json, or pb for every type",
              [&](const std::string& text) { options.format = parse_format(text); })
       ->needs("-o");
-  for (const char* name : {"--seed", "--shape", "--dim"}) app.get_option(name)->needs("--random");
+  add_count(app, "--top", "Show only the N highest scores", 1, kMaxInt, options.top);
+  add_text(app, "--labels", "FILE", "Class names, one on each line, for --top", options.labels);
+  app.get_option("--seed")->needs("--random");
 }
 
 void add_inspect_options(CLI::App& app, Options& options) {
@@ -119,6 +155,11 @@ std::vector<Command> commands() {
        add_run_options,
        run_command,
        {"model.onnx image.npy", "bert.onnx input_ids=ids.npy attention_mask=mask.npy -o out",
+        "bert.onnx inputs.npz -o out --format npz", "forest.onnx table.csv --json",
+        "model.onnxtxt 'x=[1,2,3]' n=5",
+        "resnet.onnx cat.jpg --crop 0.875 --top 5 --labels labels.txt \\\n"
+        "      --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225",
+        "resnet.onnx photos/ --shape image=1,3,224,224 --top 1",
         "bert.onnx --random --dim batch=2 --dim seq=128"}},
       {"inspect",
        "Show a model's contents and shapes, without running it",
@@ -153,6 +194,21 @@ std::string example(const Command& command, const char* arguments) {
   return fmt::format("\n  sardonyx {} {}", command.name, arguments);
 }
 
+// For the first argument that was not understood, the nearest command or option.
+std::string suggest_argument(const CLI::App& app) {
+  const std::vector<std::string> unknown = app.remaining(/*recurse=*/true);
+  if (unknown.empty()) return {};
+  const CLI::App& chosen = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
+  std::vector<std::string> names;
+  for (const CLI::App* command : chosen.get_subcommands({})) names.push_back(command->get_name());
+  for (const CLI::Option* option : chosen.get_options()) {
+    for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+  }
+  const std::string typed = unknown.front().substr(0, unknown.front().find('='));
+  const std::string suggestion = did_you_mean(typed, names);
+  return suggestion.empty() ? "" : fmt::format("{:?} is not known{}", typed, suggestion);
+}
+
 }  // namespace
 
 ExitStatus run_command_line(int argc, const char* const* argv) {
@@ -183,6 +239,8 @@ ExitStatus run_command_line(int argc, const char* const* argv) {
     print_line(trim(text.view(), "\n"));
     return ExitStatus::Success;
   } catch (const CLI::ParseError& error) {
+    if (const std::string suggestion = suggest_argument(app); !suggestion.empty())
+      invalid_input("{}", suggestion);
     invalid_input("{} (see --help)", error.what());
   }
   for (const Command& command : table) {

@@ -58,9 +58,11 @@ Backend parse_backend(const std::string& argument) {
 }
 
 FileFormat parse_format(const std::string& argument) {
-  if (argument != "npy" && argument != "pb")
-    invalid_input("--format takes npy or pb, but got \"{}\"", argument);
-  return argument == "npy" ? FileFormat::Npy : FileFormat::Pb;
+  if (argument == "npy") return FileFormat::Npy;
+  if (argument == "npz") return FileFormat::Npz;
+  if (argument == "pb") return FileFormat::Pb;
+  if (argument == "json") return FileFormat::Json;
+  invalid_input("--format takes npy, npz, pb or json, but got \"{}\"", argument);
 }
 
 std::size_t parse_memory_size(const std::string& argument) {

@@ -9,10 +9,11 @@
 
 #include "sardonyx/program.h"
 #include "sardonyx/shape_report.h"
+#include "tools/input_options.h"
 
 namespace sardonyx::tools {
 
-enum class FileFormat { Npy, Pb };
+enum class FileFormat { Npy, Npz, Pb, Json };
 
 struct Options {
   std::string model;
@@ -25,14 +26,18 @@ struct Options {
   std::size_t max_memory = 0;
 
   // `run`, `explain` and `bench`.
-  /// Each is "FILE" or "NAME=FILE".
+  /// Each is "FILE", "NAME=FILE" or "NAME=LITERAL".
   std::vector<std::string> inputs;
+  TableOptions table;
+  ImageOptions image;
   bool random = false;
   std::uint64_t seed = 0;
 
   // `run`.
   std::optional<std::string> output_folder;
   FileFormat format = FileFormat::Npy;
+  std::optional<int> top;
+  std::optional<std::string> labels;
 
   // Debugging.
   /// Values to compute in place of the model's outputs.

@@ -73,7 +73,7 @@ def test_help_has_examples_and_version_has_backends():
         (["run", DIGITS, SAMPLE, "--max-memory", "lots"], "lots"),
         (["run", DIGITS, SAMPLE, "--format", "pb"], "--output"),
         (["run", DIGITS, SAMPLE, "-o", SAMPLE], "cannot create"),
-        (["run", DIGITS, SAMPLE, "--dim", "batch=2"], "--random"),
+        (["run", DIGITS, SAMPLE, "--seed", "2"], "--random"),
         (["run", DIGITS, "--random", "--dim", "bach=2"], '"batch"'),
         (["run", DIGITS, "--random", "--dim", "batch=-2"], "not a size"),
         (["run", DIGITS, "--random", "--shape", "picture=1,1,8,8"], '"image"'),

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 
 #include "core/error.h"
 
@@ -31,6 +32,14 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     text = trim(text.substr(std::min(end + 1, text.size())));
   }
   return parts;
+}
+
+template <class Number>
+std::optional<Number> parse_all(std::string_view text) {
+  Number number = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || stop != text.data() + text.size()) return std::nullopt;
+  return number;
 }
 
 }  // namespace
@@ -74,10 +83,27 @@ std::string_view trim(std::string_view text, std::string_view characters) {
 std::vector<std::string_view> split_list(std::string_view text) { return split(trim(text), ','); }
 
 std::optional<std::int64_t> parse_size(std::string_view text) {
-  std::int64_t size = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), size);
-  if (error != std::errc() || stop != text.data() + text.size() || size < 0) return std::nullopt;
-  return size;
+  const std::optional<std::int64_t> size = parse_all<std::int64_t>(text);
+  return size >= 0 ? size : std::nullopt;
+}
+
+std::optional<long double> parse_number(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  if (const std::optional<double> number = parse_all<double>(text)) {
+    const bool may_be_rounded_integer = std::abs(*number) >= 0x1p53 && std::abs(*number) <= 0x1p64;
+    if (!may_be_rounded_integer) return *number;
+  }
+  const std::string word = lower_case(text);
+  if (word == "true" || word == "false") return word == "true" ? 1 : 0;
+  return parse_all<long double>(text);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return lower;
 }
 
 std::u32string decode_utf8(std::string_view text) {

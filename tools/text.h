@@ -30,6 +30,10 @@ std::string_view trim(std::string_view text, std::string_view characters = " ");
 std::vector<std::string_view> split_list(std::string_view text);
 /// A whole number that is not negative, with nothing around it.
 std::optional<std::int64_t> parse_size(std::string_view text);
+/// "-1.5e3", "+7", "nan", "inf", or "true" for 1. Exact for every 64-bit integer, and otherwise a double.
+std::optional<long double> parse_number(std::string_view text);
+/// Changes only ASCII letters.
+std::string lower_case(std::string_view text);
 
 /// Each byte that is not part of valid UTF-8 becomes U+FFFD.
 std::u32string decode_utf8(std::string_view text);
