@@ -51,6 +51,8 @@ target_link_libraries(sardonyx PRIVATE
 if(SARDONYX_ONEDNN)
   sardonyx_add_folders(sardonyx backends/onednn backends/onednn/simd)
   target_link_libraries(sardonyx PRIVATE DNNL::dnnl hwy::hwy)
+  # Lets the product prefetch for writing. A CPU without that instruction passes over it.
+  set_source_files_properties(backends/onednn/simd/panel.cpp PROPERTIES COMPILE_OPTIONS -mprfchw)
 endif()
 if(SARDONYX_CODECS)
   sardonyx_add_folders(sardonyx backends/reference/codecs)

@@ -7,7 +7,6 @@
 #include "backends/onednn/claimers.h"
 #include "backends/onednn/packed_product.h"
 #include "backends/onednn/simd/rows.h"
-#include "core/broadcast.h"
 #include "core/workers.h"
 #include "ops/rearrange.h"
 #include "ops/softmax.h"
@@ -140,7 +139,7 @@ class Attention {
   }
 
  private:
-  static constexpr int64_t kQueriesAtOnce = 24;
+  static constexpr int64_t kQueriesAtOnce = 48;
 
   int64_t floats_per_worker() const {
     return round_up(key_panels_.floats(), 16) + round_up(value_panels_.floats(), 16) +

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "backends/onednn/claimers.h"
-#include "backends/onednn/tune.h"
 #include "ops/convolution.h"
 #include "ops/padding.h"
 
@@ -91,7 +90,7 @@ Epilogue fuse_convolution(Claim& claim, const Planner& planner, const Convolutio
 
 void claim_convolution(Planner& planner, const Node& node) {
   const Convolution conv = describe_convolution(planner, node);
-  if (planner.graph().is_weight(conv.weights) && conv.window.rank() <= 2 && !tune("DNNL_CONV", 0)) {
+  if (planner.graph().is_weight(conv.weights) && conv.window.rank() <= 2) {
     for (const auto route : {try_depthwise, try_pointwise, try_winograd, try_patches}) {
       if (route(planner, conv)) return;
     }

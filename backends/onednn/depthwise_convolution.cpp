@@ -9,7 +9,6 @@
 #include "backends/onednn/packed_product.h"
 #include "backends/onednn/simd/depthwise.h"
 #include "backends/onednn/simd/movement.h"
-#include "backends/onednn/tune.h"
 #include "core/parallel.h"
 #include "core/workers.h"
 
@@ -36,9 +35,8 @@ std::optional<Layer> layer_after(const Planner& planner, const Layer& layer,
   const ValueId result = layer.chain.result();
   const Node* node = planner.free_only_reader(result, "Conv");
   // Neighbouring threads both compute the rows at their border, which tells on a low image.
-  const bool is_large =
-      element_count(planner.shape(result)) > worker_count() * cache_floats() * tune("FS", 40) / 100 &&
-      layer.conv.images * PlaneWindow(layer.conv.window).y.output >= 12 * worker_count();
+  const bool is_large = element_count(planner.shape(result)) > worker_count() * cache_floats() * 3 / 4 &&
+                        layer.conv.images * PlaneWindow(layer.conv.window).y.output >= 12 * worker_count();
   if (!is_large || node == nullptr || node->inputs[0] != result ||
       !planner.graph().is_weight(node->inputs[1]) || !planner.is_float(node->outputs[0])) {
     return std::nullopt;

@@ -60,6 +60,24 @@ TEST_F(OneDnnKernels, PackedProductLargerThanTheCache) {
   EXPECT_TRUE(trial.agrees(trial.node("Abs", {trial.node("Add", {biased, trial.feed({450, 403})})})));
 }
 
+TEST_F(OneDnnKernels, PackedProductOfMostlyZeros) {
+  for (int round = 0; round < 12; ++round) {
+    const int64_t rows = between(16, round == 0 ? 600 : 60), depth = between(64, 300),
+                  columns = between(128, 280);
+    Tensor x = random({rows, depth}, round, -static_cast<float>(round), 1);
+    Tensor weights = random({depth, columns}, round + 1);
+    // A zero times an infinite weight is NaN, and a NaN is no zero.
+    if (round == 10) weights.mutable_data<float>()[7] = INFINITY;
+    if (round == 11) x.mutable_data<float>()[7] = NAN;
+    Trial trial;
+    const ValueId y = trial.node("MatMul", {trial.node("Relu", {trial.feed(x)}), trial.constant(weights)});
+    const ValueId biased = trial.node("Add", {y, trial.weights({columns})});
+    ASSERT_TRUE(trial.agrees(
+        trial.node("Relu", {trial.node("Add", {biased, trial.node("Neg", {trial.feed({rows, columns})})})})))
+        << round;
+  }
+}
+
 TEST_F(OneDnnKernels, Gemm) {
   for (int round = 0; round < 60; ++round) {
     const int64_t m = between(1, 20), k = between(1, 40), n = between(1, 70);

@@ -41,15 +41,30 @@ struct PackedProduct {
   simd::Finish finish;
   /// The right operand of the next product, of the same size, if that is known.
   const float* next_right = nullptr;
+  /// Whether to look for zeros in `left` and pass over them. `right` must then be finite.
+  bool skips_zeros = false;
 };
 
 /// On all threads, unless called from one of them. `on_block` gets each part of the result as it is finished.
 void multiply(const PackedProduct& product, FunctionRef<void(const Block&)> on_block);
 void multiply(const PackedProduct& product);
 
+/// A node's weights in panels.
+struct PackedWeights {
+  const float* data;
+  Panels panels;
+  bool skips_zeros = false;
+
+  /// Sets `skips_zeros` if that is exact, and likely to pay for a product with `input`.
+  PackedWeights& skip_zeros_of(Planner& planner, ValueId input, ValueId weights, int64_t rows);
+};
+
 /// Computes the rows of a claim's output from `first_row` on, with their epilogue.
 void multiply_into_output(const KernelCall& call, simd::Rows<const float> left, int64_t first_row,
-                          int64_t rows, const float* right, const Panels& panels, const Epilogue& epilogue);
+                          int64_t rows, const PackedWeights& weights, const Epilogue& epilogue);
+
+/// Reading weights from memory takes about as long as multiplying this many rows by them.
+inline constexpr int64_t kRowsToHideReading = 48;
 
 /// How many floats the second-level cache of a core holds.
 int64_t cache_floats();

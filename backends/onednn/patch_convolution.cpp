@@ -6,7 +6,6 @@
 #include "backends/onednn/packed_product.h"
 #include "backends/onednn/simd/movement.h"
 #include "backends/onednn/strips.h"
-#include "backends/onednn/tune.h"
 #include "core/parallel.h"
 
 namespace sardonyx::onednn {
@@ -14,6 +13,11 @@ namespace {
 
 Panels panels_of(const Convolution& conv) {
   return {conv.taps() * conv.input_channels, conv.output_channels};
+}
+
+PackedWeights weights_of(Planner& planner, const Convolution& conv) {
+  return PackedWeights{packed_kernels(planner, conv), panels_of(conv)}.skip_zeros_of(
+      planner, conv.input, conv.weights, conv.output_pixels());
 }
 
 class PatchGatherer {
@@ -94,27 +98,27 @@ bool is_pointwise(const Convolution& conv) {
 bool try_pointwise(Planner& planner, const Convolution& conv) {
   if (!is_pointwise(conv)) return false;
   Claim claim{.kernel = simd::kernel_name("packed_product")};
-  claim.run = [panels = panels_of(conv), weights = packed_kernels(planner, conv),
-               pixels = conv.output_pixels(),
+  claim.run = [panels = panels_of(conv), weights = weights_of(planner, conv), pixels = conv.output_pixels(),
                epilogue = fuse_convolution(claim, planner, conv)](const KernelCall& call) {
-    multiply_into_output(call, {input_floats(call, 0), panels.depth}, 0, pixels, weights, panels, epilogue);
+    multiply_into_output(call, {input_floats(call, 0), panels.depth}, 0, pixels, weights, epilogue);
   };
   planner.add(std::move(claim));
   return true;
 }
 
 bool try_patches(Planner& planner, const Convolution& conv) {
-  if (conv.groups != 1 || tune("DNNL_PATCH", 0)) return false;
+  // With very few channels the copies are short, and oneDNN's direct kernel is faster.
+  if (conv.groups != 1 || conv.input_channels * conv.window.kernel.back() < 32) return false;
   const Panels panels = panels_of(conv);
   const Strips strips(conv.output_pixels(), panels.depth, panels.floats());
   Claim claim{.kernel = simd::kernel_name("patch_product"), .scratch_bytes = strips.scratch_bytes()};
-  claim.run = [=, gatherer = PatchGatherer(conv), weights = packed_kernels(planner, conv),
+  claim.run = [=, gatherer = PatchGatherer(conv), weights = weights_of(planner, conv),
                epilogue = fuse_convolution(claim, planner, conv)](const KernelCall& call) {
     strips.for_each(call, [&](int64_t first, int64_t pixels, float* patches) {
       parallel_for(pixels, grain_for(panels.depth), [&](int64_t begin, int64_t end) {
         gatherer.gather(input_floats(call, 0), first + begin, end - begin, patches + begin * panels.depth);
       });
-      multiply_into_output(call, {patches, panels.depth}, first, pixels, weights, panels, epilogue);
+      multiply_into_output(call, {patches, panels.depth}, first, pixels, weights, epilogue);
     });
   };
   planner.add(std::move(claim));

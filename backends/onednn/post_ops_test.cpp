@@ -27,9 +27,7 @@ const Anchor kAnchors[] = {
      },
      true},
     {"PackedConv", "Conv",
-     [](Trial& t) {
-       return t.node("Conv", {t.feed({2, 4, 12, 24}, 0.5), t.weights({16, 4, 3, 3}, 0.5)}, kSamePadding);
-     },
+     [](Trial& t) { return t.node("Conv", {t.feed({2, 36, 12, 24}, 0.5), t.weights({16, 36, 1, 1}, 0.5)}); },
      false},
     {"PrimitiveMatMul", "MatMul",
      [](Trial& t) { return t.node("MatMul", {t.feed({2, 16, 12, 8}, 0.5), t.feed({2, 16, 8, 24}, 0.5)}); },

@@ -4,7 +4,6 @@
 #include "backends/onednn/claimers.h"
 #include "backends/onednn/packed_product.h"
 #include "backends/onednn/post_ops.h"
-#include "backends/onednn/tune.h"
 #include "core/broadcast.h"
 #include "core/matmul_shape.h"
 #include "ops/matmul.h"
@@ -46,18 +45,21 @@ Product describe_product(const Planner& planner, const Node& node) {
 void claim_with_weights(Planner& planner, Product product) {
   const Panels panels(product.shape.depth, product.shape.columns);
   const bool is_transposed = product.right_is_transposed;
-  const float* weights = planner.weights().packed(
-      planner.graph()[product.right].constant, is_transposed ? "panels, transposed" : "panels",
-      panels.floats(), [&](const float* from, float* to) {
-        pack_matrix({from, is_transposed ? panels.depth : panels.columns}, is_transposed, panels, to);
-      });
+  const auto pack = [&](const float* from, float* to) {
+    pack_matrix({from, is_transposed ? panels.depth : panels.columns}, is_transposed, panels, to);
+  };
+  PackedWeights weights{
+      planner.weights().packed(planner.graph()[product.right].constant,
+                               is_transposed ? "panels, transposed" : "panels", panels.floats(), pack),
+      panels};
+  weights.skip_zeros_of(planner, product.left, product.right, product.shape.rows);
 
   Claim claim{.inputs = {{product.left}}, .kernel = simd::kernel_name("packed_product")};
   Epilogue epilogue = fuse_epilogue(claim, planner, std::move(product.anchor), {.columns = panels.columns});
   epilogue.split_off_finish();
   claim.may_overwrite = epilogue.addend_input();
   claim.run = [=, rows = product.shape.rows, epilogue = std::move(epilogue)](const KernelCall& call) {
-    multiply_into_output(call, {input_floats(call, 0), panels.depth}, 0, rows, weights, panels, epilogue);
+    multiply_into_output(call, {input_floats(call, 0), panels.depth}, 0, rows, weights, epilogue);
   };
   planner.add(std::move(claim));
 }
@@ -108,7 +110,7 @@ void claim_with_primitive(Planner& planner, const Node& node, Product product) {
 void claim_product(Planner& planner, const Node& node) {
   Product product = describe_product(planner, node);
   if (planner.graph().is_weight(product.right) && product.shape.batch.empty() &&
-      !product.left_is_transposed && !tune("DNNL_MM", 0)) {
+      !product.left_is_transposed) {
     claim_with_weights(planner, std::move(product));
   } else {
     claim_with_primitive(planner, node, std::move(product));

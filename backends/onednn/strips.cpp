@@ -3,21 +3,18 @@
 #include <algorithm>
 
 #include "backends/onednn/packed_product.h"
-#include "backends/onednn/tune.h"
 #include "core/workers.h"
 
 namespace sardonyx::onednn {
 
 Strips::Strips(int64_t items, int64_t floats_per_item, int64_t weight_floats) : items_(items) {
-  // Reading weights from memory takes about as long as multiplying this many rows by them.
-  const int64_t kRowsToHideReading = tune("RH", 48);
-  const int64_t kFewestRows = tune("RF", 24);
+  constexpr int64_t kFewestRows = 24;
   const bool weights_stay_cached = weight_floats <= cache_floats() * 3 / 4;
   const bool is_shared = !weights_stay_cached && items < worker_count() * kRowsToHideReading;
   workers_ = is_shared ? 1 : static_cast<int>(std::min<int64_t>(worker_count(), items));
 
   const int64_t share = ceil_div(items, workers_);
-  const int64_t fitting = cache_floats() / (weights_stay_cached ? tune("SD", 8) : 2) / floats_per_item;
+  const int64_t fitting = cache_floats() / (weights_stay_cached ? 8 : 2) / floats_per_item;
   const int64_t most =
       is_shared ? share : std::max(fitting, weights_stay_cached ? kFewestRows : 2 * kRowsToHideReading);
   items_per_strip_ = ceil_div(share, ceil_div(share, most));

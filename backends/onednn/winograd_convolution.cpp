@@ -9,7 +9,6 @@
 #include "backends/onednn/simd/movement.h"
 #include "backends/onednn/simd/winograd.h"
 #include "backends/onednn/strips.h"
-#include "backends/onednn/tune.h"
 #include "core/parallel.h"
 
 namespace sardonyx::onednn {
@@ -130,7 +129,7 @@ bool try_winograd(Planner& planner, const Convolution& conv) {
   // With fewer channels the transforms cost more than they save, and with fewer tiles so does reading
   // weights that are four times as large.
   constexpr int64_t kFewestChannels = 24;
-  const int64_t kFewestTiles = tune("WT", 12);
+  constexpr int64_t kFewestTiles = 12;
   const Shape ones{1, 1};
   const ops::Window& window = conv.window;
   if (conv.groups != 1 || window.kernel != Shape{3, 3} || window.strides != ones || window.dilations != ones)

@@ -9,55 +9,18 @@
 #define HWY_TARGET_INCLUDE "backends/onednn/simd/panel.cpp"
 #include <hwy/foreach_target.h>
 // These come after foreach_target.h, which includes this file again for each target.
-#include "backends/onednn/simd/vector-inl.h"
+#include "backends/onednn/simd/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sardonyx::onednn::simd::HWY_NAMESPACE {
 namespace {
 
-// The sums, one row of the panel and one broadcast number have to fit in the registers.
-constexpr int kMaxVectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
 constexpr int tile_rows(int vectors) { return vectors == kMaxVectors ? 6 : 8; }
 
 struct Prefetcher {
   const char* next;
   int64_t step;
 };
-
-template <int Rows, int Vectors, class Body>
-HWY_INLINE void for_each_sum(const Body& body) {
-#pragma GCC unroll 8
-  for (int row = 0; row < Rows; ++row) {
-#pragma GCC unroll 4
-    for (int vector = 0; vector < Vectors; ++vector) body(row, vector);
-  }
-}
-
-// `last` are the lanes of the panel's last vector.
-template <int Rows, int Vectors, class Lanes>
-HWY_INLINE void finish_tile(Vector (&sums)[Rows][Vectors], const Finish finish, simd::Rows<float> result,
-                            Lanes last) {
-  const auto read = [&](const float* row, int v) HWY_ATTR {
-    return v == Vectors - 1 ? last.load(row + v * kLanes) : load(row + v * kLanes);
-  };
-  if (finish.bias != nullptr) {
-    for_each_sum<Rows, Vectors>([&](int r, int v)
-                                    HWY_ATTR { sums[r][v] = hn::Add(sums[r][v], read(finish.bias, v)); });
-  }
-  if (finish.addend.data != nullptr) {
-    for_each_sum<Rows, Vectors>(
-        [&](int r, int v) HWY_ATTR { sums[r][v] = hn::Add(sums[r][v], read(finish.addend.row(r), v)); });
-  }
-  if (finish.clamps()) {
-    for_each_sum<Rows, Vectors>([&](int r, int v) HWY_ATTR {
-      sums[r][v] = clamp(sums[r][v], splat(finish.low), splat(finish.high));
-    });
-  }
-  for_each_sum<Rows, Vectors>([&](int r, int v) HWY_ATTR {
-    float* target = result.row(r) + v * kLanes;
-    v == Vectors - 1 ? last.store(sums[r][v], target) : store(sums[r][v], target);
-  });
-}
 
 template <int Rows, int Vectors>
 HWY_NOINLINE HWY_FLATTEN void multiply_tile(const PanelProduct& product, int64_t first_row,
@@ -67,7 +30,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const PanelProduct& product, int64_t
   Vector sums[Rows][Vectors];
   for_each_sum<Rows, Vectors>([&](int r, int v) HWY_ATTR {
     sums[r][v] = hn::Zero(kTag);
-    if (v * kLanes % 16 == 0) __builtin_prefetch(result.row(r) + v * kLanes);
+    if (v * kLanes % 16 == 0) __builtin_prefetch(result.row(r) + v * kLanes, 1);
   });
 
   const float* panel = product.panel;

@@ -1,0 +1,101 @@
+#include "backends/onednn/simd/sparse_panel.h"
+
+#include <algorithm>
+
+#include "backends/onednn/simd/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/onednn/simd/sparse_panel.cpp"
+#include <hwy/foreach_target.h>
+// These come after foreach_target.h, which includes this file again for each target.
+#include "backends/onednn/simd/tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sardonyx::onednn::simd::HWY_NAMESPACE {
+namespace {
+
+// Entries are taken this many at a time, into separate sums that need not wait for each other.
+constexpr int kAtOnce = 2;
+
+int64_t find(Rows<const float> from, int64_t rows, int64_t columns, NonZeros& found) {
+  const hn::RebindToSigned<decltype(kTag)> integers;
+  float* values = found.values.data();
+  std::int32_t* places = found.columns.data();
+  int64_t count = 0;
+  for (int64_t row = 0; row < rows; ++row) {
+    for_each_vector(columns, [&](int64_t at, auto lanes) HWY_ATTR {
+      const Vector x = lanes.load(from.row(row) + at);
+      const auto kept = hn::Not(hn::Eq(x, hn::Zero(kTag)));  // NaN too.
+      store(hn::Compress(x, kept), values + count);
+      hn::StoreU(hn::Compress(hn::Iota(integers, at), hn::RebindMask(integers, kept)), integers,
+                 places + count);
+      count += static_cast<int64_t>(hn::CountTrue(kTag, kept));
+    });
+    values[count] = 0;
+    places[count] = 0;
+    found.ends[row] = count += count % kAtOnce;
+  }
+  return count;
+}
+
+template <int Vectors, class Lanes>
+HWY_NOINLINE HWY_FLATTEN void multiply_rows(const NonZeros& left, const PanelProduct& shared, Lanes last) {
+  const PanelProduct product = shared;  // A copy, which stores cannot be taken to change.
+  const float* values = left.values.data();
+  const std::int32_t* places = left.columns.data();
+  const int64_t steps = std::max<int64_t>(left.ends[product.rows - 1] / kAtOnce, 1);
+  const int64_t step = std::min<int64_t>((product.upcoming_floats + steps - 1) / steps, 16);
+  const float* upcoming = product.upcoming;
+
+  for (int64_t row = 0, entry = 0; row < product.rows; ++row) {
+    Vector sums[kAtOnce][Vectors];
+    for_each_sum<kAtOnce, Vectors>([&](int i, int v) HWY_ATTR { sums[i][v] = hn::Zero(kTag); });
+    for (const int64_t end = left.ends[row]; entry < end; entry += kAtOnce, upcoming += step) {
+      __builtin_prefetch(upcoming, 0, 2);
+      for_each_sum<kAtOnce, Vectors>([&](int i, int v) HWY_ATTR {
+        const float* weights = product.panel + int64_t{places[entry + i]} * Vectors * kLanes;
+        sums[i][v] = hn::MulAdd(splat(values[entry + i]), load(weights + v * kLanes), sums[i][v]);
+      });
+    }
+    Vector total[1][Vectors];
+    for_each_sum<1, Vectors>([&](int /*row*/, int v)
+                                 HWY_ATTR { total[0][v] = hn::Add(sums[0][v], sums[1][v]); });
+    finish_tile(total, product.finish.from(row, 0), product.result.from(row), last);
+  }
+}
+
+template <int Vectors = kMaxVectors>
+void multiply_at_width(const NonZeros& left, const PanelProduct& product) {
+  if constexpr (Vectors > 1) {
+    if (product.columns <= (Vectors - 1) * kLanes) return multiply_at_width<Vectors - 1>(left, product);
+  }
+  if (product.columns == Vectors * kLanes) return multiply_rows<Vectors>(left, product, AllLanes{});
+  multiply_rows<Vectors>(left, product, FirstLanes{static_cast<std::size_t>(product.columns % kLanes)});
+}
+
+void multiply_sparse(const NonZeros& left, const PanelProduct& product) { multiply_at_width(left, product); }
+
+}  // namespace
+}  // namespace sardonyx::onednn::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sardonyx::onednn::simd {
+
+int64_t find_non_zeros(Rows<const float> from, int64_t rows, int64_t columns, NonZeros& found) {
+  static const auto kernel = SARDONYX_DISPATCH(find);
+  // A row may get one entry of padding, and the last vector is stored whole.
+  const std::size_t room = std::max<std::size_t>(rows * (columns + 1) + lanes(), found.values.size());
+  found.values.resize(room);
+  found.columns.resize(room);
+  found.ends.resize(rows);
+  return kernel(from, rows, columns, found);
+}
+
+void multiply_sparse_panel(const NonZeros& left, const PanelProduct& product) {
+  static const auto kernel = SARDONYX_DISPATCH(multiply_sparse);
+  kernel(left, product);
+}
+
+}  // namespace sardonyx::onednn::simd
+#endif
