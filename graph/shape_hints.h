@@ -8,8 +8,7 @@
 
 namespace sardonyx {
 
-/// What a value will look like in any valid run, for choosing kernels before the inputs are known. A kernel
-/// checks the actual shapes when it is bound, so a wrong hint can cost speed but never changes a result.
+/// What a value will look like in any valid run, as far as that is one fixed type and shape.
 struct ShapeHint {
   ValueType type;
   /// Absent when the rank is unknown. `kVaries` for a size that is not one fixed number.

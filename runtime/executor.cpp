@@ -77,7 +77,8 @@ Plan& Executor::plan_from(std::size_t begin) {
   Stretch stretch = stretch_sizer_.size_from(begin, frame_);
   const SizedGraph& sized = stretch_sizer_.sized();
   return cache.insert(
-      make_plan(std::move(stretch), sized, schedule(sized, fast_), frame_, context_.is_observed()));
+      make_plan(std::move(stretch), sized, schedule(sized, fast_), frame_, context_.is_observed()),
+      plans_.size());
 }
 
 void Executor::reserve_arena(const Plan& plan) {

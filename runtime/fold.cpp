@@ -8,39 +8,75 @@
 namespace sardonyx {
 namespace {
 
-bool fold(Graph& graph, const Node& node, Sizer& sizer, int64_t max_growth) {
-  const auto is_constant = [&](ValueId input) { return input == kAbsent || graph.values[input].constant; };
-  if (!node.op || !std::ranges::all_of(node.inputs, is_constant)) return false;
-
-  std::vector<SizedValue> values(node.inputs.size());
-  std::vector<const SizedValue*> inputs(node.inputs.size());
-  int64_t input_bytes = 0;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (node.inputs[i] == kAbsent) continue;
-    values[i] = sized_constant(graph.values[node.inputs[i]].constant);
-    inputs[i] = &values[i];
-    input_bytes += std::ssize(values[i].constant->bytes());
+class Folder {
+ public:
+  Folder(Graph& graph, const FoldRules& rules)
+      : graph_(graph), rules_(rules), room_(rules.total_growth), uses_(graph.values.size()) {
+    // Eight times is what 4-bit weights take as float32.
+    for (ValueId value = 0; value < std::ssize(uses_); ++value) room_ += 8 * bytes_of(value);
+    for (const ValueId output : graph.outputs) ++uses_[output];
+    for (const Node& node : graph.nodes) {
+      for (const ValueId input : node.inputs) {
+        if (input != kAbsent) ++uses_[input];
+      }
+    }
   }
 
-  try {
-    std::vector<SizedValue> outputs = sizer.size_outputs(node, inputs);
-    if (!fold_node(node, inputs, outputs, checked_add(input_bytes, max_growth))) return false;
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (node.outputs[i] != kAbsent) graph.values[node.outputs[i]].constant = outputs[i].constant;
+  bool fold(const Node& node) {
+    const auto is_constant = [&](ValueId input) { return input == kAbsent || graph_.values[input].constant; };
+    if (!node.op || !std::ranges::all_of(node.inputs, is_constant)) return false;
+    try {
+      if (!compute(node)) return false;
+    } catch (const Error&) {
+      return false;  // It may be in a branch that never runs. If it does run, it fails again there.
+    }
+    for (const ValueId output : node.outputs) room_ -= bytes_of(output);
+    for (const ValueId input : node.inputs) {
+      if (input == kAbsent || --uses_[input] != 0 || rules_.keeps_unused) continue;
+      room_ += bytes_of(input);
+      graph_.values[input].constant = nullptr;
     }
     return true;
-  } catch (const Error&) {
-    return false;  // It may be in a branch that never runs. If it does run, it fails again there.
   }
-}
+
+ private:
+  int64_t bytes_of(ValueId value) const {
+    return value != kAbsent && graph_.values[value].constant
+               ? std::ssize(graph_.values[value].constant->bytes())
+               : 0;
+  }
+
+  bool compute(const Node& node) {
+    std::vector<SizedValue> values(node.inputs.size());
+    std::vector<const SizedValue*> inputs(node.inputs.size());
+    int64_t max_bytes = rules_.node_growth;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (node.inputs[i] == kAbsent) continue;
+      inputs[i] = &(values[i] = sized_constant(graph_.values[node.inputs[i]].constant));
+      max_bytes += bytes_of(node.inputs[i]);
+    }
+    std::vector<SizedValue> outputs = sizer_.size_outputs(node, inputs);
+    if (!fold_node(node, inputs, outputs, std::min(max_bytes, room_))) return false;
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (node.outputs[i] != kAbsent) graph_.values[node.outputs[i]].constant = outputs[i].constant;
+    }
+    return true;
+  }
+
+  Graph& graph_;
+  const FoldRules& rules_;
+  int64_t room_;
+  std::vector<int> uses_;
+  Sizer sizer_;
+};
 
 }  // namespace
 
-void fold_constants(Graph& graph, int64_t max_growth) {
-  Sizer sizer;
+void fold_constants(Graph& graph, const FoldRules& rules) {
+  Folder folder(graph, rules);
   std::vector<Node> kept;
   for (Node& node : graph.nodes) {
-    if (!fold(graph, node, sizer, max_growth)) kept.push_back(std::move(node));
+    if (!folder.fold(node)) kept.push_back(std::move(node));
   }
   graph.nodes = std::move(kept);
 }

@@ -6,9 +6,18 @@
 
 namespace sardonyx {
 
+struct FoldRules {
+  /// How many bytes a node's outputs may have beyond those of its inputs.
+  std::int64_t node_growth;
+  /// How many bytes the results may have in all, beyond eight times those of the graph's own constants.
+  std::int64_t total_growth;
+  /// Whether a constant stays after the last node that reads it has been folded.
+  bool keeps_unused;
+};
+
 /// Computes each node whose inputs are all constant, makes its outputs constants and removes it. Values keep
-/// their ids. A node stays if it is random, if it fails, or if its outputs would be more than `max_growth`
-/// bytes larger than its inputs. Subgraphs are left alone.
-void fold_constants(Graph& graph, std::int64_t max_growth);
+/// their ids. A node stays if it is random, if it fails, or if its outputs are too large. Subgraphs are left
+/// alone.
+void fold_constants(Graph& graph, const FoldRules& rules);
 
 }  // namespace sardonyx

@@ -23,9 +23,9 @@ Plan* PlanCache::find(const Frame& frame) {
   return plans_.back().get();
 }
 
-Plan& PlanCache::insert(std::unique_ptr<Plan> plan) {
+Plan& PlanCache::insert(std::unique_ptr<Plan> plan, std::size_t sharers) {
   footprint_ += plan->footprint;
-  while (!plans_.empty() && (plans_.size() >= kMaxPlans || footprint_ > kMaxFootprint)) {
+  while (!plans_.empty() && (plans_.size() >= kMaxPlans || footprint_ > kMaxFootprint / sharers)) {
     footprint_ -= plans_.front()->footprint;
     plans_.erase(plans_.begin());
   }

@@ -12,7 +12,8 @@ class PlanCache {
  public:
   /// Null unless a plan's assumptions hold in `frame`.
   Plan* find(const Frame& frame);
-  Plan& insert(std::unique_ptr<Plan> plan);
+  /// `sharers` is how many caches, this one included, share the budget for plans.
+  Plan& insert(std::unique_ptr<Plan> plan, std::size_t sharers);
 
  private:
   // The most recently used is last.

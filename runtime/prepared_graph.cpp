@@ -9,7 +9,7 @@ namespace {
 
 // Enough for weights that a model generates or dequantises. A larger constant is computed on each run,
 // where the memory limit applies.
-constexpr std::int64_t kMaxFoldGrowth = std::int64_t{64} << 20U;
+constexpr FoldRules kFoldRules{.node_growth = 64 << 20, .total_growth = 128 << 20, .keeps_unused = false};
 
 void remove_unused(Graph& graph) {
   std::vector<bool> used(graph.values.size());
@@ -43,7 +43,7 @@ Graph specialize(Graph subgraph, const Node& owner, const Graph& outer) {
 
 PreparedGraph::PreparedGraph(Graph source) : graph(std::move(source)), needed_until(graph.values.size()) {
   remove_unused(graph);
-  fold_constants(graph, kMaxFoldGrowth);
+  fold_constants(graph, kFoldRules);
   remove_unused(graph);
 
   for (std::size_t index = 0; index < graph.nodes.size(); ++index) {

@@ -5,6 +5,7 @@
 #include "conformance/test_support.h"
 #include "ops/registry.h"
 #include "runtime/arena_layout.h"
+#include "runtime/fold.h"
 #include "runtime/model_access.h"
 
 namespace sardonyx::test {
@@ -130,6 +131,18 @@ TEST(Session, AnInitializerThatIsAnInputCountsUntilItIsFed) {
   EXPECT_TRUE(close(session.run({x})["y"], f32({1, 1}, {-6})));
   EXPECT_TRUE(close(session.run({x, {"gain", f32({1, 1}, {5})}})["y"], f32({1, 1}, {-15})));
   EXPECT_TRUE(close(session.run({x})["y"], f32({1, 1}, {-6})));
+}
+
+TEST(Folding, DropsIntermediatesAndKeepsToItsBudget) {
+  GraphBuilder builder;
+  const ValueId zeros = builder.node("ConstantOfShape", {builder.constant(ints({100}))});
+  ValueId chain = zeros;
+  for (int i = 0; i < 10; ++i) chain = builder.node("Neg", {chain});
+  for (int i = 0; i < 5; ++i) builder.output(builder.node("Exp", {chain}));
+  Graph graph = ModelAccess::unwrap(model_of(builder)).graph;
+  fold_constants(graph, {.node_growth = 400, .total_growth = 1200, .keeps_unused = false});
+  EXPECT_EQ(graph.values[zeros].constant, nullptr);
+  EXPECT_EQ(graph.nodes.size(), 3U);
 }
 
 TEST(Session, RandomOperatorsAreNotFolded) {

@@ -72,7 +72,7 @@ void claim_elementwise(Planner& planner, const Node& node) {
 
   Claim claim{.kernel = simd::kernel_name("elementwise")};
   adopt_chain(claim, planner, chain, layout);
-  if (links.front().shape == shape) claim.may_overwrite = 0;
+  if (links.front().operand != kAbsent && links.front().shape == shape) claim.may_overwrite = 0;
   claim.run = [=, epilogue = Epilogue(links, {layout, columns}, claim)](const KernelCall& call) {
     const simd::Rows<float> result{output_floats(call), columns};
     parallel_for(

@@ -244,6 +244,17 @@ TEST_F(OneDnnKernels, Reductions) {
   }
 }
 
+TEST_F(OneDnnKernels, LongMeansStayAccurateAndExactOnesExact) {
+  Trial long_mean;
+  EXPECT_TRUE(long_mean.agrees(
+      long_mean.node("ReduceMean", {long_mean.feed({100003, 2}, 9, 10), long_mean.constant(ints({0}))})));
+  for (const int64_t axis : {0, 1}) {
+    Trial trial;
+    EXPECT_TRUE(trial.agrees(
+        trial.node("ReduceMean", {trial.feed({41, 41}, 1, 1), trial.constant(ints({axis}))}), 0));
+  }
+}
+
 TEST_F(OneDnnKernels, Softmax) {
   for (int round = 0; round < 40; ++round) {
     const Shape shape = several(4, 1, 9);

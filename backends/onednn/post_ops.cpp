@@ -75,6 +75,14 @@ class PostOpWriter {
     }
   }
 
+  // Only the reciprocal of a power of two gives the same quotient: 41 * (1 / 41) is not 1.
+  bool divide_by(float divisor) {
+    int exponent = 0;
+    return std::abs(std::frexp(divisor, &exponent)) == 0.5F && std::isnormal(1 / divisor) &&
+           eltwise(algorithm::eltwise_linear, 1 / divisor);
+  }
+
+  // oneDNN's exp and exact Gelu are left out, because they get infinities wrong.
   bool append_unary(const simd::ElementStep& step) {
     const auto [op, alpha, beta] = step;
     if (std::isnan(alpha) || std::isnan(beta)) return false;
@@ -83,7 +91,7 @@ class PostOpWriter {
       case ElementOp::Sub: return eltwise(algorithm::eltwise_linear, 1, -alpha);
       case ElementOp::SubFrom: return eltwise(algorithm::eltwise_linear, -1, alpha);
       case ElementOp::Mul: return eltwise(algorithm::eltwise_linear, alpha);
-      case ElementOp::Div: return std::isnormal(1 / alpha) && eltwise(algorithm::eltwise_linear, 1 / alpha);
+      case ElementOp::Div: return divide_by(alpha);
       case ElementOp::Min: return eltwise(algorithm::eltwise_clip, -INFINITY, alpha);
       case ElementOp::Max: return eltwise(algorithm::eltwise_clip, alpha, INFINITY);
       case ElementOp::Clip: return eltwise(algorithm::eltwise_clip, alpha, beta);
@@ -97,7 +105,6 @@ class PostOpWriter {
       case ElementOp::HardSigmoid: return eltwise(algorithm::eltwise_hardsigmoid, alpha, beta);
       case ElementOp::HardSwish: return eltwise(algorithm::eltwise_hardswish, alpha, beta);
       case ElementOp::Swish: return eltwise(algorithm::eltwise_swish, alpha);
-      case ElementOp::GeluErf: return eltwise(algorithm::eltwise_gelu_erf);
       case ElementOp::GeluTanh: return eltwise(algorithm::eltwise_gelu_tanh);
       default: return false;
     }

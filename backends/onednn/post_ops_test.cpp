@@ -201,6 +201,24 @@ TEST(OneDnnChains, TakeBatchNormalizationAndOperandsOfLowerRank) {
   }
 }
 
+TEST(OneDnnChains, DivideExactly) {
+  Trial trial;
+  const ValueId product = trial.node("MatMul", {trial.feed({2, 41}, 1, 1), trial.feed({41, 3}, 1, 1)});
+  EXPECT_TRUE(trial.agrees(trial.node("Div", {product, trial.number(41)}), 0));
+}
+
+TEST(OneDnnChains, OverwriteOnlyWhatTheyHaveRead) {
+  for (const Shape& shape : {Shape{}, Shape{1}, Shape{5}}) {
+    for (const bool constant_is_first : {true, false}) {
+      Trial trial;
+      const ValueId x = trial.node("Sign", {trial.feed(shape)});
+      const ValueId y = trial.node(
+          "Sub", constant_is_first ? std::vector{trial.number(3), x} : std::vector{x, trial.number(3)});
+      EXPECT_TRUE(trial.agrees(trial.node("Sum", {trial.node("Ceil", {y}), y}), 0));
+    }
+  }
+}
+
 TEST(OneDnnChains, HonourTheAxisOfOpset6) {
   Trial trial(6);
   const ValueId x = trial.feed({2, 3, 3, 3});

@@ -1,5 +1,5 @@
 // MatMul and Gemm.
-#include <fmt/format.h>
+#include <cmath>
 
 #include "backends/onednn/claimers.h"
 #include "backends/onednn/packed_product.h"
@@ -108,6 +108,11 @@ void claim_with_primitive(Planner& planner, const Node& node, Product product) {
 }  // namespace
 
 void claim_product(Planner& planner, const Node& node) {
+  if (node.is("Gemm")) {
+    // Dividing by it, as `describe_product` does, must not come near overflow.
+    const float beta = std::abs(node.op->as<ops::Gemm>().beta);
+    if (beta != 0 && (beta < 1e-4F || beta > 1e4F)) return planner.refuse(node, "its beta is extreme");
+  }
   Product product = describe_product(planner, node);
   if (planner.graph().is_weight(product.right) && product.shape.batch.empty() &&
       !product.left_is_transposed) {

@@ -2,6 +2,7 @@
 #include "ops/reduction.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "backends/onednn/claimers.h"
 #include "backends/onednn/simd/reduce.h"
@@ -37,31 +38,63 @@ bool can_stay_channels_last(const Shape& input, const Shape& output, AxisSet axe
          (output.size() == input.size() || axes[1] || !keeps_pixels);
 }
 
-void reduce(simd::Reduction reduction, float scale, const AxisSplit& split, const float* from, float* to) {
-  const auto [outer, length, inner] = split;
-  if (inner == 1) {
-    return parallel_for(outer, grain_for(length), [&](int64_t begin, int64_t end) {
-      simd::reduce_along_rows(reduction, {from + begin * length, length}, end - begin, length, scale,
-                              to + begin);
+// Rows are reduced in pieces and the pieces' results after that. That keeps the rounding error small, and
+// lets each thread read the part of an image that it has just written.
+class Reducer {
+ public:
+  Reducer(simd::Reduction reduction, bool is_mean, const AxisSplit& split)
+      : reduction_(reduction),
+        divisor_(is_mean ? static_cast<float>(split.length) : 1),
+        split_(split),
+        pieces_(split.inner == 1 || split.length < 32 ? 1
+                                                      : 2 * std::lround(std::sqrt(split.length) / 8 + 0.5)) {}
+
+  std::size_t scratch_bytes() const {
+    return pieces_ == 1 ? 0 : split_.outer * pieces_ * split_.inner * sizeof(float);
+  }
+
+  void operator()(const KernelCall& call) const {
+    const float* from = input_floats(call, 0);
+    float* to = output_floats(call);
+    const int64_t length = split_.length;
+    if (split_.inner == 1) {
+      parallel_for(split_.outer, grain_for(length), [&](int64_t begin, int64_t end) {
+        simd::reduce_along_rows(reduction_, {from + begin * length, length}, end - begin, length, divisor_,
+                                to + begin);
+      });
+    } else if (pieces_ == 1) {
+      reduce_pieces(from, length, 1, divisor_, to);
+    } else {
+      reduce_pieces(from, length, pieces_, 1, scratch_floats(call));
+      reduce_pieces(scratch_floats(call), pieces_, 1, divisor_, to);
+    }
+  }
+
+ private:
+  // From [outer, length, inner] to [outer, pieces, inner].
+  void reduce_pieces(const float* from, int64_t length, int64_t pieces, float divisor, float* to) const {
+    constexpr int64_t kMaxWidth = 4096;
+    const int64_t inner = split_.inner;
+    const int64_t bands = ceil_div(inner, kMaxWidth);
+    const int64_t grain = grain_for(length / pieces * std::min(inner, kMaxWidth));
+    parallel_for(split_.outer * pieces * bands, grain, [&](int64_t begin, int64_t end) {
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t piece = task / bands;
+        const int64_t column = task % bands * kMaxWidth;
+        const int64_t first = piece * length / pieces;
+        const simd::RowGrid rows{from + first * inner + column, 1, 0, (piece + 1) * length / pieces - first,
+                                 inner};
+        simd::reduce_across_rows(reduction_, rows, std::min(kMaxWidth, inner - column), divisor,
+                                 to + piece * inner + column);
+      }
     });
   }
-  // Summing in runs keeps the rounding error small, and they must divide the length.
-  int64_t run = std::min<int64_t>(length, 256);
-  while (length % run != 0) --run;
-  const int64_t width = inner >= 128 ? 64 : 16;
-  const int64_t pieces = ceil_div(inner, width);
-  parallel_for(outer * pieces, grain_for(length * width), [&](int64_t begin, int64_t end) {
-    for (int64_t task = begin; task < end;) {
-      const int64_t row = task / pieces;
-      const int64_t count = std::min(end, (row + 1) * pieces) - task;
-      const int64_t column = task % pieces * width;
-      simd::reduce_across_rows(reduction,
-                               {from + row * length * inner + column, length / run, run * inner, run, inner},
-                               std::min(count * width, inner - column), scale, to + row * inner + column);
-      task += count;
-    }
-  });
-}
+
+  simd::Reduction reduction_;
+  float divisor_;
+  AxisSplit split_;
+  int64_t pieces_;
+};
 
 }  // namespace
 
@@ -78,18 +111,16 @@ void claim_reduction(Planner& planner, const Node& node) {
 
   const std::string_view name = node.op->name();
   const bool is_mean = name == "ReduceMean" || name == "GlobalAveragePool";
-  const float scale = is_mean ? 1 / static_cast<float>(split->length) : 1;
   simd::Reduction reduction = name == "ReduceMin" ? simd::Reduction::Min : simd::Reduction::Max;
   if (is_mean || name == "ReduceSum") reduction = simd::Reduction::Sum;
+  const Reducer reducer(reduction, is_mean, *split);
   planner.add(
       {.nodes = {&node},
        .inputs = {{node.inputs[0], layout}},
        .outputs = {planner.place(node.outputs[0], output.size() == input.size() ? layout : Layout::RowMajor)},
-       .run =
-           [=](const KernelCall& call) {
-             reduce(reduction, scale, *split, input_floats(call, 0), output_floats(call));
-           },
-       .kernel = simd::kernel_name("reduce")});
+       .run = reducer,
+       .kernel = simd::kernel_name("reduce"),
+       .scratch_bytes = reducer.scratch_bytes()});
 }
 
 }  // namespace sardonyx::onednn

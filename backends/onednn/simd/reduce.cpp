@@ -28,7 +28,7 @@ HWY_INLINE Vector combine(Vector total, Vector x) {
 }
 
 template <Reduction Kind, int Vectors, class Lanes>
-HWY_INLINE void reduce_columns(const RowGrid& grid, int64_t column, float scale, float* to, Lanes lanes) {
+HWY_INLINE void reduce_columns(const RowGrid& grid, int64_t column, float divisor, float* to, Lanes lanes) {
   Vector totals[Vectors];
   for (Vector& total : totals) total = splat(kNeutral<Kind>);
   for (int64_t outer = 0; outer < grid.outer_count; ++outer) {
@@ -45,21 +45,22 @@ HWY_INLINE void reduce_columns(const RowGrid& grid, int64_t column, float scale,
     for (int v = 0; v < Vectors; ++v) totals[v] = combine<Kind>(totals[v], parts[v]);
   }
 #pragma GCC unroll 4
-  for (int v = 0; v < Vectors; ++v) lanes.store(hn::Mul(totals[v], splat(scale)), to + column + v * kLanes);
+  for (int v = 0; v < Vectors; ++v)
+    lanes.store(divisor == 1 ? totals[v] : hn::Div(totals[v], splat(divisor)), to + column + v * kLanes);
 }
 
 template <Reduction Kind>
-void across(const RowGrid& grid, int64_t columns, float scale, float* to) {
+void across(const RowGrid& grid, int64_t columns, float divisor, float* to) {
   int64_t column = 0;
   for (; column + 4 * kLanes <= columns; column += 4 * kLanes)
-    reduce_columns<Kind, 4>(grid, column, scale, to, AllLanes{});
+    reduce_columns<Kind, 4>(grid, column, divisor, to, AllLanes{});
   for_each_vector(columns - column, [&](int64_t at, auto lanes) HWY_ATTR {
-    reduce_columns<Kind, 1>(grid, column + at, scale, to, lanes);
+    reduce_columns<Kind, 1>(grid, column + at, divisor, to, lanes);
   });
 }
 
 template <Reduction Kind>
-void along(Rows<const float> from, int64_t rows, int64_t columns, float scale, float* to) {
+void along(Rows<const float> from, int64_t rows, int64_t columns, float divisor, float* to) {
   // Summing in pieces keeps the rounding error of a long row small.
   constexpr int64_t kPiece = 4096;
   for (int64_t row = 0; row < rows; ++row) {
@@ -72,27 +73,27 @@ void along(Rows<const float> from, int64_t rows, int64_t columns, float scale, f
       total = combine<Kind>(total, part);
     }
     if (Kind == Reduction::Sum || !hn::AllFalse(kTag, hn::IsNaN(total))) {
-      to[row] = scale * hn::ReduceSum(kTag, total);
+      to[row] = hn::ReduceSum(kTag, total) / divisor;
     } else {
-      to[row] = scale * (Kind == Reduction::Max ? hn::ReduceMax(kTag, total) : hn::ReduceMin(kTag, total));
+      to[row] = (Kind == Reduction::Max ? hn::ReduceMax(kTag, total) : hn::ReduceMin(kTag, total)) / divisor;
     }
   }
 }
 
-void across_rows(Reduction reduction, const RowGrid& grid, int64_t columns, float scale, float* to) {
+void across_rows(Reduction reduction, const RowGrid& grid, int64_t columns, float divisor, float* to) {
   switch (reduction) {
-    case Reduction::Sum: return across<Reduction::Sum>(grid, columns, scale, to);
-    case Reduction::Max: return across<Reduction::Max>(grid, columns, scale, to);
-    case Reduction::Min: return across<Reduction::Min>(grid, columns, scale, to);
+    case Reduction::Sum: return across<Reduction::Sum>(grid, columns, divisor, to);
+    case Reduction::Max: return across<Reduction::Max>(grid, columns, divisor, to);
+    case Reduction::Min: return across<Reduction::Min>(grid, columns, divisor, to);
   }
 }
 
-void along_rows(Reduction reduction, Rows<const float> from, int64_t rows, int64_t columns, float scale,
+void along_rows(Reduction reduction, Rows<const float> from, int64_t rows, int64_t columns, float divisor,
                 float* to) {
   switch (reduction) {
-    case Reduction::Sum: return along<Reduction::Sum>(from, rows, columns, scale, to);
-    case Reduction::Max: return along<Reduction::Max>(from, rows, columns, scale, to);
-    case Reduction::Min: return along<Reduction::Min>(from, rows, columns, scale, to);
+    case Reduction::Sum: return along<Reduction::Sum>(from, rows, columns, divisor, to);
+    case Reduction::Max: return along<Reduction::Max>(from, rows, columns, divisor, to);
+    case Reduction::Min: return along<Reduction::Min>(from, rows, columns, divisor, to);
   }
 }
 
@@ -118,15 +119,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sardonyx::onednn::simd {
 
-void reduce_across_rows(Reduction reduction, const RowGrid& grid, int64_t columns, float scale, float* to) {
+void reduce_across_rows(Reduction reduction, const RowGrid& grid, int64_t columns, float divisor, float* to) {
   static const auto kernel = SARDONYX_DISPATCH(across_rows);
-  kernel(reduction, grid, columns, scale, to);
+  kernel(reduction, grid, columns, divisor, to);
 }
 
 void reduce_along_rows(Reduction reduction, Rows<const float> from, int64_t rows, int64_t columns,
-                       float scale, float* to) {
+                       float divisor, float* to) {
   static const auto kernel = SARDONYX_DISPATCH(along_rows);
-  kernel(reduction, from, rows, columns, scale, to);
+  kernel(reduction, from, rows, columns, divisor, to);
 }
 
 void sum_deviations(Rows<const float> from, int64_t rows, int64_t columns, float* sums, float* squares) {
