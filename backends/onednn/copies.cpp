@@ -11,6 +11,7 @@ namespace {
 
 // Longer rows are walked element by element instead, which lets threads share one.
 constexpr int64_t kLongestRow = 1024;
+constexpr int64_t kBand = 128;
 
 StridedWalk walk_in_target_order(const Shape& shape, const Shape& from, const Shape& to) {
   std::vector<int> order(shape.size());
@@ -22,6 +23,11 @@ StridedWalk walk_in_target_order(const Shape& shape, const Shape& from, const Sh
     return result;
   };
   return {sorted(shape), {sorted(from), sorted(to)}};
+}
+
+void copy_column(simd::Rows<const float> from, simd::Rows<float> to, int64_t rows) {
+#pragma GCC unroll 4
+  for (int64_t row = 0; row < rows; ++row) *to.row(row) = *from.row(row);
 }
 
 Shape without_last(const Shape& values) { return {values.begin(), values.end() - 1}; }
@@ -56,8 +62,11 @@ void Copies::Copy::run(const KernelCall& call, int64_t begin, int64_t end) const
     } else if (columns > 1 && from_step == 1 && to_step == 1) {
       simd::copy_rows(source, target, run.length, columns);
     } else {
-      for (int64_t row = 0; row < run.length; ++row) {
-        for (int64_t i = 0; i < columns; ++i) target.row(row)[i * to_step] = source.row(row)[i * from_step];
+      // Rows are often as short as two elements, so the inner loop runs across a band of them.
+      for (int64_t band = 0; band < run.length; band += kBand) {
+        const int64_t count = std::min(kBand, run.length - band);
+        for (int64_t i = 0; i < columns; ++i)
+          copy_column(source.from(band, i * from_step), target.from(band, i * to_step), count);
       }
     }
   });

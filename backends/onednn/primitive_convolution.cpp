@@ -31,6 +31,14 @@ memory::desc swap_if_transposed(const Convolution& conv, const memory::desc& wei
   return weights.permute_axes(order);
 }
 
+// A deconvolution is named after a wrapper and the convolution inside it, as in "conv:any+jit:avx2". That
+// wrapper applies post-ops one element at a time.
+bool hides_scalar_loop(const dnnl::primitive_desc& deconvolution, const dnnl::primitive_attr& attributes) {
+  const std::string_view name = deconvolution.impl_info_str();
+  return name.find("+ref") != std::string_view::npos ||
+         (name.starts_with("conv:") && attributes.get_post_ops().len() != 0);
+}
+
 Describer describer_of(const Planner& planner, const Convolution& conv, const memory::desc& weights) {
   return [&planner, &conv, weights](const dnnl::primitive_attr& attributes) -> dnnl::primitive_desc {
     const ops::Window& window = conv.window;
@@ -41,10 +49,12 @@ Describer describer_of(const Planner& planner, const Convolution& conv, const me
     const memory::desc input = describe(planner.shape(conv.input), kChannelsLast);
     const memory::desc result = describe(planner.shape(conv.result), kChannelsLast);
     if (is_transposed(conv)) {
-      return dnnl::deconvolution_forward::primitive_desc(
+      const dnnl::deconvolution_forward::primitive_desc descriptor(
           engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::deconvolution_direct, input, weights,
           bias, result, window.strides, gaps, window.pads_begin, window.pads_end, attributes,
           /*allow_empty=*/true);
+      if (!descriptor || hides_scalar_loop(descriptor, attributes)) return {};
+      return descriptor;
     }
     return dnnl::convolution_forward::primitive_desc(engine(), dnnl::prop_kind::forward_inference,
                                                      dnnl::algorithm::convolution_direct, input, weights,

@@ -1,5 +1,6 @@
 #include "backends/onednn/simd/elementwise.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -192,10 +193,29 @@ void apply_unary(const ElementStep& step, const Block& block) {
   }
 }
 
+// Short rows waste lanes, and a partial store stalls the load that overlaps it. So a row that all share, such
+// as a bias, is repeated until it is long, and that many rows are taken as one.
+constexpr int64_t kShortRow = 63;
+constexpr int64_t kRepeats = 16;
+
+void apply_to_short_rows(ElementOp op, const Block& block) {
+  float repeated[kShortRow * kRepeats];
+  for (int64_t i = 0; i < kRepeats; ++i)
+    std::copy_n(block.operand.rows.data, block.columns, repeated + i * block.columns);
+  const int64_t length = kRepeats * block.columns;
+  const int64_t whole = block.rows / kRepeats;
+  const Rows<float> data{block.data.data, length};
+  apply_binary(op, {data, whole, length, {{repeated, 0}}});
+  apply_binary(op, {data.from(whole), 1, block.rows % kRepeats * block.columns, {{repeated, 0}}});
+}
+
 void apply_step(const ElementStep& step, Rows<float> data, int64_t rows, int64_t columns,
                 const BroadcastRows& operand) {
   if (step.op == ElementOp::Load && operand.rows.data == data.data) return;  // The result is in place.
   Block block{data, rows, columns, operand};
+  const bool shares_a_row = has_operand(step.op) && !operand.is_repeated && operand.rows.stride == 0;
+  if (shares_a_row && data.stride == columns && columns <= kShortRow && rows >= 4 * kRepeats)
+    return apply_to_short_rows(step.op, block);
   const int64_t dense_stride = operand.is_repeated ? 0 : columns;
   if (data.stride == columns && (!has_operand(step.op) || operand.rows.stride == dense_stride)) {
     block.columns *= std::exchange(block.rows, 1);
