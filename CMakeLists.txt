@@ -47,7 +47,7 @@ sardonyx_add_folders(sardonyx core graph ops loader backends backends/reference 
 target_compile_features(sardonyx PUBLIC cxx_std_20)
 target_include_directories(sardonyx PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(sardonyx PRIVATE
-  sardonyx_internal OpenMP::OpenMP_CXX ONNX::onnx_proto protobuf::libprotobuf re2::re2 utf8proc::utf8proc)
+  sardonyx_internal OpenMP::OpenMP_CXX ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf re2::re2 utf8proc::utf8proc)
 if(SARDONYX_ONEDNN)
   sardonyx_add_folders(sardonyx backends/onednn backends/onednn/simd)
   target_link_libraries(sardonyx PRIVATE DNNL::dnnl hwy::hwy)
@@ -63,7 +63,7 @@ if(SARDONYX_TOOLS OR SARDONYX_TESTS)
   add_library(sardonyx_tools STATIC)
   sardonyx_add_folders(sardonyx_tools conformance tools)
   target_link_libraries(sardonyx_tools PUBLIC sardonyx sardonyx_internal
-    PRIVATE nlohmann_json::nlohmann_json CLI11::CLI11 re2::re2 utf8proc::utf8proc)
+    PRIVATE nlohmann_json::nlohmann_json CLI11::CLI11 re2::re2 utf8proc::utf8proc ZLIB::ZLIB)
 
   add_executable(sardonyx_command tools/main.cpp)
   set_target_properties(sardonyx_command PROPERTIES OUTPUT_NAME sardonyx)

@@ -46,12 +46,17 @@ bool is_html(std::string_view head) {
       [&](std::string_view tag) { return head.find(tag) != std::string_view::npos; });
 }
 
+std::string_view head_of(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), std::min<std::size_t>(bytes.size(), 512)};
+}
+
 }  // namespace
+
+bool is_plain_text(Bytes bytes) { return is_text(head_of(bytes)) && !is_html(head_of(bytes)); }
 
 std::string why_not_a_model(Bytes bytes) {
   if (bytes.empty()) return "the file is empty";
-  const std::string_view head(reinterpret_cast<const char*>(bytes.data()),
-                              std::min<std::size_t>(bytes.size(), 512));
+  const std::string_view head = head_of(bytes);
   for (const auto& [offset, magic, what, advice] : kSignatures) {
     if (offset < head.size() && head.substr(offset).starts_with(magic)) {
       return fmt::format("this is not an ONNX model but {}: {}", what, advice);
@@ -59,7 +64,7 @@ std::string why_not_a_model(Bytes bytes) {
   }
   if (is_text(head)) {
     return is_html(head) ? "this is not an ONNX model but an HTML page: download the file itself"
-                         : "this is text, not a model in ONNX's binary format";
+                         : "this is text, but not an ONNX model in text syntax, textproto or JSON";
   }
   if (bytes.size() >= std::numeric_limits<int>::max()) {
     return "the file is over 2 GiB, the most that Protocol Buffers can hold: save the model with external "

@@ -4,6 +4,7 @@
 #include "core/function_ref.h"
 #include "loader/file_kind.h"
 #include "loader/graph_reader.h"
+#include "loader/text_model.h"
 #include "loader/wire.h"
 #include "ops/registry.h"
 
@@ -42,11 +43,13 @@ void warn_of_newer_opsets(LoadedModel& model) {
 LoadedModel load(FunctionRef<Region()> open, const std::filesystem::path& path, bool copy_weights) {
   LoadedModel model{.source = path.empty() ? "model" : path.string()};
   try {
-    const Region source = open();
+    const Region file = open();
+    const std::optional<std::string> from_text = binary_from_text(file.bytes);
+    const Region source = from_text ? Region{std::as_bytes(std::span(*from_text))} : file;
     const onnx::ModelProto proto = parse_outline(source.bytes);
     model.opsets = opsets_of(proto);
     warn_of_newer_opsets(model);
-    TensorReader tensors(source, path, copy_weights);
+    TensorReader tensors(source, path, copy_weights || from_text);
     read_main_graph(proto, tensors, model);
     ops::parse_operations(model.graph);
   } catch (const Error& error) {

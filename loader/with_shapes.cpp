@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "core/shape.h"
 #include "loader/external_data.h"
+#include "loader/text_model.h"
 #include "sardonyx/inspection.h"
 
 namespace sardonyx {
@@ -135,10 +136,12 @@ std::string gather_data(const Tensors& tensors, const fs::path& source, const st
 }
 
 ModelFiles annotate(const fs::path& source, const ShapeReport& shapes, const fs::path& target) {
-  const Region original = map_file(source);
+  const Region file = map_file(source);
+  const std::optional<std::string> from_text = binary_from_text(file.bytes);
+  const Bytes original = from_text ? std::as_bytes(std::span(*from_text)) : file.bytes;
   onnx::ModelProto model;
-  if (original.bytes.size() > std::numeric_limits<int>::max() ||
-      !model.ParseFromArray(original.bytes.data(), static_cast<int>(original.bytes.size()))) {
+  if (original.size() > std::numeric_limits<int>::max() ||
+      !model.ParseFromArray(original.data(), static_cast<int>(original.size()))) {
     invalid_model("Protobuf cannot read the model whole");
   }
   write_shapes(shapes, *model.mutable_graph());

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -10,6 +11,11 @@
 #include "tools/text.h"
 
 namespace sardonyx::tools {
+namespace {
+
+std::atomic<bool> progress_is_shown = false;
+
+}  // namespace
 
 void print_line(std::string_view text) {
   const bool written = (text.empty() || std::fwrite(text.data(), text.size(), 1, stdout) == 1) &&
@@ -18,11 +24,13 @@ void print_line(std::string_view text) {
 }
 
 void print_diagnostic(std::string_view label, std::string_view message) {
+  if (progress_is_shown) show_progress("");
   std::fputs(fmt::format("{}: {}\n", label, printable_lines(message)).c_str(), stderr);
 }
 
 void show_progress(std::string_view text) {
   if (isatty(STDERR_FILENO) == 0) return;
+  progress_is_shown = !text.empty();
   constexpr std::string_view kClearLine = "\r\x1b[K";
   std::fputs(fmt::format("{}{:.{}}", kClearLine, printable(text), kLineWidth - 1).c_str(), stderr);
 }

@@ -1,87 +1,150 @@
 #include "tools/input_file.h"
 
-#include <algorithm>
-#include <cmath>
+#include <fmt/ranges.h>
 
-#include "conformance/compare.h"
-#include "core/convert.h"
 #include "core/error.h"
-#include "core/type_set.h"
 #include "loader/value_proto.h"
 #include "tools/files.h"
+#include "tools/fitting.h"
+#include "tools/image_input.h"
+#include "tools/json_input.h"
 #include "tools/npy.h"
+#include "tools/table_input.h"
+#include "tools/text.h"
+#include "tools/text_encoding.h"
+#include "tools/zip.h"
 
 namespace sardonyx::tools {
 namespace {
 
-Value read_value(const std::filesystem::path& path, const ValueType& expected) {
-  if (path.extension() == ".pb" || path.extension() == ".PB") return read_value_proto(path, expected).value;
-  const std::string bytes = read_file(path);
+bool has_extension(const std::filesystem::path& path, std::string_view extension) {
+  return lower_case(path.extension().string()) == extension;
+}
+
+InputData data_of(const Tensor& tensor, std::optional<std::string> name = {}) {
+  return {std::move(name), [tensor](const ValueInfo&) { return tensor; }};
+}
+
+std::vector<InputData> open_npz(std::string_view bytes) {
+  std::vector<InputData> members;
+  for (const auto& [name, content] : parse_zip(bytes)) {
+    if (name == "[Content_Types].xml" || name == "mimetype" || name.starts_with("xl/"))
+      unsupported("this is a spreadsheet or other document; save it as CSV");
+    try {
+      members.push_back(data_of(parse_npy(content), name.substr(0, name.rfind(".npy"))));
+    } catch (const Error& error) {
+      rethrow_in(fmt::format("member {:?} of the zip archive", name), error);
+    }
+  }
+  return members;
+}
+
+// A table's title can start with a bracket too, but its last row does not end with one.
+bool is_json(const std::string& path, std::string_view text) {
+  text = trim(text, " \t\n");
+  if (has_extension(path, ".json") && text.find_first_of("[{\"") == 0) return true;
+  return text.find_first_of("[{") == 0 && (text.ends_with(']') || text.ends_with('}'));
+}
+
+// Empty for a file that can only be a .pb, which has no signature.
+std::optional<std::vector<InputData>> open_content(const std::string& path, std::string bytes,
+                                                   const Options& options) {
+  if (bytes.empty() && has_extension(path, ".pb")) return std::nullopt;
+  if (bytes.empty()) invalid_input("the file is empty");
+  if (bytes.starts_with(kNpyMagic)) return {{data_of(parse_npy(bytes))}};
+  if (is_zip(bytes)) return open_npz(bytes);
+  if (is_image(bytes)) {
+    return {{{.read = [file = std::move(bytes), image = options.image](const ValueInfo& input) {
+      return read_image(file, input, image);
+    }}}};
+  }
+  std::optional<std::string> text = decode_text(bytes);
+  if (!text) return std::nullopt;
+  if (is_json(path, *text)) return open_json(*text);
+  return {{{.read = [rows = std::move(*text), table = options.table](const ValueInfo& input) {
+    return read_table(rows, input, table);
+  }}}};
+}
+
+Value read_proto(const std::string& path, const ValueType& expected) {
   try {
-    if (bytes.empty()) invalid_input("the file is empty");
-    if (bytes.starts_with("PK"))
-      unsupported("this is a zip archive, such as .npz; save each array with numpy.save");
-    if (!bytes.starts_with(kNpyMagic))
-      unsupported("this is not a .npy file, and its name does not end in .pb");
-    return parse_npy(bytes);
+    return read_value_proto(path, expected).value;
   } catch (const Error& error) {
-    rethrow_in(path.string(), error);
+    if (has_extension(path, ".pb") || error.kind() == ErrorKind::LimitExceeded) throw;
+    unsupported("{}: this is not a .npy file, nor .npz, .pb, JSON, CSV or an image in a known format", path);
   }
 }
 
-// `long double` holds every 64-bit integer as well as every float.
-std::vector<long double> exact_values(const Tensor& tensor) {
-  return with_compute_type(tensor.type(), [&]<class T>() {
-    const std::vector<T> values = widen<T>(tensor);
-    return std::vector<long double>(values.begin(), values.end());
-  });
-}
-
-// The coarsest float rounds by up to a quarter. Anything further off was out of range.
-bool is_rounding_of(long double converted, long double original) {
-  if (std::isnan(original)) return std::isnan(converted);
-  return std::isfinite(original) && std::abs(converted - original) <= std::max(std::abs(original), 1.0L) / 4;
-}
-
-void convert_reals(const Tensor& from, Tensor to) {
-  with_compute_type(from.type(), [&]<class T>() { narrow<T>(widen<T>(from), to); });
-  const bool may_round = compute_type_of(to.type()) == ElementType::Float64;
-  const std::vector<long double> before = exact_values(from);
-  const std::vector<long double> after = exact_values(to);
-  for (int64_t i = 0; i < from.size(); ++i) {
-    if (after[i] == before[i] || (may_round && is_rounding_of(after[i], before[i]))) continue;
-    invalid_input("element {} is {}, which does not fit", to_string(index_at(i, from.shape())),
-                  static_cast<double>(before[i]));
-  }
-}
-
-Tensor convert(const Tensor& from, ElementType type) {
-  Tensor to(type, from.shape());
-  if (kComplex.contains(from.type()) && kComplex.contains(type)) {
-    convert_reals(conformance::complex_parts(from), conformance::complex_parts(to));
-  } else if ((kComplex | kString).contains(from.type()) || (kComplex | kString).contains(type)) {
-    invalid_input("the one does not convert to the other");
-  } else {
-    convert_reals(from, to);
-  }
-  return to;
-}
-
-}  // namespace
-
-Value read_input_file(const std::filesystem::path& path, const ValueInfo& input) {
-  Value value = read_value(path, input.type);
+Value with_element_type(Value value, const ValueInfo& input, const std::string& source) {
   if (!value.is_tensor() || input.type.kind != ValueKind::Tensor) return value;
   const ElementType given = value.tensor().type();
   const ElementType wanted = input.type.element;
   if (given == wanted || wanted == ElementType::Undefined) return value;
   try {
-    return convert(value.tensor(), wanted);
+    return convert_exactly(value.tensor(), wanted);
   } catch (const Error& error) {
-    rethrow_in(fmt::format("{} holds {}, and input \"{}\" takes {}", path.string(), to_string(given),
-                           input.name, to_string(wanted)),
+    rethrow_in(fmt::format("{} holds {}, and input \"{}\" takes {}", source, to_string(given), input.name,
+                           to_string(wanted)),
                error);
   }
+}
+
+template <class Action>
+auto with_errors_in(const std::string& source, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    rethrow_in(source, error);
+  }
+}
+
+std::vector<InputData> from_source(const std::string& source, std::vector<InputData> entries) {
+  if (entries.empty()) invalid_input("{}: it has no members", source);
+  for (InputData& entry : entries) {
+    entry.read = [label = entry.name ? fmt::format("{}, member {:?}", source, *entry.name) : source,
+                  read = std::move(entry.read)](const ValueInfo& input) {
+      if (input.type.kind == ValueKind::Sequence || input.type.kind == ValueKind::Map) {
+        invalid_input("{}: input {:?} takes {}, which only a .pb file can hold", label, input.name,
+                      to_string(input.type));
+      }
+      return with_element_type(with_errors_in(label, [&] { return read(input); }), input, label);
+    };
+  }
+  return entries;
+}
+
+}  // namespace
+
+std::vector<InputData> open_input_file(const std::string& path, const Options& options) {
+  std::string bytes = read_file(path);
+  if (auto entries = with_errors_in(path, [&] { return open_content(path, std::move(bytes), options); }))
+    return from_source(path, std::move(*entries));
+  return {{.read = [path](const ValueInfo& input) {
+    return with_element_type(read_proto(path, input.type), input, path);
+  }}};
+}
+
+Value read_input_file(const std::string& path, const ValueInfo& input, const Options& options) {
+  const std::vector<InputData> entries = open_input_file(path, options);
+  std::vector<std::string> names;
+  for (const auto& [name, read] : entries) {
+    if (entries.size() == 1 || name == input.name) return read(input);
+    names.push_back(name.value_or(""));
+  }
+  invalid_input("{}: no member is named {:?}; the members are {}", path, input.name, names);
+}
+
+bool is_literal(const std::string& text) {
+  std::error_code too_long_for_a_name;
+  return (text.find_first_of("[\"") == 0 || parse_number(text)) &&
+         !std::filesystem::exists(text, too_long_for_a_name);
+}
+
+Value read_literal(const std::string& text, const ValueInfo& input) {
+  // In quotes, a number may also be ".5" or "inf", which JSON lacks.
+  const std::string json = parse_number(text) ? '"' + text + '"' : text;
+  const std::string source = fmt::format("the literal {:.{}}", text, kLineWidth / 2);
+  return from_source(source, with_errors_in(source, [&] { return open_json(json); })).front().read(input);
 }
 
 }  // namespace sardonyx::tools

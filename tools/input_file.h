@@ -1,14 +1,32 @@
+// From one argument to the values in it. The content decides the format, whatever the file is called.
 #pragma once
 
-#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "sardonyx/value.h"
+#include "tools/options.h"
 
 namespace sardonyx::tools {
 
-/// Reads a .npy or .pb file for an input. A tensor of another element type is converted if that loses nothing
-/// but a float's rounding: float64 for float32 and 3.0 for int64 are, 2.5 for int64 and 300 for uint8 are
-/// not.
-Value read_input_file(const std::filesystem::path& path, const ValueInfo& input);
+/// A value that waits for its input, whose type and shape decide how text and images are read.
+struct InputData {
+  /// Set for a member of an .npz file or of a JSON object.
+  std::optional<std::string> name;
+  std::function<Value(const ValueInfo&)> read;
+};
+
+/// One entry for most files, and one for each member of the others. What `read` gives has the input's element
+/// type, and its errors start with the path.
+std::vector<InputData> open_input_file(const std::string& path, const Options& options);
+
+/// The file's only value, or else its member that has the input's name.
+Value read_input_file(const std::string& path, const ValueInfo& input, const Options& options = {});
+
+/// Whether the text is JSON or a number, such as "[1,2,3]" or "5", and no file has that name.
+bool is_literal(const std::string& text);
+Value read_literal(const std::string& text, const ValueInfo& input);
 
 }  // namespace sardonyx::tools

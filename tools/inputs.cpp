@@ -6,6 +6,7 @@
 #include "tools/console.h"
 #include "tools/input_file.h"
 #include "tools/random_input.h"
+#include "tools/suggestion.h"
 #include "tools/summary.h"
 
 namespace sardonyx::tools {
@@ -14,15 +15,15 @@ namespace {
 struct Binding {
   ValueInfo input;
   bool has_initializer;
-  std::optional<std::string> file;
+  std::function<Value(const ValueInfo&)> read;
 
-  bool is_open() const { return !has_initializer && !file; }
+  bool is_open() const { return !has_initializer && !read; }
 };
 
 // One line for each input that has no initializer.
 std::string list_inputs(const std::vector<Binding>& bindings) {
   std::string text;
-  for (const auto& [input, has_initializer, file] : bindings) {
+  for (const auto& [input, has_initializer, read] : bindings) {
     if (has_initializer) continue;
     text += fmt::format("\n  {:?}: {} {}", input.name, to_string(input.type),
                         input.shape ? to_string(*input.shape) : "of any shape");
@@ -30,38 +31,75 @@ std::string list_inputs(const std::vector<Binding>& bindings) {
   return text.empty() ? "the model takes no inputs" : "the model takes:" + text;
 }
 
-// Both a name and a path may hold "=", so the model's names decide where an argument splits.
-bool bind_by_name(const std::string& argument, std::vector<Binding>& bindings) {
-  Binding* longest = nullptr;
-  for (Binding& binding : bindings) {
-    if (!argument.starts_with(binding.input.name + '=')) continue;
-    if (longest == nullptr || binding.input.name.size() > longest->input.name.size()) longest = &binding;
-  }
-  if (longest == nullptr) return false;
-  if (longest->file) invalid_input("input \"{}\" is given twice", longest->input.name);
-  longest->file = argument.substr(longest->input.name.size() + 1);
-  return true;
-}
-
-void bind_by_position(const std::string& argument, std::vector<Binding>& bindings) {
-  if (const std::size_t equals = argument.find('=');
-      equals != std::string::npos && !std::filesystem::exists(argument)) {
-    invalid_input("no input is named \"{}\"; {}", argument.substr(0, equals), list_inputs(bindings));
-  }
-  const auto open = std::ranges::find_if(bindings, &Binding::is_open);
-  if (open == bindings.end()) invalid_input("no input is left for {}; {}", argument, list_inputs(bindings));
-  open->file = argument;
-}
-
-std::vector<Binding> bind_files(const Model& model, const std::vector<std::string>& arguments) {
+std::vector<Binding> empty_bindings(const Model& model) {
   std::vector<Binding> bindings;
   for (const ValueInfo& input : model.inputs()) bindings.push_back({input, false});
   for (const ValueInfo& input : model.optional_inputs()) bindings.push_back({input, true});
-  std::vector<std::string> nameless;
-  for (const std::string& argument : arguments) {
-    if (!bind_by_name(argument, bindings)) nameless.push_back(argument);
+  return bindings;
+}
+
+std::string no_such_input(const std::string& name, const std::vector<Binding>& bindings) {
+  std::vector<std::string> names(bindings.size());
+  std::ranges::transform(bindings, names.begin(), [](const Binding& binding) { return binding.input.name; });
+  return fmt::format("no input is named {:?}{}", name, did_you_mean(name, names));
+}
+
+bool bind_by_name(const InputData& data, std::vector<Binding>& bindings) {
+  const auto named =
+      std::ranges::find_if(bindings, [&](const Binding& binding) { return binding.input.name == data.name; });
+  if (named == bindings.end()) return false;
+  if (named->read) invalid_input("input \"{}\" is given twice", named->input.name);
+  named->read = data.read;
+  return true;
+}
+
+// Returns what is to be bound by position. That includes the members that `numpy.savez` had no names for.
+std::vector<InputData> bind_members(const std::string& path, const Options& options,
+                                    std::vector<Binding>& bindings) {
+  std::error_code no_such_path;
+  if (const std::size_t equals = path.find('=');
+      equals != std::string::npos && !std::filesystem::exists(path, no_such_path)) {
+    invalid_input("{}; {}", no_such_input(path.substr(0, equals), bindings), list_inputs(bindings));
   }
-  for (const std::string& argument : nameless) bind_by_position(argument, bindings);
+  const std::vector<InputData> entries = open_input_file(path, options);
+  std::vector<InputData> nameless;
+  std::vector<std::string> strays;
+  for (const InputData& data : entries) {
+    if (bind_by_name(data, bindings)) continue;
+    if (!data.name || data.name == fmt::format("arr_{}", nameless.size())) {
+      nameless.push_back(data);
+    } else {
+      strays.push_back(fmt::format("{}: {}", path, no_such_input(*data.name, bindings)));
+    }
+  }
+  if (strays.size() == entries.size()) invalid_input("{}; {}", strays.front(), list_inputs(bindings));
+  for (const std::string& stray : strays) print_diagnostic("warning", stray + ", so that member is not used");
+  return nameless;
+}
+
+std::vector<Binding> bind_arguments(const Model& model, const Options& options) {
+  std::vector<Binding> bindings = empty_bindings(model);
+  std::vector<std::pair<std::string, InputData>> nameless;
+  for (const std::string& argument : options.inputs) {
+    const InputArgument split = split_argument(model, argument);
+    if (!split.name) {
+      for (const InputData& data : bind_members(argument, options, bindings))
+        nameless.emplace_back(argument, data);
+      continue;
+    }
+    const auto read = [source = split.source, &options](const ValueInfo& input) {
+      return is_literal(source) ? read_literal(source, input) : read_input_file(source, input, options);
+    };
+    bind_by_name({split.name, read}, bindings);
+  }
+  for (const auto& [path, data] : nameless) {
+    const auto open = std::ranges::find_if(bindings, &Binding::is_open);
+    if (open == bindings.end()) {
+      invalid_input("no input is left for {} (to run many files, name their folder); {}", path,
+                    list_inputs(bindings));
+    }
+    open->read = data.read;
+  }
   return bindings;
 }
 
@@ -73,13 +111,23 @@ Model open_model(const Options& options) {
   return model;
 }
 
+InputArgument split_argument(const Model& model, const std::string& argument) {
+  InputArgument split{.source = argument};
+  for (const Binding& binding : empty_bindings(model)) {
+    const std::string& name = binding.input.name;
+    if (argument.starts_with(name + '=') && argument.size() - name.size() <= split.source.size())
+      split = {name, argument.substr(name.size() + 1)};
+  }
+  return split;
+}
+
 std::vector<NamedValue> gather_inputs(const Model& model, const Options& options, MissingInputs missing) {
-  const std::vector<Binding> bindings = bind_files(model, options.inputs);
+  const std::vector<Binding> bindings = bind_arguments(model, options);
   RandomInputs random(model.inputs(), options);
   std::vector<NamedValue> values;
-  for (const auto& [input, has_initializer, file] : bindings) {
-    if (!file) continue;
-    values.push_back({input.name, read_input_file(*file, input)});
+  for (const auto& [input, has_initializer, read] : bindings) {
+    if (!read) continue;
+    values.push_back({input.name, read(with_sizes(input, options.sizes))});
     random.learn_sizes(input, values.back().value);
   }
   for (const Binding& binding : bindings) {

@@ -14,13 +14,24 @@
 
 namespace sardonyx::tools {
 
+ValueInfo with_sizes(ValueInfo input, const ShapeQuery& sizes) {
+  if (const auto pinned = sizes.shapes.find(input.name); pinned != sizes.shapes.end())
+    input.shape = pinned->second;
+  if (!input.shape) return input;
+  for (auto& [size, symbol] : *input.shape) {
+    if (const auto pinned = sizes.dims.find(symbol); !size && pinned != sizes.dims.end())
+      size = pinned->second;
+  }
+  return input;
+}
+
 RandomInputs::RandomInputs(const std::vector<ValueInfo>& inputs, const Options& options)
     : sizes_(options.sizes), max_memory_(options.max_memory), state_(options.seed) {
   std::set<std::string> names;
   std::set<std::string> symbols;
   for (const ValueInfo& input : inputs) {
     names.insert(input.name);
-    for (const Dimension& dimension : declared_shape(input).value_or(std::vector<Dimension>())) {
+    for (const Dimension& dimension : with_sizes(input, sizes_).shape.value_or(std::vector<Dimension>())) {
       if (!dimension.expression.empty()) symbols.insert(dimension.expression);
     }
   }
@@ -36,7 +47,7 @@ RandomInputs::RandomInputs(const std::vector<ValueInfo>& inputs, const Options& 
 }
 
 void RandomInputs::learn_sizes(const ValueInfo& input, const Value& given) {
-  const auto declared = declared_shape(input);
+  const auto declared = with_sizes(input, sizes_).shape;
   if (!given.is_tensor() || !declared || declared->size() != given.shape().size()) return;
   for (std::size_t axis = 0; axis < declared->size(); ++axis) {
     const std::string& symbol = (*declared)[axis].expression;
@@ -58,19 +69,11 @@ Value RandomInputs::make(const ValueInfo& input) {
   }
 }
 
-std::optional<std::vector<Dimension>> RandomInputs::declared_shape(const ValueInfo& input) const {
-  const auto pinned = sizes_.shapes.find(input.name);
-  return pinned == sizes_.shapes.end() ? input.shape : pinned->second;
-}
-
 Shape RandomInputs::shape_of(const ValueInfo& input) const {
-  const auto declared = declared_shape(input);
+  const auto declared = with_sizes(input, sizes_).shape;
   if (!declared) invalid_input("the model does not give its shape; use --shape");
   Shape shape;
-  for (const auto& [size, symbol] : *declared) {
-    const auto pinned = sizes_.dims.find(symbol);
-    shape.push_back(size.value_or(pinned == sizes_.dims.end() ? 1 : pinned->second));
-  }
+  for (const Dimension& axis : *declared) shape.push_back(axis.size.value_or(1));
   return shape;
 }
 

@@ -7,6 +7,9 @@
 
 namespace sardonyx::tools {
 
+/// The input with the shape that `--shape` gives it, and the sizes that `--dim` gives its symbols.
+ValueInfo with_sizes(ValueInfo input, const ShapeQuery& sizes);
+
 /// Makes up values for inputs. Floats are uniform in [0, 1), and integers are 0 or 1, which suits masks and
 /// any table of two rows or more. One seed gives the same values on every machine.
 class RandomInputs {
@@ -21,7 +24,6 @@ class RandomInputs {
   Value make(const ValueInfo& input);
 
  private:
-  std::optional<std::vector<Dimension>> declared_shape(const ValueInfo& input) const;
   Shape shape_of(const ValueInfo& input) const;
   Tensor make_tensor_of(ElementType type, const Shape& shape);
   double next_uniform();

@@ -1,75 +1,123 @@
 #include "core/error.h"
-#include "loader/value_proto.h"
 #include "tools/commands.h"
 #include "tools/console.h"
-#include "tools/files.h"
+#include "tools/input_folder.h"
 #include "tools/inputs.h"
-#include "tools/npy.h"
+#include "tools/output_files.h"
+#include "tools/ranking.h"
 #include "tools/summary.h"
 #include "tools/text.h"
 
 namespace sardonyx::tools {
 namespace {
 
-std::string as_npy(const NamedValue& output) {
+// One loaded model, for one set of inputs or many.
+class ModelRunner {
+ public:
+  explicit ModelRunner(const Options& options)
+      : options_(options),
+        ranking_(options),
+        model_(open_model(options)),
+        session_(model_.compile(options.compile).session({.max_memory = options.max_memory})) {}
+
+  const Model& model() const { return model_; }
+
+  Outputs run(const std::vector<std::string>& arguments) {
+    Options options = options_;
+    options.inputs = arguments;
+    return session_.run(
+        gather_inputs(model_, options, options.random ? MissingInputs::Randomize : MissingInputs::Refuse));
+  }
+
+  // `file` is the one of a folder that the outputs are for, or else empty.
+  void report(const Outputs& outputs, const std::filesystem::path& file = {}) const {
+    ranking_.require_scores(outputs);
+    std::vector<std::string> paths;
+    if (options_.output_folder)
+      paths = save_outputs(outputs, model_, *options_.output_folder / file.filename(), options_.format);
+    if (options_.json) {
+      print_json(outputs, paths, file);
+    } else {
+      print_text(outputs, paths, file);
+    }
+  }
+
+ private:
+  void print_json(const Outputs& outputs, const std::vector<std::string>& paths,
+                  const std::string& file) const {
+    std::vector<Json> entries;
+    for (const NamedValue& output : outputs) {
+      const bool ranked = ranking_.applies_to(output.value);
+      Json::Members members =
+          json_members(output, paths.empty() && !ranked ? Elements::Include : Elements::Omit);
+      if (ranked) members.emplace_back("top", ranking_.json(output.value.tensor()));
+      if (!paths.empty()) members.emplace_back("file", paths[entries.size()]);
+      entries.push_back(Json::object(members));
+    }
+    Json::Members result{{"outputs", Json::array(entries)}};
+    if (!file.empty()) result.emplace(result.begin(), "input", file);
+    print_line(Json::object(result).text());
+  }
+
+  void print_text(const Outputs& outputs, const std::vector<std::string>& paths,
+                  const std::string& file) const {
+    if (!file.empty()) print_line(fmt::format("== {}", printable(file)));
+    auto path = paths.begin();
+    for (const NamedValue& output : outputs) {
+      print_line(ranking_.applies_to(output.value) ? ranking_.text(output) : summarize(output));
+      if (path != paths.end()) print_line("  saved as " + printable(*path++));
+    }
+  }
+
+  const Options& options_;
+  Ranking ranking_;
+  Model model_;
+  Session session_;
+};
+
+// Says what is wrong with a file that cannot be run, and returns nothing.
+std::optional<Outputs> try_run(ModelRunner& runner, const FolderRun& run) {
   try {
-    if (!output.value.is_tensor())
-      unsupported(".npy holds only tensors, and this is {}", headline(output.value));
-    return serialize_npy(output.value.tensor());
+    return runner.run(run.arguments);
   } catch (const Error& error) {
-    fail(error.kind(), "output \"{}\": {}; use --format pb", output.name, error.what());
+    if (error.kind() == ErrorKind::Cancelled) throw;
+    const std::string_view message = error.what();
+    const bool names_file = message.starts_with(run.file.string());
+    print_diagnostic("error", names_file ? message : fmt::format("{}: {}", run.file.string(), message));
+    return std::nullopt;
   }
 }
 
-// Files are numbered, because a name from a model must never decide a path.
-std::vector<std::string> save_outputs(const Outputs& outputs, const Model& model, const Options& options) {
-  const std::filesystem::path folder = *options.output_folder;
-  const std::vector<ValueInfo> declared = model.outputs();
-  const bool npy = options.format == FileFormat::Npy;
-  std::vector<FileContent> files;
-  std::vector<std::string> paths;
-  for (const NamedValue& output : outputs) {
-    const std::size_t index = files.size();
-    paths.push_back(folder / fmt::format("output_{}.{}", index, npy ? "npy" : "pb"));
-    files.push_back(
-        {paths.back(), npy ? as_npy(output) : serialize_value_proto(output, declared[index].type)});
-  }
-  std::error_code error;
-  create_directories(folder, error);
-  if (error) fail(ErrorKind::Io, "{}: cannot create the folder: {}", folder.string(), error.message());
-  write_files(files);
-  return paths;
+std::string progress_bar(std::size_t done, std::size_t total) {
+  constexpr std::size_t kWidth = 30;
+  return fmt::format("[{:.<{}}] {}/{}", std::string(kWidth * done / total, '#'), kWidth, done, total);
 }
 
-void print_json(const Outputs& outputs, const std::vector<std::string>& paths) {
-  std::vector<Json> entries;
-  for (const auto& [name, value] : outputs) {
-    Json::Members members = json_members(value, paths.empty() ? Elements::Include : Elements::Omit);
-    members.emplace(members.begin(), "name", name);
-    if (!paths.empty()) members.emplace_back("file", paths[entries.size()]);
-    entries.push_back(Json::object(members));
+// One bad file does not stop the rest.
+void run_each(ModelRunner& runner, const std::vector<FolderRun>& runs) {
+  std::size_t failures = 0;
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    show_progress(fmt::format("{} {}", progress_bar(i, runs.size()), runs[i].file.filename().string()));
+    const std::optional<Outputs> outputs = try_run(runner, runs[i]);
+    show_progress("");
+    if (outputs) {
+      runner.report(*outputs, runs[i].file);
+    } else {
+      ++failures;
+    }
   }
-  print_line(Json::object({{"outputs", Json::array(entries)}}).text());
-}
-
-void print_summaries(const Outputs& outputs, const std::vector<std::string>& paths) {
-  auto path = paths.begin();
-  for (const NamedValue& output : outputs) {
-    print_line(summarize(output));
-    if (path != paths.end()) print_line("  saved as " + printable(*path++));
-  }
+  if (failures > 0) invalid_input("{} of {} could not be run", failures, counted(std::ssize(runs), "file"));
 }
 
 }  // namespace
 
 ExitStatus run_command(const Options& options) {
-  const Model model = open_model(options);
-  Session session = model.compile(options.compile).session({.max_memory = options.max_memory});
-  const Outputs outputs = session.run(
-      gather_inputs(model, options, options.random ? MissingInputs::Randomize : MissingInputs::Refuse));
-  std::vector<std::string> paths;
-  if (options.output_folder) paths = save_outputs(outputs, model, options);
-  (options.json ? print_json : print_summaries)(outputs, paths);
+  ModelRunner runner(options);
+  if (const std::vector<FolderRun> runs = runs_in_folder(runner.model(), options.inputs); runs.empty()) {
+    runner.report(runner.run(options.inputs));
+  } else {
+    run_each(runner, runs);
+  }
   return ExitStatus::Success;
 }
 

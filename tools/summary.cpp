@@ -9,6 +9,7 @@
 #include "core/error.h"
 #include "core/function_ref.h"
 #include "core/type_set.h"
+#include "tools/scores.h"
 #include "tools/text.h"
 
 namespace sardonyx::tools {
@@ -59,27 +60,12 @@ std::string describe_range(std::vector<T> values) {
                      nans > 0 ? fmt::format(", and {} NaN", nans) : "");
 }
 
-// A classifier's output is [classes], [batch, classes] or [batch, classes, 1, 1]. 0 for anything else.
-int64_t score_rows(const Tensor& tensor) {
-  Shape shape = tensor.shape();
-  while (shape.size() > 2 && shape.back() == 1) shape.pop_back();
-  if (!kFloats.contains(tensor.type()) || shape.empty() || shape.size() > 2 || shape.back() < 2) return 0;
-  return tensor.size() / shape.back();
-}
-
-std::vector<std::string> describe_largest(const Tensor& scores, int64_t rows) {
-  std::vector<double> row(scores.size() / rows);
-  const auto largest_in = [&](int64_t index) {
-    widen<double>(scores, index * std::ssize(row), row);
-    const auto rank = [](double score) { return std::isnan(score) ? -HUGE_VAL : score; };
-    return std::ranges::max_element(row, {}, rank) - row.begin();
-  };
-  if (rows == 1) {
-    const auto index = largest_in(0);
-    return {fmt::format("index {} ({})", index, format_number(row[index]))};
-  }
+std::vector<std::string> describe_largest(const Tensor& scores) {
+  const auto rows = best_classes(scores, 1);
+  if (rows.size() == 1)
+    return {fmt::format("index {} ({})", rows[0][0].index, format_number(rows[0][0].score))};
   std::vector<std::string> words =
-      first_words(rows, kShownRows, [&](int64_t i) { return std::to_string(largest_in(i)); });
+      first_words(std::ssize(rows), kShownRows, [&](int64_t i) { return std::to_string(rows[i][0].index); });
   words.insert(words.begin(), "index in each row:");
   return words;
 }
@@ -99,8 +85,7 @@ std::string tensor_details(const Tensor& tensor, const std::string& indent) {
   text += detail(indent, "values", first_words(tensor.size(), kShownElements, [&](int64_t i) {
                    return format_element(tensor, i);
                  }));
-  if (const int64_t rows = score_rows(tensor); rows > 0)
-    text += detail(indent, "largest", describe_largest(tensor, rows));
+  if (count_classes(tensor) > 0) text += detail(indent, "largest", describe_largest(tensor));
   return text;
 }
 
@@ -161,6 +146,12 @@ Json::Members json_members(const Value& value, Elements elements) {
       items.push_back(Json::object(json_members(item, elements)));
     members.emplace_back("items", Json::array(items));
   }
+  return members;
+}
+
+Json::Members json_members(const NamedValue& value, Elements elements) {
+  Json::Members members = json_members(value.value, elements);
+  members.emplace(members.begin(), "name", value.name);
   return members;
 }
 

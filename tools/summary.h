@@ -23,5 +23,7 @@ enum class Elements { Include, Omit };
 
 /// The type, the shape and the elements in row-major order, for a script.
 Json::Members json_members(const Value& value, Elements elements);
+/// The same, after the name.
+Json::Members json_members(const NamedValue& value, Elements elements);
 
 }  // namespace sardonyx::tools

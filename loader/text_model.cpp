@@ -1,0 +1,123 @@
+#include "loader/text_model.h"
+
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/json/json.h>
+#include <google/protobuf/text_format.h>
+#include <onnx/defs/parser.h>
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "loader/file_kind.h"
+
+namespace sardonyx::loader {
+namespace {
+
+namespace protobuf = google::protobuf;
+
+// The parsers recurse, so deeper text could overflow the stack. This is Protobuf's limit for binary messages.
+constexpr int kMaxTextNesting = 100;
+// The parsers quote the line at fault, which can hold a whole tensor.
+constexpr int kMaxCauseLength = 400;
+
+[[noreturn]] void refuse_text(std::string_view form, std::string_view cause) {
+  invalid_model("this is not a valid ONNX model in {}: {:.{}}", form, cause, kMaxCauseLength);
+}
+
+std::string_view skip_comments(std::string_view text) {
+  while (true) {
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+    if (!text.starts_with('#')) return text;
+    text.remove_prefix(std::min(text.find('\n'), text.size()));
+  }
+}
+
+void require_shallow(std::string_view text) {
+  int depth = 0;
+  // What ends the string or comment that we are in.
+  char closer = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    if (closer != 0) {
+      if (letter == closer) closer = 0;
+      if (closer == '"' && letter == '\\') ++i;
+    } else if (letter == '"' || letter == '#') {
+      closer = letter == '"' ? '"' : '\n';
+    } else if (letter == ')' || letter == '}') {
+      --depth;
+    } else if ((letter == '(' || letter == '{') && ++depth > kMaxTextNesting) {
+      invalid_model("the text is nested more than {} levels deep", kMaxTextNesting);
+    }
+  }
+}
+
+void parse_onnx_syntax(std::string_view text, onnx::ModelProto& model) {
+  require_shallow(text);
+  const std::string terminated(text);
+  onnx::OnnxParser parser(terminated.c_str());
+  std::string cause;
+  try {
+    if (const auto status = parser.Parse(model); !status.IsOK()) cause = status.ErrorMessage();
+  } catch (const std::logic_error&) {
+    cause = "the number before " + parser.GetCurrentPos() + " is malformed or out of range";
+  } catch (const std::runtime_error& error) {
+    cause = error.what();
+  }
+  if (cause.empty() && text.find('\0') != std::string_view::npos) cause = "it holds a zero byte";
+  if (!cause.empty()) refuse_text("text syntax", cause);
+}
+
+struct FirstTextError : protobuf::io::ErrorCollector {
+  void RecordError(int line, protobuf::io::ColumnNumber column, absl::string_view message) override {
+    if (cause.empty())
+      cause = fmt::format("line {}, column {}: {}", line + 1, column + 1, std::string(message));
+  }
+
+  std::string cause;
+};
+
+void parse_textproto(std::string_view text, onnx::ModelProto& model) {
+  FirstTextError error;
+  protobuf::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&error);
+  parser.SetRecursionLimit(kMaxTextNesting);
+  if (!parser.ParseFromString(text, &model)) refuse_text("Protobuf's text format", error.cause);
+}
+
+void parse_json(std::string_view text, onnx::ModelProto& model) {
+  const absl::Status status = protobuf::json::JsonStringToMessage(text, &model);
+  if (!status.ok()) refuse_text("JSON", status.message());
+}
+
+bool starts_with_field(std::string_view text) {
+  const std::size_t end = text.find_first_of(" \t\r\n:{");
+  if (end == std::string_view::npos) return false;
+  return skip_comments(text.substr(end)).find_first_of(":{") == 0 &&
+         onnx::ModelProto::descriptor()->FindFieldByName(text.substr(0, end)) != nullptr;
+}
+
+}  // namespace
+
+std::optional<std::string> binary_from_text(Bytes bytes) {
+  if (!is_plain_text(bytes)) return std::nullopt;
+  std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  if (constexpr std::string_view kMark = "\xEF\xBB\xBF"; text.starts_with(kMark))
+    text.remove_prefix(kMark.size());
+  const std::string_view start = skip_comments(text);
+  onnx::ModelProto model;
+  if (start.starts_with('{')) {
+    parse_json(text, model);
+  } else if (starts_with_field(start)) {
+    parse_textproto(text, model);
+  } else if (start.find("=>") != std::string_view::npos) {
+    parse_onnx_syntax(text, model);
+  } else {
+    return std::nullopt;
+  }
+  if (!model.has_graph()) invalid_model("the text describes no graph");
+  std::string binary;
+  if (!model.SerializeToString(&binary)) fail(ErrorKind::LimitExceeded, "the model is over 2 GiB");
+  return binary;
+}
+
+}  // namespace sardonyx::loader

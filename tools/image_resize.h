@@ -1,0 +1,20 @@
+// Resizing a picture as Pillow does, which is how most image models saw their training data. When shrinking,
+// the filter widens with the ratio, so every pixel counts and fine patterns do not alias.
+#pragma once
+
+#include <cstdint>
+
+#include "sardonyx/tensor.h"
+
+namespace sardonyx::tools {
+
+/// An axis is resized to `resized` pixels, of which the `kept` at its centre are computed.
+struct AxisResize {
+  std::int64_t resized;
+  std::int64_t kept;
+};
+
+/// From [height, width, channels] of any real type to the same in float64, from 0 to 255.
+Tensor resize_image(const Tensor& pixels, AxisResize height, AxisResize width, bool bicubic);
+
+}  // namespace sardonyx::tools

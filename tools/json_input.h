@@ -1,0 +1,15 @@
+// JSON as an input: nested lists such as [[1, 2], [3, 4]], or an object that has them under the inputs'
+// names.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "tools/input_file.h"
+
+namespace sardonyx::tools {
+
+/// A number may be in quotes, which is how "nan" and "inf" are written.
+std::vector<InputData> open_json(std::string_view text);
+
+}  // namespace sardonyx::tools

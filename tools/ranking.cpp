@@ -1,0 +1,116 @@
+#include "tools/ranking.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "tools/files.h"
+#include "tools/json_input.h"
+#include "tools/summary.h"
+#include "tools/text.h"
+#include "tools/text_encoding.h"
+
+namespace sardonyx::tools {
+namespace {
+
+constexpr int kDefaultTop = 5;
+
+std::vector<std::string> parse_json_labels(std::string_view text) {
+  if (text.starts_with('{'))
+    invalid_input("labels must be a JSON list or one on each line, and this is an object");
+  const Value list = open_json(text).front().read({"labels", {ValueKind::Tensor, ElementType::String}});
+  return {list.data<std::string>().begin(), list.data<std::string>().end()};
+}
+
+std::vector<std::string> parse_labels(std::string_view bytes) {
+  const std::optional<std::string> text = decode_text(bytes);
+  if (!text) invalid_input("labels must be text, with one on each line");
+  const std::string_view content = trim(*text, " \t\n");
+  if (content.empty()) invalid_input("it has no labels");
+  // A vocabulary's lines can be in brackets too, as "[PAD]" is.
+  const bool is_json = content.find_first_of("[{") == 0 && trim(content.substr(1), " \t\n").starts_with('"');
+  if (is_json) return parse_json_labels(content);
+  std::vector<std::string> labels;
+  // An empty line counts, unless it is at the end: dropping it would shift every label after it.
+  for (std::string_view rest = *text; rest.find_first_not_of(" \t\n") != std::string_view::npos;
+       rest.remove_prefix(rest.find('\n') + 1)) {
+    labels.emplace_back(trim(rest.substr(0, rest.find('\n'))));
+  }
+  return labels;
+}
+
+std::vector<std::string> read_labels(const std::string& path) {
+  const std::string bytes = read_file(path);
+  try {
+    return parse_labels(bytes);
+  } catch (const Error& error) {
+    rethrow_in(path, error);
+  }
+}
+
+}  // namespace
+
+Ranking::Ranking(const Options& options) : count_(options.top.value_or(options.labels ? kDefaultTop : 0)) {
+  if (options.labels) labels_ = read_labels(*options.labels);
+}
+
+bool Ranking::applies_to(const Value& value) const {
+  if (count_ == 0 || !value.is_tensor()) return false;
+  const std::int64_t classes = count_classes(value.tensor());
+  return classes > 0 && (labels_.empty() || classes == std::ssize(labels_));
+}
+
+void Ranking::require_scores(const Outputs& outputs) const {
+  if (count_ == 0) return;
+  std::string listing;
+  for (const auto& [name, value] : outputs) {
+    if (applies_to(value)) return;
+    listing += fmt::format("\n  {:?}: {}", name, headline(value));
+  }
+  if (labels_.empty())
+    invalid_input("--top needs floats of shape [batch, classes]; the outputs are:{}", listing);
+  invalid_input("--labels gives {}, and no output has that many scores:{}",
+                counted(std::ssize(labels_), "label"), listing);
+}
+
+std::string Ranking::table(const std::vector<ClassScore>& best, std::string_view indent) const {
+  const auto label_of = [&](std::int64_t index) {
+    return labels_.empty() ? "" : printable(labels_[index]) + "  ";
+  };
+  std::size_t index_width = 0;
+  std::size_t label_width = 0;
+  for (const auto& [index, score] : best) {
+    index_width = std::max(index_width, std::to_string(index).size());
+    label_width = std::max(label_width, label_of(index).size());
+  }
+  std::string text;
+  for (const auto& [index, score] : best) {
+    text += fmt::format("\n{}{:>{}}  {:{}}{:.6g}", indent, index, index_width, label_of(index), label_width,
+                        score);
+  }
+  return text;
+}
+
+std::string Ranking::text(const NamedValue& scores) const {
+  std::string text = fmt::format("{}: {}", printable(scores.name), headline(scores.value));
+  const auto rows = best_classes(scores.value.tensor(), count_);
+  if (rows.size() == 1) return text + table(rows.front(), "  ");
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    text += fmt::format("\n  row {}{}", i, table(rows[i], "    "));
+  return text;
+}
+
+Json Ranking::json(const Tensor& scores) const {
+  std::vector<Json> rows;
+  for (const std::vector<ClassScore>& best : best_classes(scores, count_)) {
+    std::vector<Json> entries;
+    for (const auto& [index, score] : best) {
+      Json::Members members{{"index", index}, {"score", score}};
+      if (!labels_.empty()) members.emplace_back("label", labels_[index]);
+      entries.push_back(Json::object(members));
+    }
+    rows.push_back(Json::array(entries));
+  }
+  return Json::array(rows);
+}
+
+}  // namespace sardonyx::tools
