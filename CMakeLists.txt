@@ -32,7 +32,8 @@ endfunction()
 
 # What all of our own code is compiled with.
 add_library(sardonyx_internal INTERFACE)
-target_include_directories(sardonyx_internal INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(sardonyx_internal INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_compile_features(sardonyx_internal INTERFACE cxx_std_20)
 target_link_libraries(sardonyx_internal INTERFACE fmt::fmt)
 # A header rather than flags, so that only the files that read the options differ between configurations.
 configure_file(core/build_options.h.in generated/core/build_options.h)
@@ -41,29 +42,35 @@ target_include_directories(sardonyx_internal INTERFACE ${PROJECT_BINARY_DIR}/gen
 target_compile_options(sardonyx_internal INTERFACE
   -Wall -Wextra -Wpedantic -Wno-missing-field-initializers -ffp-contract=off)
 
-add_library(sardonyx)
-add_library(Sardonyx::sardonyx ALIAS sardonyx)
-sardonyx_add_folders(sardonyx core graph ops loader backends backends/reference runtime)
-target_compile_features(sardonyx PUBLIC cxx_std_20)
-target_include_directories(sardonyx PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(sardonyx PRIVATE
-  sardonyx_internal OpenMP::OpenMP_CXX ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf re2::re2 utf8proc::utf8proc)
+# Compiled once, for the library that others link and for our own tools, which also reach its hidden parts.
+add_library(sardonyx_objects OBJECT)
+sardonyx_add_folders(sardonyx_objects core graph ops loader backends backends/reference runtime)
+set_target_properties(sardonyx_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+set(libraries fmt::fmt OpenMP::OpenMP_CXX ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf re2::re2 utf8proc::utf8proc)
 if(SARDONYX_ONEDNN)
-  sardonyx_add_folders(sardonyx backends/onednn backends/onednn/simd)
-  target_link_libraries(sardonyx PRIVATE DNNL::dnnl hwy::hwy)
+  sardonyx_add_folders(sardonyx_objects backends/onednn backends/onednn/simd)
+  list(APPEND libraries DNNL::dnnl hwy::hwy)
   # Lets the product prefetch for writing. A CPU without that instruction passes over it.
   set_source_files_properties(backends/onednn/simd/panel.cpp PROPERTIES COMPILE_OPTIONS -mprfchw)
 endif()
 if(SARDONYX_CODECS)
-  sardonyx_add_folders(sardonyx backends/reference/codecs)
-  target_link_libraries(sardonyx PRIVATE PNG::PNG TIFF::TIFF PkgConfig::codecs)
+  sardonyx_add_folders(sardonyx_objects backends/reference/codecs)
+  list(APPEND libraries PNG::PNG TIFF::TIFF PkgConfig::codecs)
 endif()
+target_link_libraries(sardonyx_objects PRIVATE sardonyx_internal ${libraries})
+
+add_library(sardonyx $<TARGET_OBJECTS:sardonyx_objects>)
+add_library(Sardonyx::sardonyx ALIAS sardonyx)
+target_compile_features(sardonyx PUBLIC cxx_std_20)
+target_include_directories(sardonyx PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(sardonyx PRIVATE ${libraries})
 
 if(SARDONYX_TOOLS OR SARDONYX_TESTS)
   add_library(sardonyx_tools STATIC)
   sardonyx_add_folders(sardonyx_tools conformance tools)
-  target_link_libraries(sardonyx_tools PUBLIC sardonyx sardonyx_internal
-    PRIVATE nlohmann_json::nlohmann_json CLI11::CLI11 re2::re2 utf8proc::utf8proc ZLIB::ZLIB)
+  target_link_libraries(sardonyx_tools PUBLIC sardonyx_internal
+    PRIVATE sardonyx_objects nlohmann_json::nlohmann_json CLI11::CLI11 re2::re2 utf8proc::utf8proc ZLIB::ZLIB)
 
   add_executable(sardonyx_command tools/main.cpp)
   set_target_properties(sardonyx_command PROPERTIES OUTPUT_NAME sardonyx)

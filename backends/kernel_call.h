@@ -45,6 +45,7 @@ class KernelCall {
 
   int output_count() const { return static_cast<int>(outputs_.size()); }
   bool has_output(int index) const { return index < output_count() && outputs_[index] != nullptr; }
+  bool is_sized(int output) const { return has_output(output) && outputs_[output]->is_tensor(); }
   /// An output that the shape rule has sized.
   Tensor& output(int index) const;
   /// An output whose size depends on the data.

@@ -6,6 +6,8 @@
 #include <exception>
 #include <mutex>
 
+#include "core/cpu_quota.h"
+
 namespace sardonyx {
 
 void parallel_for(std::int64_t count, std::int64_t grain,
@@ -41,7 +43,10 @@ void parallel_for(std::int64_t count, std::int64_t grain,
   if (failure) std::rethrow_exception(failure);
 }
 
-int available_cpus() { return omp_get_num_procs(); }
+int available_cpus() {
+  const int allowed = omp_get_num_procs();
+  return std::min(allowed, cpu_quota().value_or(allowed));
+}
 
 ThreadScope::ThreadScope(int threads) : previous_(omp_get_max_threads()) { omp_set_num_threads(threads); }
 

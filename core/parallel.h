@@ -18,7 +18,7 @@ constexpr std::int64_t grain_for(std::int64_t elements) {
 /// `body(begin, end)` on them. Rethrows what a worker throws. Nested calls run on the calling thread.
 void parallel_for(std::int64_t count, std::int64_t grain, FunctionRef<void(std::int64_t, std::int64_t)> body);
 
-/// The CPUs that this process may run on.
+/// The CPUs that this process may run on, or fewer if its quota of time pays for fewer.
 int available_cpus();
 
 /// Sets how many threads the calling thread's parallel work uses, and restores the host's setting after.

@@ -28,10 +28,10 @@ class CountedTensor {
 
 }  // namespace
 
-RunContext::RunContext(SessionOptions options)
-    : options_(std::move(options)), allocated_(std::make_shared<Counter>(0)) {
-  if (options_.max_memory == 0) options_.max_memory = physical_memory();
-}
+RunContext::RunContext(std::size_t max_memory, Observer observer)
+    : max_memory_(max_memory == 0 ? physical_memory() : max_memory),
+      observer_(std::move(observer)),
+      allocated_(std::make_shared<Counter>(0)) {}
 
 Tensor RunContext::allocate(ElementType type, Shape shape) {
   require_room(byte_size(type, shape));
@@ -46,9 +46,9 @@ void RunContext::set_retained_bytes(std::size_t bytes) {
 
 void RunContext::require_room(std::size_t bytes) const {
   const std::size_t in_use = retained_ + *allocated_;
-  if (in_use > options_.max_memory || bytes > options_.max_memory - in_use) {
+  if (in_use > max_memory_ || bytes > max_memory_ - in_use) {
     fail(ErrorKind::LimitExceeded, "needs {} bytes beside the {} in use, but the memory limit is {} bytes",
-         bytes, in_use, options_.max_memory);
+         bytes, in_use, max_memory_);
   }
 }
 

@@ -2,17 +2,22 @@
 
 #include <atomic>
 #include <cstddef>
+#include <functional>
 #include <memory>
 
-#include "sardonyx/session.h"
 #include "sardonyx/tensor.h"
 
 namespace sardonyx {
 
+struct Step;
+
 /// What every step of a run shares: the memory limit, cancellation and the observer.
 class RunContext {
  public:
-  explicit RunContext(SessionOptions options = {});
+  using Observer = std::function<void(const Step&, double milliseconds)>;
+
+  /// A `max_memory` of 0 means the machine's memory.
+  explicit RunContext(std::size_t max_memory = 0, Observer observer = {});
 
   /// Uninitialised memory that counts against the limit until it is freed or its run has ended.
   Tensor allocate(ElementType type, Shape shape);
@@ -30,13 +35,14 @@ class RunContext {
     if (cancelled_.load(std::memory_order_relaxed)) throw_cancelled();
   }
 
-  bool is_observed() const { return static_cast<bool>(options_.observer); }
-  void observe(const Step& step, double milliseconds) const { options_.observer(step, milliseconds); }
+  bool is_observed() const { return static_cast<bool>(observer_); }
+  void observe(const Step& step, double milliseconds) const { observer_(step, milliseconds); }
 
  private:
   [[noreturn]] static void throw_cancelled();
 
-  SessionOptions options_;
+  std::size_t max_memory_;
+  Observer observer_;
   std::size_t retained_ = 0;
   // Shared with each allocation, which may be freed on another thread after the session is gone.
   std::shared_ptr<std::atomic<std::size_t>> allocated_;

@@ -7,8 +7,25 @@
 
 namespace sardonyx {
 
-Tensor::Tensor(ElementType type, Shape shape) : Tensor(uninitialized_tensor(type, std::move(shape))) {
-  if (type != ElementType::String) std::ranges::fill(mutable_bytes(), std::byte{0});
+Tensor::Tensor(const Tensor& other) = default;
+Tensor& Tensor::operator=(const Tensor& other) = default;
+Tensor::Tensor(Tensor&& other) noexcept { *this = std::move(other); }
+Tensor::~Tensor() = default;
+
+Tensor& Tensor::operator=(Tensor&& other) noexcept {
+  type_ = std::exchange(other.type_, ElementType::Undefined);
+  shape_ = std::exchange(other.shape_, {});
+  size_ = std::exchange(other.size_, 0);
+  byte_size_ = std::exchange(other.byte_size_, 0);
+  elements_ = std::exchange(other.elements_, nullptr);
+  owner_ = std::move(other.owner_);
+  return *this;
+}
+
+Tensor Tensor::zeros(ElementType type, Shape shape) {
+  Tensor tensor = uninitialized_tensor(type, std::move(shape));
+  if (type != ElementType::String) std::ranges::fill(tensor.mutable_bytes(), std::byte{0});
+  return tensor;
 }
 
 Tensor::Tensor(ElementType type, Shape shape, void* elements, std::shared_ptr<const void> owner)

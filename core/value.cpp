@@ -19,6 +19,19 @@ auto& content_as(Variant& content, std::string_view expected, const Value& value
 
 }  // namespace
 
+// Out of line, so that the variant's machinery is compiled once and not in every file.
+Value::Value() = default;
+Value::Value(const Value& other) = default;
+Value& Value::operator=(const Value& other) = default;
+Value::Value(Value&& other) noexcept = default;
+Value& Value::operator=(Value&& other) noexcept = default;
+Value::~Value() = default;
+
+Value::Value(Tensor tensor) : content_(std::move(tensor)) {}
+Value::Value(TensorView view) : content_(Tensor(std::move(view))) {}
+Value::Value(Sequence sequence) : content_(std::move(sequence)) {}
+Value::Value(Map map) : content_(std::move(map)) {}
+
 ValueType Value::type() const {
   if (is_tensor()) return {.kind = ValueKind::Tensor, .element = tensor().type()};
   if (is_map()) return {.kind = ValueKind::Map, .element = map().values.type(), .key = map().keys.type()};
@@ -32,8 +45,7 @@ ValueType Value::type() const {
 
 const Tensor& Value::tensor() const& { return content_as<Tensor>(content_, "tensor", *this); }
 Tensor& Value::tensor() & { return content_as<Tensor>(content_, "tensor", *this); }
-Tensor Value::tensor() && { return std::move(content_as<Tensor>(content_, "tensor", *this)); }
-const Sequence& Value::sequence() const { return content_as<Sequence>(content_, "sequence", *this); }
-const Map& Value::map() const { return content_as<Map>(content_, "map", *this); }
+const Sequence& Value::sequence() const& { return content_as<Sequence>(content_, "sequence", *this); }
+const Map& Value::map() const& { return content_as<Map>(content_, "map", *this); }
 
 }  // namespace sardonyx

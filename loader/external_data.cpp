@@ -23,10 +23,15 @@ bool is_under(const fs::path& file, const fs::path& folder) {
 
 }  // namespace
 
+ExternalData::ExternalData(fs::path model, const std::map<std::string, std::span<const std::byte>>& given)
+    : model_(std::move(model)) {
+  for (const auto& [location, bytes] : given) files_[location] = {bytes};
+}
+
 Region ExternalData::read(const std::string& location, std::size_t offset, std::size_t size) {
   try {
-    Region& whole = files_[location];
-    if (!whole.file) whole = map_file(resolve(location));
+    if (!files_.contains(location)) files_.emplace(location, map_file(resolve(location)));
+    const Region& whole = files_.at(location);
     const std::size_t available = whole.bytes.size();
     if (offset > available || size > available - offset) {
       invalid_model("the file has {} bytes, too few for {} at offset {}", available, size, offset);
@@ -38,7 +43,8 @@ Region ExternalData::read(const std::string& location, std::size_t offset, std::
 }
 
 fs::path ExternalData::resolve(const std::string& location) const {
-  if (model_.empty()) unsupported("a model with external data must be loaded from its path");
+  if (model_.empty())
+    unsupported("load the model from its path, or give this file in `LoadOptions::external_data`");
   if (location.empty() || location.find('\0') != std::string::npos) invalid_model("that is not a file name");
   const fs::path relative(location);
   if (relative.has_root_path()) invalid_model("the location must be relative to the model's folder");

@@ -12,7 +12,9 @@ namespace sardonyx::loader {
 class ExternalData {
  public:
   /// `model` is the path as the user gave it, or empty for a model in memory.
-  explicit ExternalData(std::filesystem::path model) : model_(std::move(model)) {}
+  /// `given` are files that are in memory already, by their locations.
+  explicit ExternalData(std::filesystem::path model,
+                        const std::map<std::string, std::span<const std::byte>>& given = {});
 
   /// The `size` bytes at `offset` in the file that the model calls `location`. Each file is mapped once.
   Region read(const std::string& location, std::size_t offset, std::size_t size);

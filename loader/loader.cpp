@@ -6,6 +6,7 @@
 #include "loader/graph_reader.h"
 #include "loader/text_model.h"
 #include "loader/wire.h"
+#include "ops/custom.h"
 #include "ops/registry.h"
 
 namespace sardonyx {
@@ -40,7 +41,17 @@ void warn_of_newer_opsets(LoadedModel& model) {
   }
 }
 
-LoadedModel load(FunctionRef<Region()> open, const std::filesystem::path& path, bool copy_weights) {
+Metadata metadata_of(const onnx::ModelProto& proto) {
+  Metadata metadata{.producer = proto.producer_name(),
+                    .producer_version = proto.producer_version(),
+                    .graph_name = proto.graph().name(),
+                    .description = proto.doc_string(),
+                    .version = proto.model_version()};
+  for (const auto& entry : proto.metadata_props()) metadata.properties.emplace(entry.key(), entry.value());
+  return metadata;
+}
+
+LoadedModel load(FunctionRef<Region()> open, const std::filesystem::path& path, const LoadOptions& options) {
   LoadedModel model{.source = path.empty() ? "model" : path.string()};
   try {
     const Region file = open();
@@ -49,8 +60,11 @@ LoadedModel load(FunctionRef<Region()> open, const std::filesystem::path& path, 
     const onnx::ModelProto proto = parse_outline(source.bytes);
     model.opsets = opsets_of(proto);
     warn_of_newer_opsets(model);
-    TensorReader tensors(source, path, copy_weights || from_text);
+    model.metadata = metadata_of(proto);
+    TensorReader tensors(source, ExternalData(path, options.external_data),
+                         options.copy_weights || from_text);
     read_main_graph(proto, tensors, model);
+    ops::bind_custom_operators(model.graph, options.operators);
     ops::parse_operations(model.graph);
   } catch (const Error& error) {
     // There are no inputs yet: a bad shape or tensor is the model's.
@@ -63,12 +77,12 @@ LoadedModel load(FunctionRef<Region()> open, const std::filesystem::path& path, 
 }  // namespace
 }  // namespace loader
 
-LoadedModel load_model(const std::filesystem::path& path, bool copy_weights) {
-  return loader::load([&] { return loader::map_file(path); }, path, copy_weights);
+LoadedModel load_model(const std::filesystem::path& path, const LoadOptions& options) {
+  return loader::load([&] { return loader::map_file(path); }, path, options);
 }
 
-LoadedModel load_model(std::span<const std::byte> bytes) {
-  return loader::load([&] { return loader::Region{bytes}; }, {}, /*copy_weights=*/true);
+LoadedModel load_model(std::span<const std::byte> bytes, const LoadOptions& options) {
+  return loader::load([&] { return loader::Region{bytes}; }, {}, options);
 }
 
 }  // namespace sardonyx

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "sardonyx/model.h"
 
 namespace sardonyx {
 
@@ -20,10 +21,11 @@ struct LoadedModel {
   /// The version of each imported domain. The default domain is "".
   std::map<std::string, int> opsets;
   std::vector<std::string> warnings;
+  Metadata metadata;
 };
 
 /// Errors start with the path. Unless `copy_weights` is set, the graph's constants refer to the mapped file.
-LoadedModel load_model(const std::filesystem::path& path, bool copy_weights = false);
-LoadedModel load_model(std::span<const std::byte> bytes);
+LoadedModel load_model(const std::filesystem::path& path, const LoadOptions& options = {});
+LoadedModel load_model(std::span<const std::byte> bytes, const LoadOptions& options = {});
 
 }  // namespace sardonyx

@@ -212,7 +212,7 @@ TEST_F(LoaderFiles, KeepWeightsInTheMappingUnlessAskedToCopy) {
   const Tensor weight(UInt8, {1 << 16});
   const fs::path path = write("m.onnx", model_with(message(weight)));
   const ConstantPtr mapped = weight_of(load_model(path));
-  const ConstantPtr copied = weight_of(load_model(path, /*copy_weights=*/true));
+  const ConstantPtr copied = weight_of(load_model(path, {.copy_weights = true}));
   std::fstream(path, std::ios::binary | std::ios::in | std::ios::out).seekp(1 << 15).put('x');
   mapped->release_pages();
   EXPECT_EQ(std::ranges::count(mapped->bytes(), std::byte{'x'}), 1);

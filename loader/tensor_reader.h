@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <unordered_map>
 
 #include "core/constant.h"
@@ -17,9 +16,9 @@ namespace sardonyx::loader {
 /// Makes tensors of the messages in the outline (see wire.h) of one file.
 class TensorReader {
  public:
-  /// `path` is where `source` came from, if anywhere. With `copy_weights`, no result refers to a file.
-  TensorReader(Region source, const std::filesystem::path& path, bool copy_weights)
-      : source_(std::move(source)), external_(path), copy_weights_(copy_weights) {}
+  /// With `copy_weights`, no result refers to a file. None ever refers to other memory.
+  TensorReader(Region source, ExternalData external, bool copy_weights)
+      : source_(std::move(source)), external_(std::move(external)), copy_weights_(copy_weights) {}
 
   /// Reading a message again, as each call of a function does, gives the same constant.
   ConstantPtr read(const onnx::TensorProto& proto);

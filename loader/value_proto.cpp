@@ -21,7 +21,9 @@ namespace {
 class ValueReader {
  public:
   ValueReader(const std::filesystem::path& path, const ValueType& expected)
-      : source_(map_file(path)), tensors_(source_, path, /*copy_weights=*/true), expected_(expected) {}
+      : source_(map_file(path)),
+        tensors_(source_, ExternalData(path), /*copy_weights=*/true),
+        expected_(expected) {}
 
   NamedValue read_file() {
     if (expected_.optional) return read_as<onnx::OptionalProto>(MessageKind::Optional, "OptionalProto");

@@ -2,7 +2,6 @@
 
 #include <chrono>
 
-#include "core/elements.h"
 #include "core/memory.h"
 #include "runtime/run_node.h"
 
@@ -37,7 +36,8 @@ Executor::Executor(const PreparedGraph& prepared, const FastBackend* fast, RunCo
 
 Executor::~Executor() { context_.set_retained_bytes(context_.retained_bytes() - arena_bytes_); }
 
-std::vector<Value> Executor::run(std::span<const Value* const> inputs) {
+std::vector<Value> Executor::run(std::span<const Value* const> inputs, Destinations destinations) {
+  destinations_ = std::move(destinations);
   std::vector<Value> results;
   try {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -47,7 +47,8 @@ std::vector<Value> Executor::run(std::span<const Value* const> inputs) {
     }
     run_nodes();
     results.reserve(graph_.outputs.size());
-    for (const ValueId output : graph_.outputs) results.push_back(owned(frame_.at(output)));
+    for (const ValueId output : graph_.outputs)
+      results.push_back(destinations_.deliver(output, frame_.at(output)));
   } catch (...) {
     frame_.release_all();
     throw;
@@ -117,7 +118,10 @@ void Executor::run_plan(Plan& plan) {
 
 void Executor::run_step(const Plan::Step& step) {
   try {
-    for (const auto& [target, type, shape] : step.allocations) *target = context_.allocate(type, shape);
+    for (const auto& [target, type, shape, result] : step.allocations) {
+      std::optional<Tensor> placed = destinations_.place(result, type, shape);
+      *target = placed ? std::move(*placed) : context_.allocate(type, shape);
+    }
     if (step.run) {
       step.run({step.inputs, step.capture_count, step.outputs, context_, this,
                 arena_.get() + step.scratch_offset});

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "backends/backend.h"
+#include "runtime/destinations.h"
 #include "runtime/frame.h"
 #include "runtime/plan_cache.h"
 #include "runtime/prepared_graph.h"
@@ -27,8 +28,9 @@ class Executor final : private SubgraphRunner {
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
 
-  /// `inputs` are the graph's inputs followed by its captures. The results own their memory.
-  std::vector<Value> run(std::span<const Value* const> inputs);
+  /// `inputs` are the graph's inputs followed by its captures. The results own their memory, but for
+  /// those that have a destination.
+  std::vector<Value> run(std::span<const Value* const> inputs, Destinations destinations = {});
 
  private:
   std::vector<Value> run_subgraph(const Graph& subgraph, std::span<const Value* const> inputs) override;
@@ -46,6 +48,7 @@ class Executor final : private SubgraphRunner {
   RunContext& context_;
 
   Frame frame_;
+  Destinations destinations_;
   StretchSizer stretch_sizer_;
   Sizer sizer_;
   // By the index of their first node.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/value_check.h"
 #include "runtime/run_node.h"
 
 namespace sardonyx {
@@ -27,33 +28,12 @@ bool has_shape(const Shape& shape, const std::vector<Dimension>& declared) {
   });
 }
 
-// The structs of the API let a caller build values that no kernel should have to expect.
-void check_well_formed(const Value& value, const std::string& name) {
-  if (value.is_tensor() && value.tensor().type() == ElementType::Undefined) {
-    invalid_input("input \"{}\" is a tensor without a type", name);
-  }
-  if (value.is_map() &&
-      (value.map().keys.rank() != 1 || value.map().keys.shape() != value.map().values.shape())) {
-    invalid_input("input \"{}\" is a map whose keys and values are not two vectors of one length", name);
-  }
-  if (!value.is_sequence()) return;
-  const auto& [element, items] = value.sequence();
-  for (const Value& item : items) {
-    if ((!item.is_tensor() && !item.is_map()) || item.type() != items.front().type() ||
-        item.type().element != element) {
-      invalid_input("input \"{}\" is a {} that holds {}", name, to_string(value.type()),
-                    to_string(item.type()));
-    }
-    check_well_formed(item, name);
-  }
-}
-
 Value checked(const Value& value, const ValueInfo& declared) {
   if (!has_type(value, declared.type)) {
     invalid_input("input \"{}\" must be {}, but is {}", declared.name, to_string(declared.type),
                   value.has_value() ? to_string(value.type()) : "empty");
   }
-  check_well_formed(value, declared.name);
+  if (const auto flaw = find_flaw(value)) invalid_input("input \"{}\" is {}", declared.name, *flaw);
   if (value.is_sequence() && value.sequence().items.empty() &&
       declared.type.element != ElementType::Undefined) {
     return Sequence{declared.type.element};

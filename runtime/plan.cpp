@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "ops/custom.h"
 #include "runtime/arena_layout.h"
 #include "runtime/run_node.h"
 
@@ -23,6 +24,7 @@ struct Buffer {
   std::size_t last_step = 0;
   // Comes from outside the plan, or is allocated on each run.
   bool outside_arena = false;
+  ValueId result = kAbsent;
   std::size_t offset = 0;
   std::size_t bytes = 0;
 };
@@ -53,6 +55,7 @@ class PlanBuilder {
         Slot& slot = slot_of(output);
         slot.buffer = step.claim.is_view ? slot_of(step.claim.inputs[0]).buffer : &buffers_.emplace_back();
         slot.last_step = slot.buffer->last_step = index;
+        if (escapes(slot)) slot.buffer->result = output.value;
         slot.buffer->outside_arena |=
             escapes(slot) || graph_[output.value].type.element == ElementType::String;
       }
@@ -119,7 +122,7 @@ class PlanBuilder {
           *to = from->tensor().reshaped(shape);
         };
       } else {
-        step.allocations.push_back({slot.value, type, shape});
+        step.allocations.push_back({slot.value, type, shape, buffer.result});
       }
       return slot.value;
     }
@@ -206,7 +209,7 @@ Step describe_step(const Graph& graph, const Scheduled& step) {
       .backend = std::string(step.backend), .kernel = step.claim.kernel, .note = step.claim.note};
   for (const Node* node : step.claim.nodes) {
     description.nodes.push_back(label(graph, *node));
-    description.operators.emplace_back(node->op->name());
+    description.operators.emplace_back(node->is(ops::kCustom) ? node->op_type : node->op->name());
   }
   return description;
 }

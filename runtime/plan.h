@@ -11,6 +11,7 @@
 #include "runtime/frame.h"
 #include "runtime/schedule.h"
 #include "runtime/stretch.h"
+#include "sardonyx/session.h"
 
 namespace sardonyx {
 
@@ -20,6 +21,8 @@ struct Plan {
     Value* target;
     ElementType type;
     Shape shape;
+    /// The value that is this tensor, or a view of it, when the plan has ended. `kAbsent` if there is none.
+    ValueId result;
   };
 
   struct ArenaTensor {

@@ -1,7 +1,6 @@
 #include "runtime/prepared_graph.h"
 
-#include <algorithm>
-
+#include "graph/pruning.h"
 #include "runtime/fold.h"
 
 namespace sardonyx {
@@ -12,19 +11,7 @@ namespace {
 constexpr FoldRules kFoldRules{.node_growth = 64 << 20, .total_growth = 128 << 20, .keeps_unused = false};
 
 void remove_unused(Graph& graph) {
-  std::vector<bool> used(graph.values.size());
-  for (const ValueId output : graph.outputs) used[output] = true;
-  std::vector<Node> kept;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, [&](ValueId value) { return value != kAbsent && used[value]; })) {
-      continue;
-    }
-    for (const ValueId input : node->inputs) {
-      if (input != kAbsent) used[input] = true;
-    }
-    kept.push_back(std::move(*node));
-  }
-  graph.nodes.assign(std::move_iterator(kept.rbegin()), std::move_iterator(kept.rend()));
+  const std::vector<bool> used = remove_unneeded_nodes(graph);
   for (std::size_t value = 0; value < used.size(); ++value) {
     if (!used[value]) graph.values[value].constant = nullptr;
   }

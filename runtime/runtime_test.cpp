@@ -194,14 +194,18 @@ TEST(Session, KeepsToItsMemoryLimit) {
 TEST(Session, CanBeCancelledBetweenSteps) {
   GraphBuilder builder = doubling();
   builder.output(builder.node("Softmax", {0}));
-  bool cancels = true;
-  std::optional<Session> session;
-  session = model_of(builder).compile().session({.observer = [&](const Step&, double) {
-    if (cancels) session->cancel();
+  std::stop_source source;
+  int steps = 0;
+  Session session = model_of(builder).compile().session({.observer = [&](const Step&, double) {
+    ++steps;
+    source.request_stop();
   }});
-  EXPECT_TRUE(fails_with("cancelled", [&] { session->run({{"x", ramp({1, 2})}}); }));
-  cancels = false;
-  EXPECT_TRUE(close(session->run({{"x", ramp({1, 2})}})["y"], f32({1, 2}, {2, 4})));
+  const auto run_with_token = [&] { session.run({{"x", ramp({1, 2})}}, {.stop = source.get_token()}); };
+  EXPECT_TRUE(fails_with("cancelled", run_with_token));
+  EXPECT_EQ(steps, 1);
+  EXPECT_TRUE(fails_with("cancelled", run_with_token)) << "a request made before the run counts too";
+  EXPECT_EQ(steps, 1);
+  EXPECT_TRUE(close(session.run({{"x", ramp({1, 2})}})["y"], f32({1, 2}, {2, 4})));
 }
 
 TEST(Program, ServesSeveralThreadsWithChangingShapes) {

@@ -14,7 +14,9 @@ namespace sardonyx {
 
 struct Session::State {
   State(std::shared_ptr<const CompiledModel> model, SessionOptions options)
-      : compiled(std::move(model)), feeder(compiled->model().graph), context(std::move(options)) {}
+      : compiled(std::move(model)),
+        feeder(compiled->model().graph),
+        context(options.max_memory, std::move(options.observer)) {}
 
   Executor& executor_for(const std::vector<ValueId>& inputs) {
     if (!executor || variant->prepared.graph.inputs != inputs) {
@@ -39,10 +41,12 @@ Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
-Outputs Session::run(const std::vector<NamedValue>& inputs) {
+Outputs Session::run(const std::vector<NamedValue>& inputs, const RunOptions& options) {
   const LoadedModel& model = state_->compiled->model();
   try {
     state_->context.begin_run();
+    const std::stop_callback on_stop(options.stop, [&] { state_->context.cancel(); });
+    state_->context.check_cancelled();
     const ThreadScope threads(state_->compiled->threads());
     const Feed feed = state_->feeder.feed(inputs);
     std::vector<const Value*> values;
@@ -50,7 +54,8 @@ Outputs Session::run(const std::vector<NamedValue>& inputs) {
     for (const Value& value : feed.values) values.push_back(&value);
 
     std::vector<NamedValue> outputs;
-    for (Value& result : state_->executor_for(feed.inputs).run(values)) {
+    for (Value& result :
+         state_->executor_for(feed.inputs).run(values, {model.graph, options.buffers, inputs})) {
       outputs.push_back({model.graph.name_of(model.graph.outputs[outputs.size()]), std::move(result)});
     }
     return Outputs(std::move(outputs));
@@ -59,7 +64,9 @@ Outputs Session::run(const std::vector<NamedValue>& inputs) {
   }
 }
 
-void Session::cancel() { state_->context.cancel(); }
+std::size_t Session::held_bytes() const { return state_->context.retained_bytes(); }
+
+void Session::release_memory() { state_->executor.reset(); }
 
 const Value& Outputs::operator[](std::string_view name) const& {
   const auto found = std::ranges::find(values_, name, &NamedValue::name);

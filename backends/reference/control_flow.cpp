@@ -53,7 +53,7 @@ struct Steps {
 /// Allocates a scan output to which the body gave nothing: its items' shape with `sizes` inserted at `axis`.
 Tensor& idle_output(const ops::LoopBody& body, std::span<const ShapeHint> inputs, int output, int64_t axis,
                     ShapeView sizes, const KernelCall& call) {
-  if (is_sized(call, output)) return call.output(output);
+  if (call.is_sized(output)) return call.output(output);
   const int body_output = output + static_cast<int>(body.graph->outputs.size()) - call.output_count();
   const ShapeHint item = predict_output(*body.graph, inputs, body_output);
   if (item.type.element == ElementType::Undefined) {

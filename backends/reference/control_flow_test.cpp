@@ -149,10 +149,12 @@ TEST(Loop, CanBeCancelled) {
       load_text(R"(g (bool go) => (y) { y = Loop("", go, go) <body = b (i, c, v) => (c, v) {}> })")
           .compile()
           .session();
-  const std::jthread canceller([&](const std::stop_token& stop) {
-    while (!stop.stop_requested()) session.cancel();
+  std::stop_source source;
+  const std::jthread canceller([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    source.request_stop();
   });
-  EXPECT_TRUE(fails_with("cancel", [&] { session.run({{"go", flag(true)}}); }));
+  EXPECT_TRUE(fails_with("cancel", [&] { session.run({{"go", flag(true)}}, {.stop = source.get_token()}); }));
 }
 
 std::string running_sum(std::string_view attributes) {

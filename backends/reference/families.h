@@ -11,6 +11,7 @@ Family attention_kernels();
 Family cast_kernels();
 Family control_flow_kernels();
 Family convolution_kernels();
+Family custom_kernels();
 Family detection_kernels();
 Family einsum_kernels();
 Family generator_kernels();

@@ -43,13 +43,4 @@ ShapeHint predict_output(const Graph& body, std::span<const ShapeHint> inputs, i
           complete_shape(inferred.shape, declared.shape.value_or(std::vector<Dimension>{}))};
 }
 
-bool is_sized(const KernelCall& call, int output) {
-  try {
-    call.output(output);
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
 }  // namespace sardonyx::reference

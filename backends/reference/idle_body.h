@@ -15,7 +15,4 @@ std::vector<ShapeHint> hints_of(std::span<const Value> values);
 /// in for what cannot be inferred. Failing that, a size is 0, a rank is 0 and a type is `Undefined`.
 ShapeHint predict_output(const Graph& body, std::span<const ShapeHint> inputs, int index);
 
-/// Whether the shape rule has sized an output, in which case there is no need to predict it.
-bool is_sized(const KernelCall& call, int output);
-
 }  // namespace sardonyx::reference

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "sardonyx/export.h"
+
 namespace sardonyx {
 
 /// The numbers are those of ONNX's TensorProto.DataType.
@@ -40,10 +42,10 @@ enum class ElementType : std::uint8_t {
 };
 
 /// "float32", "int4", "string" and so on.
-std::string_view to_string(ElementType type);
+SARDONYX_API std::string_view to_string(ElementType type);
 
 /// Bytes per element in memory. Types narrower than a byte take a whole one, signed integers sign-extended.
-std::size_t element_size(ElementType type);
+SARDONYX_API std::size_t element_size(ElementType type);
 
 /// The element type that a C++ type stands for. The others are reached through `Tensor::bytes`.
 template <class T>

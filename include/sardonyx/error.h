@@ -3,9 +3,11 @@
 #include <stdexcept>
 #include <string>
 
+#include "sardonyx/export.h"
+
 namespace sardonyx {
 
-enum class ErrorKind { InvalidModel, Unsupported, InvalidInput, LimitExceeded, Cancelled, Io };
+enum class SARDONYX_API ErrorKind { InvalidModel, Unsupported, InvalidInput, LimitExceeded, Cancelled, Io };
 
 /// The one exception that Sardonyx throws. Its message names the file, node or tensor, and the cause.
 class Error : public std::runtime_error {

@@ -29,7 +29,7 @@ struct Inspection {
 };
 
 /// Throws as `Model::infer_shapes` does.
-Inspection inspect(const Model& model, const ShapeQuery& query = {});
+SARDONYX_API Inspection inspect(const Model& model, const ShapeQuery& query = {});
 
 /// The content of an ONNX file, and of the file beside it that it names, if any.
 struct ModelFiles {
@@ -40,7 +40,7 @@ struct ModelFiles {
 
 /// The model at `source` with the shapes filled in, for writing to `target`. External data is left where it
 /// is if it can be reached from there, and otherwise copied.
-ModelFiles with_shapes(const std::filesystem::path& source, const ShapeReport& shapes,
-                       const std::filesystem::path& target);
+SARDONYX_API ModelFiles with_shapes(const std::filesystem::path& source, const ShapeReport& shapes,
+                                    const std::filesystem::path& target);
 
 }  // namespace sardonyx

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "sardonyx/custom_operator.h"
 #include "sardonyx/program.h"
 #include "sardonyx/shape_report.h"
 #include "sardonyx/value_info.h"
@@ -19,14 +22,28 @@ struct LoadOptions {
   /// Weights are normally read from the mapped file, so overwriting that file in place while the model is
   /// in use ends the process with SIGBUS. Set this where that can happen.
   bool copy_weights = false;
+  /// The content of external data files, by the location that the model names. What is needed is copied.
+  /// A file that is not here is looked for beside the model's.
+  std::map<std::string, std::span<const std::byte>> external_data;
+  std::vector<CustomOperator> operators;
+};
+
+/// What the file says about itself.
+struct Metadata {
+  std::string producer;
+  std::string producer_version;
+  std::string graph_name;
+  std::string description;
+  std::int64_t version = 0;
+  std::map<std::string, std::string> properties;
 };
 
 /// A parsed ONNX model. Immutable, cheap to copy, and safe to share between threads.
-class Model {
+class SARDONYX_API Model {
  public:
   static Model load(const std::filesystem::path& path, const LoadOptions& options = {});
-  /// Copies what it needs of `bytes`. The model must have no external data.
-  static Model load(std::span<const std::byte> bytes);
+  /// Copies what it needs of `bytes`.
+  static Model load(std::span<const std::byte> bytes, const LoadOptions& options = {});
 
   /// The inputs that a run must be given, as the model declares them.
   std::vector<ValueInfo> inputs() const;
@@ -34,7 +51,12 @@ class Model {
   std::vector<ValueInfo> optional_inputs() const;
   std::vector<ValueInfo> outputs() const;
   /// What was odd about the file but no reason to refuse it.
-  const std::vector<std::string>& warnings() const;
+  std::vector<std::string> warnings() const;
+  Metadata metadata() const;
+
+  /// This model with the named values of its main graph as its outputs, and only the nodes that they need.
+  /// The two share their weights. An input that is no longer needed becomes an optional of any type.
+  Model with_outputs(const std::vector<std::string>& names) const;
 
   /// Works out every value's type and shape without running anything, even if some operators are
   /// unsupported. Throws when the shapes contradict each other.

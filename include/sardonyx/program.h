@@ -19,18 +19,18 @@ enum class Backend {
 };
 
 /// "auto", "reference" or "onednn".
-std::string_view to_string(Backend backend);
+SARDONYX_API std::string_view to_string(Backend backend);
 /// Whether this build of the library has the backend.
-bool is_available(Backend backend);
+SARDONYX_API bool is_available(Backend backend);
 
 struct CompileOptions {
   Backend backend = Backend::Auto;
-  /// Threads that one run uses. 0 means one for each CPU that the process may use.
+  /// Threads that one run uses. 0 means one for each CPU that the affinity and the container's quota allow.
   int threads = 0;
 };
 
 /// A model made ready to run. Immutable, cheap to copy, and safe to share between threads.
-class Program {
+class SARDONYX_API Program {
  public:
   Session session(SessionOptions options = {}) const;
 

@@ -6,6 +6,7 @@
 //   std::span<const float> logits = outputs["logits"].data<float>();
 #pragma once
 
+#include "sardonyx/custom_operator.h"
 #include "sardonyx/element_type.h"
 #include "sardonyx/error.h"
 #include "sardonyx/inspection.h"

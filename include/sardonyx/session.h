@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,8 +20,9 @@ struct NamedValue {
   Value value;
 };
 
-/// A run's results in the graph's order. They own their memory and outlive the session.
-class Outputs {
+/// A run's results in the graph's order. They outlive the session, and own their memory unless an
+/// `OutputBuffer` holds it.
+class SARDONYX_API Outputs {
  public:
   explicit Outputs(std::vector<NamedValue> values) : values_(std::move(values)) {}
 
@@ -57,17 +60,43 @@ struct SessionOptions {
   std::function<void(const Step&, double milliseconds)> observer;
 };
 
+/// The caller's memory for an output tensor, which takes the start of it. It must overlap no input and no
+/// other buffer. After a failed run its content is unspecified.
+struct OutputBuffer {
+  template <Element T, std::size_t Extent>
+  OutputBuffer(std::string output, std::span<T, Extent> elements)
+      : OutputBuffer(std::move(output), element_type_of<T>, std::as_writable_bytes(elements)) {}
+  /// For the types that C++ lacks, such as float16.
+  OutputBuffer(std::string output, ElementType element, std::span<std::byte> memory)
+      : name(std::move(output)), type(element), bytes(memory) {}
+
+  std::string name;
+  ElementType type;
+  std::span<std::byte> bytes;
+};
+
+struct RunOptions {
+  /// The outputs that are not listed get memory of their own.
+  std::vector<OutputBuffer> buffers;
+  /// A request, from any thread and at any time, makes the run throw `ErrorKind::Cancelled` before its next
+  /// step.
+  std::stop_token stop;
+};
+
 /// The working memory for running a program. Use one on each thread.
-class Session {
+class SARDONYX_API Session {
  public:
   Session(Session&&) noexcept;
   Session& operator=(Session&&) noexcept;
   ~Session();
 
-  Outputs run(const std::vector<NamedValue>& inputs);
+  /// After an exception the session is ready for the next run.
+  Outputs run(const std::vector<NamedValue>& inputs, const RunOptions& options = {});
 
-  /// Makes the run in progress throw `ErrorKind::Cancelled` before its next step. Any thread may call this.
-  void cancel();
+  /// The bytes of working memory that the session keeps between runs.
+  std::size_t held_bytes() const;
+  /// Frees that memory and the plans for the shapes seen so far. The next run makes what it needs again.
+  void release_memory();
 
  private:
   friend class Program;

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "sardonyx/element_type.h"
@@ -15,12 +17,19 @@ namespace sardonyx {
 using Shape = std::vector<std::int64_t>;
 
 /// A dense array in row-major order. Copies share the elements; `clone` does not.
-class Tensor {
+class SARDONYX_API Tensor {
  public:
   Tensor() = default;
+  Tensor(const Tensor& other);
+  Tensor& operator=(const Tensor& other);
+  /// Leaves `other` without a type and without elements.
+  Tensor(Tensor&& other) noexcept;
+  Tensor& operator=(Tensor&& other) noexcept;
+  ~Tensor();
 
-  /// Allocates a tensor of zeros, or of empty strings.
-  Tensor(ElementType type, Shape shape);
+  /// Allocates a tensor of zeros, or of empty strings. A template, so that `{}` is always a scalar's shape.
+  template <std::same_as<ElementType> Type>
+  Tensor(Type type, Shape shape) : Tensor(zeros(type, std::move(shape))) {}
 
   /// Copies `elements`, which must fill `shape` exactly.
   template <Element T>
@@ -33,7 +42,8 @@ class Tensor {
   Tensor(ElementType type, Shape shape, void* elements, std::shared_ptr<const void> owner);
 
   ElementType type() const { return type_; }
-  const Shape& shape() const { return shape_; }
+  const Shape& shape() const& { return shape_; }
+  Shape shape() const&& { return shape_; }
   int rank() const { return static_cast<int>(shape_.size()); }
   /// The number of elements.
   std::int64_t size() const { return size_; }
@@ -66,6 +76,7 @@ class Tensor {
   void require_size(std::size_t count) const;
 
  private:
+  static Tensor zeros(ElementType type, Shape shape);
   void require_type(ElementType type) const;
 
   ElementType type_ = ElementType::Undefined;
@@ -86,6 +97,10 @@ class TensorView : public Tensor {
                const_cast<std::remove_const_t<T>*>(elements.data()), nullptr) {
     require_size(elements.size());
   }
+
+  template <Element T>
+  void mutable_data() = delete;
+  void mutable_bytes() = delete;
 };
 
 }  // namespace sardonyx

@@ -24,13 +24,19 @@ struct Map {
 };
 
 /// What flows along an edge of a graph. An ONNX optional is its content, or else an empty `Value`.
-class Value {
+class SARDONYX_API Value {
  public:
-  Value() = default;
-  Value(Tensor tensor) : content_(std::move(tensor)) {}
-  Value(TensorView view) : content_(Tensor(std::move(view))) {}
-  Value(Sequence sequence) : content_(std::move(sequence)) {}
-  Value(Map map) : content_(std::move(map)) {}
+  Value();
+  Value(const Value& other);
+  Value& operator=(const Value& other);
+  Value(Value&& other) noexcept;
+  Value& operator=(Value&& other) noexcept;
+  ~Value();
+
+  Value(Tensor tensor);
+  Value(TensorView view);
+  Value(Sequence sequence);
+  Value(Map map);
 
   bool has_value() const { return content_.index() != 0; }
   bool is_tensor() const { return std::holds_alternative<Tensor>(content_); }
@@ -38,14 +44,17 @@ class Value {
   bool is_map() const { return std::holds_alternative<Map>(content_); }
   ValueType type() const;
 
-  // Each of these throws when the value is of another kind.
+  // Each of these throws when the value is of another kind. A temporary hands out copies.
   const Tensor& tensor() const&;
   Tensor& tensor() &;
-  Tensor tensor() &&;
-  const Sequence& sequence() const;
-  const Map& map() const;
+  Tensor tensor() const&& { return tensor(); }
+  const Sequence& sequence() const&;
+  Sequence sequence() const&& { return sequence(); }
+  const Map& map() const&;
+  Map map() const&& { return map(); }
 
-  const Shape& shape() const { return tensor().shape(); }
+  const Shape& shape() const& { return tensor().shape(); }
+  Shape shape() const&& { return shape(); }
   template <Element T>
   std::span<const T> data() const& {
     return tensor().data<T>();

@@ -24,7 +24,7 @@ struct ValueType {
 };
 
 /// "float32", "sequence<float32>", "optional<map<int64, float32>>" and so on.
-std::string to_string(const ValueType& type);
+SARDONYX_API std::string to_string(const ValueType& type);
 
 /// The size of one axis: a number, else a symbol or an expression over symbols, else unknown.
 struct Dimension {
@@ -41,6 +41,6 @@ struct ValueInfo {
 };
 
 /// "[batch, 3, ?]".
-std::string to_string(const std::vector<Dimension>& shape);
+SARDONYX_API std::string to_string(const std::vector<Dimension>& shape);
 
 }  // namespace sardonyx
