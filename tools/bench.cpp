@@ -5,6 +5,7 @@
 #include <fstream>
 #include <numeric>
 
+#include "tools/chrome_trace.h"
 #include "tools/commands.h"
 #include "tools/console.h"
 #include "tools/files.h"
@@ -12,7 +13,6 @@
 #include "tools/inputs.h"
 #include "tools/profile.h"
 #include "tools/text.h"
-#include "tools/trace.h"
 
 namespace sardonyx::tools {
 namespace {
@@ -124,7 +124,8 @@ ExitStatus bench_command(const Options& options) {
   // In runs of its own, so that the observer's cost is in none of the figures above.
   std::optional<Profile> profile;
   if (options.profile) profile.emplace(model, program, inputs, options.max_memory, measured.runs());
-  if (options.trace) write_files({{*options.trace, trace_run(program, inputs, options.max_memory).text()}});
+  if (options.trace)
+    write_files({{*options.trace, chrome_trace(program, inputs, options.max_memory).text()}});
   (options.json ? print_json : print_text)(measured, profile);
   return ExitStatus::Success;
 }

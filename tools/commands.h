@@ -11,6 +11,7 @@ enum class ExitStatus { Success = 0, FoundDifference = 1, Refused = 2 };
 ExitStatus run_command(const Options& options);
 ExitStatus inspect_command(const Options& options);
 ExitStatus explain_command(const Options& options);
+ExitStatus compare_command(const Options& options);
 ExitStatus bench_command(const Options& options);
 ExitStatus conformance_command(const Options& options);
 ExitStatus operators_command(const Options& options);

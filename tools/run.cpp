@@ -12,9 +12,9 @@ namespace sardonyx::tools {
 namespace {
 
 // One loaded model, for one set of inputs or many.
-class ModelRunner {
+class LoadedRunner {
  public:
-  explicit ModelRunner(const Options& options)
+  explicit LoadedRunner(const Options& options)
       : options_(options),
         ranking_(options),
         model_(open_model(options)),
@@ -76,7 +76,7 @@ class ModelRunner {
 };
 
 // Says what is wrong with a file that cannot be run, and returns nothing.
-std::optional<Outputs> try_run(ModelRunner& runner, const FolderRun& run) {
+std::optional<Outputs> try_run(LoadedRunner& runner, const FolderRun& run) {
   try {
     return runner.run(run.arguments);
   } catch (const Error& error) {
@@ -94,7 +94,7 @@ std::string progress_bar(std::size_t done, std::size_t total) {
 }
 
 // One bad file does not stop the rest.
-void run_each(ModelRunner& runner, const std::vector<FolderRun>& runs) {
+void run_each(LoadedRunner& runner, const std::vector<FolderRun>& runs) {
   std::size_t failures = 0;
   for (std::size_t i = 0; i < runs.size(); ++i) {
     show_progress(fmt::format("{} {}", progress_bar(i, runs.size()), runs[i].file.filename().string()));
@@ -112,7 +112,7 @@ void run_each(ModelRunner& runner, const std::vector<FolderRun>& runs) {
 }  // namespace
 
 ExitStatus run_command(const Options& options) {
-  ModelRunner runner(options);
+  LoadedRunner runner(options);
   if (const std::vector<FolderRun> runs = runs_in_folder(runner.model(), options.inputs); runs.empty()) {
     runner.report(runner.run(options.inputs));
   } else {

@@ -1,62 +1,59 @@
 #include "tools/trace.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
-#include <chrono>
-
-#include "tools/step_log.h"
+#include <unordered_map>
 
 namespace sardonyx::tools {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-/// Times are microseconds from the start of the run.
-struct Slice {
-  Step step;
-  double start;
-  double end;
-};
-
-// A step is reported a moment after it ends, so its start is reckoned a little late. A viewer drops a Loop
-// that seems to begin in the middle of its body's first step.
-void add_enclosing(std::vector<Slice>& slices, Slice slice) {
-  for (auto earlier = slices.rbegin(); earlier != slices.rend() && earlier->end > slice.start; ++earlier)
-    slice.start = std::min(slice.start, earlier->start);
-  slices.push_back(std::move(slice));
+template <class T>
+void add_once(std::vector<T>& list, T item) {
+  if (std::ranges::find(list, item) == list.end()) list.push_back(item);
 }
 
-Json to_event(const Slice& slice) {
-  return Json::object({{"name", fmt::format("{}", fmt::join(title_words(slice.step), " "))},
-                       {"cat", slice.step.backend},
-                       {"ph", "X"},
-                       {"ts", slice.start},
-                       {"dur", slice.end - slice.start},
-                       {"pid", 1},
-                       {"tid", 1},
-                       {"args", Json::object(json_members(slice.step))}});
+void locate_steps(const Graph& graph, Trace& trace) {
+  std::unordered_map<std::string_view, std::size_t> position_of;
+  for (std::size_t i = 0; i < graph.nodes.size(); ++i) position_of[graph.nodes[i].name] = i;
+  trace.step_of_node.resize(graph.nodes.size());
+  trace.step_of_value.resize(graph.values.size());
+  for (std::size_t index = 0; index < trace.steps.size(); ++index) {
+    for (const std::string& name : trace.steps[index].step.nodes) {
+      const auto found = position_of.find(name);
+      if (found == position_of.end()) continue;
+      trace.steps[index].positions.push_back(found->second);
+      trace.step_of_node[found->second] = index;
+      for (const ValueId output : graph.nodes[found->second].outputs) {
+        if (output != kAbsent) trace.step_of_value[output] = index;
+      }
+    }
+  }
+}
+
+void connect_steps(const Graph& graph, Trace& trace) {
+  const auto add_reader = [&](ValueId value, std::optional<std::size_t> reader) {
+    if (value == kAbsent || !trace.step_of_value[value] || trace.step_of_value[value] == reader) return;
+    TracedStep& source = trace.steps[*trace.step_of_value[value]];
+    add_once(source.results, value);
+    if (reader) add_once(source.readers, *reader);
+  };
+  for (std::size_t position = 0; position < graph.nodes.size(); ++position) {
+    if (!trace.step_of_node[position]) continue;
+    for (const ValueId input : graph.nodes[position].inputs) add_reader(input, trace.step_of_node[position]);
+  }
+  for (const ValueId output : graph.outputs) add_reader(output, std::nullopt);
 }
 
 }  // namespace
 
-Json trace_run(const Program& program, const std::vector<NamedValue>& inputs, std::size_t max_memory) {
-  std::vector<Slice> slices;
-  Clock::time_point origin = Clock::now();
-  const auto record = [&](const Step& step, double milliseconds) {
-    const double end = std::chrono::duration<double, std::micro>(Clock::now() - origin).count();
-    add_enclosing(slices, {step, end - 1000 * milliseconds, end});
-  };
-  Session session = program.session({max_memory, record});
-  session.run(inputs);
-  slices.clear();
-  origin = Clock::now();
-  session.run(inputs);
-
-  std::vector<Json> events;
-  events.reserve(slices.size());
-  for (const Slice& slice : slices) events.push_back(to_event(slice));
-  return Json::object({{"traceEvents", Json::array(events)}, {"displayTimeUnit", "ms"}});
+Trace trace_run(const Model& model, const std::vector<NamedValue>& inputs, const ModelRunner& runner) {
+  Trace trace{with_unique_names(model)};
+  StepLog log;
+  const Outputs outputs = runner(trace.model, inputs, log.session_options(0).observer);
+  trace.outputs.assign(outputs.begin(), outputs.end());
+  for (const StepRecord& record : log.records()) trace.steps.push_back({record});
+  locate_steps(graph_of(trace.model), trace);
+  connect_steps(graph_of(trace.model), trace);
+  return trace;
 }
 
 }  // namespace sardonyx::tools
