@@ -14,6 +14,7 @@ namespace {
 constexpr int kMaxThreads = 1024;
 constexpr int kMaxInt = std::numeric_limits<int>::max();
 constexpr int kMaxRuns = 100'000'000;
+constexpr std::size_t kHelpIndent = 31;
 
 // An option with one argument, which may be repeated.
 CLI::Option* add_option(CLI::App& app, const std::string& names, const std::string& argument,
@@ -100,6 +101,13 @@ void add_model_and_inputs(CLI::App& app, Options& options) {
   add_execution_options(app, options);
 }
 
+void add_output_and_timeout(CLI::App& app, Options& options) {
+  add_option(app, "--output", "NAME", "Compute this value, not the model's outputs; may be repeated",
+             [&](const std::string& name) { options.fetched.push_back(name); });
+  add_option(app, "--timeout", "SECONDS", "Stop with an error after this long",
+             [&](const std::string& text) { options.timeout_seconds = parse_timeout(text); });
+}
+
 void add_run_options(CLI::App& app, Options& options) {
   add_model_and_inputs(app, options);
   add_text(app, "-o,--output-dir", "DIR", "Write output_0, output_1, ... to this folder",
@@ -109,7 +117,27 @@ void add_run_options(CLI::App& app, Options& options) {
       ->needs("-o");
   add_count(app, "--top", "Show only the N highest scores", 1, kMaxInt, options.top);
   add_text(app, "--labels", "FILE", "Class names, one on each line, for --top", options.labels);
+  app.add_flag("--check-finite", options.check_finite, "Name the first node to give NaN or infinity");
+  add_output_and_timeout(app, options);
   app.get_option("--seed")->needs("--random");
+}
+
+void add_explain_options(CLI::App& app, Options& options) {
+  add_model_and_inputs(app, options);
+  add_text(app, "--graph", "FILE", "Draw the steps, as .dot or (by Graphviz) .svg", options.graph_file);
+  add_output_and_timeout(app, options);
+}
+
+void add_compare_options(CLI::App& app, Options& options) {
+  add_model_and_inputs(app, options);
+  add_option(app, "--expect", "[NAME=]FILE",
+             "Another runtime's outputs, or a folder of them; may be repeated",
+             [&](const std::string& text) { options.expected.push_back(text); });
+  add_option(app, "--tolerance", "X",
+             "The error allowed, as a share of a tensor's largest value (default 1e-4)",
+             [&](const std::string& text) { options.tolerance = parse_tolerance(text); });
+  add_text(app, "--save-case", "DIR", "Write the step that differs as a test case", options.case_folder);
+  add_output_and_timeout(app, options);
 }
 
 void add_inspect_options(CLI::App& app, Options& options) {
@@ -160,7 +188,9 @@ std::vector<Command> commands() {
         "resnet.onnx cat.jpg --crop 0.875 --top 5 --labels labels.txt \\\n"
         "      --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225",
         "resnet.onnx photos/ --shape image=1,3,224,224 --top 1",
-        "bert.onnx --random --dim batch=2 --dim seq=128"}},
+        "bert.onnx --random --dim batch=2 --dim seq=128",
+        "model.onnx image.npy --output /layer1/Relu_output_0",
+        "model.onnx image.npy --check-finite --timeout 30"}},
       {"inspect",
        "Show a model's contents and shapes, without running it",
        add_inspect_options,
@@ -168,9 +198,15 @@ std::vector<Command> commands() {
        {"bert.onnx --dim seq=128", "unet.onnx --shape image=1,3,h,w --save shaped.onnx"}},
       {"explain",
        "Show which kernel runs each node, and why",
-       add_model_and_inputs,
+       add_explain_options,
        explain_command,
-       {"model.onnx --dim batch=8"}},
+       {"model.onnx --dim batch=8", "model.onnx --graph model.svg"}},
+      {"compare",
+       "Find the first step that gives a wrong result",
+       add_compare_options,
+       compare_command,
+       {"model.onnx image.npy --save-case bug", "model.onnx image.npy --expect logits.npy",
+        "model.onnx image.npy --output pooled --expect pooled.npy"}},
       {"bench",
        "Time a model",
        add_bench_options,
@@ -212,10 +248,12 @@ std::string suggest_argument(const CLI::App& app) {
 }  // namespace
 
 ExitStatus run_command_line(int argc, const char* const* argv) {
-  CLI::App app("Sardonyx runs, inspects and times ONNX models.", "sardonyx");
-  app.set_version_flag("--version", describe_build(), "Print the version and what this build has");
+  CLI::App app("Sardonyx runs, inspects, debugs and times ONNX models.", "sardonyx");
+  app.set_version_flag("--version", describe_build, "Print the version and what this build has");
   app.require_subcommand(0, 1);
   app.get_formatter()->enable_footer_formatting(false);
+  app.get_formatter()->column_width(kHelpIndent);
+  app.get_formatter()->right_column_width(kLineWidth - kHelpIndent);
 
   Options options;
   const std::vector<Command> table = commands();

@@ -7,6 +7,9 @@
 namespace sardonyx::tools {
 namespace {
 
+// A single coin falls the same way this often once in a million times.
+constexpr int kRunsToShowRandomness = 20;
+
 bool has_random_operator(const Graph& graph) {
   return std::ranges::any_of(graph.nodes, [](const Node& node) {
     const auto inside = [](const GraphPtr& subgraph) { return has_random_operator(*subgraph); };
@@ -52,10 +55,14 @@ class Comparer {
             !graph_.nodes[position].subgraphs().empty());
   }
 
-  // Dropout outside training and seeded operators are random in name only, so a second run decides.
+  // Dropout outside training and seeded operators are random in name only, so further runs decide.
   bool is_random(const Model& model, const std::vector<NamedValue>& inputs, const NamedValue& first) const {
-    return has_random_operator(graph_of(model)) &&
-           measure_deviation(backend_(model, inputs, {})[first.name], first.value, tolerance_).is_excessive();
+    if (!has_random_operator(graph_of(model))) return false;
+    for (int attempt = 0; attempt < kRunsToShowRandomness; ++attempt) {
+      const Value again = backend_(model, inputs, {})[first.name];
+      if (measure_deviation(again, first.value, tolerance_).is_excessive()) return true;
+    }
+    return false;
   }
 
   void compare_step(std::size_t index) {
@@ -111,14 +118,9 @@ class Comparer {
 Comparison compare_with_reference(const Model& model, const std::vector<NamedValue>& inputs,
                                   const ModelRunner& backend, const ModelRunner& reference,
                                   std::optional<double> tolerance) {
-  try {
-    Comparison comparison = Comparer(model, inputs, backend, reference, tolerance).run();
-    show_progress("");
-    return comparison;
-  } catch (...) {
-    show_progress("");
-    throw;
-  }
+  Comparison comparison = Comparer(model, inputs, backend, reference, tolerance).run();
+  show_progress("");
+  return comparison;
 }
 
 }  // namespace sardonyx::tools

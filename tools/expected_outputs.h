@@ -1,14 +1,22 @@
+// Another runtime's results, as `--expect` names them.
 #pragma once
 
-#include <string>
+#include <functional>
 #include <vector>
 
 #include "sardonyx/model.h"
+#include "tools/options.h"
 
 namespace sardonyx::tools {
 
-/// Reads another runtime's results, under the names of the outputs that they are for. Each argument is
-/// NAME=FILE, a FILE for the next output that is left, or a folder of output_0.npy, output_1.pb and so on.
-std::vector<NamedValue> read_expected_outputs(const Model& model, const std::vector<std::string>& arguments);
+struct ExpectedOutput {
+  ValueInfo declared;
+  /// Takes the type and shape of our own result.
+  std::function<Value(const ValueInfo&)> read;
+};
+
+/// Each argument is NAME=FILE, a FILE for the next output that is left, an archive with a member for each
+/// output, or a folder of output_0.npy, output_1.pb and so on. Outputs that none is for are left out.
+std::vector<ExpectedOutput> open_expected_outputs(const Model& model, const Options& options);
 
 }  // namespace sardonyx::tools

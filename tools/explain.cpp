@@ -155,7 +155,7 @@ void print_json(const Trace& trace) {
 }
 
 bool asks_for_svg(const std::filesystem::path& file) {
-  const std::string extension = file.extension();
+  const std::string extension = lower_case(file.extension().string());
   if (extension != ".svg" && extension != ".dot" && extension != ".gv") {
     invalid_input("--graph writes a .dot or .svg file, but got {:?}", file.string());
   }
@@ -173,7 +173,7 @@ ExitStatus explain_command(const Options& options) {
   complete_notes(trace);
   if (options.graph_file) {
     const std::string dot = draw_as_dot(trace, inputs);
-    write_files({{*options.graph_file, as_svg ? render_as_svg(dot) : dot}});
+    write_files({{*options.graph_file, as_svg ? render_as_svg(dot, watchdog) : dot}});
   }
   (options.json ? print_json : print_text)(trace);
   return ExitStatus::Success;

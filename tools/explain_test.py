@@ -31,3 +31,38 @@ def test_the_body_of_a_loop_is_listed_once(tmp_path):
     onnx.save(model(text), tmp_path / "model.onnx")
     steps = json_of("explain", tmp_path / "model.onnx")["steps"]
     assert [step["calls"] for step in steps if step["operators"] == ["Sin"]] == [5]
+
+
+def test_every_node_is_accounted_for(tmp_path):
+    text = """(float[n] x) => (float[n] y) {
+        two = Constant<value = float {2}>()  four = Mul(two, two)
+        size = Shape(x)  count = Cast<to = 1>(size)  scale = Div(four, count)
+        idle = Cos(x)  y = Mul(x, scale) }"""
+    onnx.save(model(text), tmp_path / "model.onnx")
+    report = json_of("explain", tmp_path / "model.onnx")
+    assert [step["nodes"] for step in report["steps"]] == [["y"]]
+    assert report["without_step"] == {
+        "constant": ["two", "four"],
+        "shape": ["size", "count", "scale"],
+        "unused": ["idle"],
+    }
+
+
+@pytest.mark.skipif("onednn" not in backends(), reason="the build has one backend")
+@pytest.mark.parametrize(
+    ("nodes", "backend", "reason"),
+    [
+        ("t = Det(x)  y = Neg(t)", "reference", "no fast kernel"),
+        ("d = Cast<to = 11>(x)  t = Softmax(d)  y = Neg(t)", "reference", "float64"),
+        ("t = NonZero(x)  y = Neg(t)", "reference", "known only at run time"),
+        ("t = MatMul(x, x)  a = Relu(t)  b = Softmax(t)  y = MatMul(a, b)", "onednn", "other nodes read"),
+        ("t = MatMul(x, x)  y = Det(t)", "onednn", "Det"),
+    ],
+)
+def test_a_node_that_is_slow_or_alone_has_a_reason(tmp_path, nodes, backend, reason):
+    onnx.save(model(f"(float[4,4] x) => (y) {{ {nodes} }}"), tmp_path / "model.onnx")
+    (step,) = [
+        step for step in json_of("explain", tmp_path / "model.onnx")["steps"] if step["nodes"] == ["t"]
+    ]
+    assert step["backend"] == backend
+    assert reason in step["note"]

@@ -7,30 +7,14 @@
 
 #include "conformance/compare.h"
 #include "core/convert.h"
+#include "core/error.h"
 #include "core/type_set.h"
-#include "ops/registry.h"
-#include "tools/console.h"
-#include "tools/json.h"
-#include "tools/node_walk.h"
 #include "tools/text.h"
 
 namespace sardonyx::tools {
 namespace {
 
 enum class Sought { NanOrInfinity, Nan };
-
-struct NonFinite {
-  double number;
-  Shape index;
-};
-
-struct FiniteFinding {
-  const Node* node;
-  ValueId output;
-  NonFinite element;
-  /// An input or a weight that has such an element already.
-  ValueId tainted_input;
-};
 
 // A NaN if there is one, since that says more than an infinity.
 std::optional<NonFinite> find_in_tensor(const Tensor& tensor, Sought sought) {
@@ -55,52 +39,28 @@ std::optional<NonFinite> find_in(const Value& value, Sought sought) {
   return std::nullopt;
 }
 
-std::optional<FiniteFinding> examine(const Node& node, const NodeWalk& walk, Sought sought) {
+std::optional<FiniteFinding> examine(const Graph& graph, const Node& node, const NodeWalk& walk,
+                                     Sought sought) {
   for (const ValueId output : node.outputs) {
     const auto element = output == kAbsent ? std::nullopt : find_in(walk.value(output), sought);
     if (!element) continue;
+    FiniteFinding finding{node.name, node.op_type, graph.name_of(output), *element};
     const Sought alike = std::isnan(element->number) ? Sought::Nan : Sought::NanOrInfinity;
     const auto tainted = std::ranges::find_if(
         node.inputs, [&](ValueId input) { return input != kAbsent && find_in(walk.value(input), alike); });
-    return FiniteFinding{&node, output, *element, tainted == node.inputs.end() ? kAbsent : *tainted};
+    if (tainted != node.inputs.end()) finding.tainted_input = graph.name_of(*tainted);
+    return finding;
   }
   return std::nullopt;
 }
 
-void print_finding(const Graph& graph, const FiniteFinding& finding) {
-  const auto& [node, output, element, tainted_input] = finding;
-  const char* kind = std::isnan(element.number) ? "NaN" : "infinity";
-  print_line(printable(fmt::format("The first {} comes from {}", kind, describe(graph, *node))));
-  print_line(fmt::format("  element {} of {:?} is {}", to_string(element.index), graph.name_of(output),
-                         std::isnan(element.number) ? "NaN" : fmt::to_string(element.number)));
-  if (tainted_input != kAbsent) {
-    print_line(fmt::format("  its input {:?} holds {} already", graph.name_of(tainted_input), kind));
-  }
-}
-
-void print_findings_as_json(const Graph& graph, const std::vector<FiniteFinding>& findings) {
-  std::vector<Json> entries;
-  entries.reserve(findings.size());
-  for (const auto& [node, output, element, tainted_input] : findings) {
-    entries.push_back(Json::object(
-        {{"node", node->name},
-         {"operator", node->op->name()},
-         {"output", graph.name_of(output)},
-         {"index", Json::array_of(element.index)},
-         {"value", element.number},
-         {"tainted_input", tainted_input == kAbsent ? Json(nullptr) : Json(graph.name_of(tainted_input))}}));
-  }
-  print_line(Json::object({{"not_finite", Json::array(entries)}}).text());
-}
-
 }  // namespace
 
-bool check_finite(const Model& model, const std::vector<NamedValue>& inputs, const Options& options,
-                  Watchdog& watchdog) {
-  ops::require_supported(graph_of(model));
+std::vector<FiniteFinding> find_non_finite_nodes(const Model& model, const std::vector<NamedValue>& inputs,
+                                                 const ModelRunner& runner) {
   const Model named = with_unique_names(model);
   const Graph& graph = graph_of(named);
-  NodeWalk walk(named, inputs, make_runner(options.compile, options.max_memory, watchdog));
+  NodeWalk walk(named, inputs, runner);
   std::vector<FiniteFinding> findings;
   for (const std::size_t position : walk.positions()) {
     const Node& node = graph.nodes[position];
@@ -113,17 +73,43 @@ bool check_finite(const Model& model, const std::vector<NamedValue>& inputs, con
     }
     // Like an initializer, a Constant node produces nothing: it may well be a Clip's bound.
     if (node.is("Constant")) continue;
-    const auto finding = examine(node, walk, findings.empty() ? Sought::NanOrInfinity : Sought::Nan);
+    const auto finding = examine(graph, node, walk, findings.empty() ? Sought::NanOrInfinity : Sought::Nan);
     if (finding) findings.push_back(*finding);
     if (finding && std::isnan(finding->element.number)) break;
   }
-  if (findings.empty()) return true;
-  if (options.json) {
-    print_findings_as_json(graph, findings);
-  } else {
-    for (const FiniteFinding& finding : findings) print_finding(graph, finding);
+  return findings;
+}
+
+std::vector<FiniteFinding> find_non_finite_outputs(const Outputs& outputs) {
+  std::vector<FiniteFinding> findings;
+  for (const auto& [name, value] : outputs) {
+    if (const auto element = find_in(value, Sought::NanOrInfinity))
+      findings.push_back({.output = name, .element = *element});
   }
-  return false;
+  return findings;
+}
+
+std::string finding_text(const FiniteFinding& finding) {
+  const auto& [node, op_type, output, element, tainted_input] = finding;
+  const bool is_nan = std::isnan(element.number);
+  const char* kind = is_nan ? "NaN" : "infinity";
+  std::string text =
+      node.empty() ? fmt::format("An output holds {}, though no node gives any when it runs alone", kind)
+                   : fmt::format("The first {} comes from node {:?} ({})", kind, node, printable(op_type));
+  text += fmt::format("\n  element {} of {:?} is {}", to_string(element.index), output,
+                      is_nan ? "NaN" : fmt::to_string(element.number));
+  if (tainted_input) text += fmt::format("\n  its input {:?} holds {} already", *tainted_input, kind);
+  return text;
+}
+
+Json finding_json(const FiniteFinding& finding) {
+  const auto& [node, op_type, output, element, tainted_input] = finding;
+  return Json::object({{"node", node.empty() ? nullptr : Json(node)},
+                       {"operator", node.empty() ? nullptr : Json(op_type)},
+                       {"output", output},
+                       {"index", Json::array_of(element.index)},
+                       {"value", element.number},
+                       {"tainted_input", tainted_input ? Json(*tainted_input) : nullptr}});
 }
 
 }  // namespace sardonyx::tools

@@ -62,17 +62,32 @@ pid_t start_dot(const ScratchFile& input, const ScratchFile& output) {
   return child;
 }
 
+bool ends_well(pid_t child, const Watchdog& watchdog) {
+  constexpr std::chrono::milliseconds kPause{10};
+  while (true) {
+    try {
+      watchdog.throw_if_stopped();
+    } catch (const Error&) {
+      kill(child, SIGKILL);
+      waitpid(child, nullptr, 0);
+      throw;
+    }
+    int status = 0;
+    if (const pid_t ended = waitpid(child, &status, WNOHANG); ended != 0)
+      return ended == child && status == 0;
+    std::this_thread::sleep_for(kPause);
+  }
+}
+
 }  // namespace
 
-std::string render_as_svg(const std::string& dot) {
+std::string render_as_svg(const std::string& dot, const Watchdog& watchdog) {
   const ScratchFile input(dot);
   const ScratchFile output("");
-  const pid_t child = start_dot(input, output);
-  int status = 0;
-  if (waitpid(child, &status, 0) != child || status != 0) {
+  std::string svg = ends_well(start_dot(input, output), watchdog) ? output.content() : "";
+  if (svg.empty())
     fail(ErrorKind::Io, "Graphviz's `dot` could not draw the graph; a .dot file does not need it");
-  }
-  return output.content();
+  return svg;
 }
 
 }  // namespace sardonyx::tools

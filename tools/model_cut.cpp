@@ -1,9 +1,12 @@
 #include "tools/model_cut.h"
 
+#include <algorithm>
 #include <unordered_map>
 
+#include "core/error.h"
 #include "loader/unique_names.h"
 #include "runtime/model_access.h"
+#include "tools/suggestion.h"
 
 namespace sardonyx::tools {
 namespace {
@@ -26,11 +29,25 @@ ConstantPtr without_lasting_copy(const ConstantPtr& constant) {
                                           [constant] { constant->release_pages(); });
 }
 
+// A node's name is let through, since `with_outputs` answers it with the name of the node's result.
+void require_known_name(const Graph& graph, const std::string& name) {
+  std::vector<std::string> values;
+  for (const GraphValue& value : graph.values) {
+    if (!value.declared.name.empty()) values.push_back(value.declared.name);
+  }
+  if (std::ranges::count(values, name) != 0 || std::ranges::count(graph.nodes, name, &Node::name) != 0)
+    return;
+  const std::string suggestion = did_you_mean(name, values);
+  invalid_input("--output: no value is named {:?}{}", name,
+                suggestion.empty() ? "; `sardonyx inspect` lists them" : suggestion);
+}
+
 }  // namespace
 
 const Graph& graph_of(const Model& model) { return ModelAccess::unwrap(model).graph; }
 
 Model with_fetched(const Model& model, const std::vector<std::string>& names) {
+  for (const std::string& name : names) require_known_name(graph_of(model), name);
   return names.empty() ? model : model.with_outputs(names);
 }
 

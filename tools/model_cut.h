@@ -14,7 +14,7 @@ namespace sardonyx::tools {
 const Graph& graph_of(const Model& model);
 
 /// `model.with_outputs(names)`, or without names the model itself. It keeps all inputs, so that files fill
-/// the same ones as ever.
+/// the same ones as ever. A mistyped name gets a suggestion.
 Model with_fetched(const Model& model, const std::vector<std::string>& names);
 
 /// Whether `with_outputs` found no use for the input. A run may leave it out.

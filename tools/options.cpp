@@ -78,4 +78,16 @@ std::size_t parse_memory_size(const std::string& argument) {
   invalid_input("--max-memory takes a size such as 512M or 2G, but got \"{}\"", argument);
 }
 
+double parse_timeout(const std::string& argument) {
+  const auto seconds = static_cast<double>(parse_number(argument).value_or(0));
+  if (std::isfinite(seconds) && seconds > 0) return seconds;
+  invalid_input("--timeout takes seconds, as in 30 or 0.5, but got \"{}\"", argument);
+}
+
+double parse_tolerance(const std::string& argument) {
+  const auto share = static_cast<double>(parse_number(argument).value_or(-1));
+  if (std::isfinite(share) && share >= 0) return share;
+  invalid_input("--tolerance takes a number from 0 up, as in 1e-3, but got \"{}\"", argument);
+}
+
 }  // namespace sardonyx::tools

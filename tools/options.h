@@ -25,7 +25,7 @@ struct Options {
   CompileOptions compile;
   std::size_t max_memory = 0;
 
-  // `run`, `explain` and `bench`.
+  // `run`, `explain`, `compare` and `bench`.
   /// Each is "FILE", "NAME=FILE" or "NAME=LITERAL".
   std::vector<std::string> inputs;
   TableOptions table;
@@ -77,5 +77,8 @@ Backend parse_backend(const std::string& argument);
 FileFormat parse_format(const std::string& argument);
 /// "4096", "512M", "1.5GB" or "2GiB". Every unit is a power of 1024.
 std::size_t parse_memory_size(const std::string& argument);
+/// In seconds, and more than 0.
+double parse_timeout(const std::string& argument);
+double parse_tolerance(const std::string& argument);
 
 }  // namespace sardonyx::tools

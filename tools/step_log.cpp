@@ -53,6 +53,15 @@ std::vector<std::string> title_words(const Step& step) {
   return words;
 }
 
+std::vector<std::string> node_words(const Step& step) {
+  std::vector<std::string> words;
+  for (const std::string& name : step.nodes) {
+    if (!words.empty()) words.back() += ',';
+    words.push_back(printable(name));
+  }
+  return words;
+}
+
 Json::Members json_members(const Step& step) {
   return {{"backend", step.backend},
           {"kernel", step.kernel},

@@ -51,6 +51,9 @@ class StepLog {
 /// "Conv + Relu [brg_conv_fwd:avx2]", as words to wrap.
 std::vector<std::string> title_words(const Step& step);
 
+/// "conv1, relu1", likewise.
+std::vector<std::string> node_words(const Step& step);
+
 Json::Members json_members(const Step& step);
 
 }  // namespace sardonyx::tools

@@ -20,10 +20,13 @@ std::atomic<bool> interrupted = false;
 Watchdog::Watchdog(std::optional<double> timeout_seconds) : timeout_seconds_(timeout_seconds) {
   interrupted = false;
   thread_ = std::thread([this] { watch(); });
+  // A shell starts its background jobs deaf to Ctrl-C, and they should stay so.
+  sigaction(SIGINT, nullptr, &previous_action_);
+  if (previous_action_.sa_handler == SIG_IGN) return;
   struct sigaction action{};
   action.sa_handler = [](int) { interrupted = true; };
   action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);  // A second Ctrl-C ends the process at once.
-  sigaction(SIGINT, &action, &previous_action_);
+  sigaction(SIGINT, &action, nullptr);
 }
 
 Watchdog::~Watchdog() {
@@ -76,7 +79,6 @@ void Watchdog::watch() {
     if (!reason || !may_exit_) continue;
     stop_.request_stop();
     if (++overdue < kTicksOfGrace) continue;
-    show_progress("");
     print_diagnostic("error", *reason);
     std::_Exit(static_cast<int>(ExitStatus::Refused));
   }

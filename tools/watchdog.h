@@ -28,10 +28,11 @@ class Watchdog {
 
   /// `session.run(inputs)`, but throws `ErrorKind::Cancelled` with the reason once there is one to stop.
   Outputs run(Session& session, const std::vector<NamedValue>& inputs);
+  /// The same check, for other work that takes long.
+  void throw_if_stopped() const;
 
  private:
   std::optional<std::string> reason_to_stop() const;
-  void throw_if_stopped() const;
   void set_may_exit(bool may_exit);
   void watch();
 
