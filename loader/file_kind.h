@@ -1,12 +1,18 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "loader/mapped_file.h"
 
 namespace sardonyx::loader {
 
-/// Whether the bytes start like text, and not like a web page.
+/// What a download leaves in place of the file that was wanted, and what to do about it: a Git LFS pointer or
+/// a web page. Empty for anything else.
+std::optional<std::string_view> describe_placeholder(Bytes bytes);
+
+/// Whether the bytes start like text, and not like a placeholder.
 bool is_plain_text(Bytes bytes);
 
 /// For bytes that did not parse as a model: what they are instead, and what to do about it.

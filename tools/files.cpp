@@ -23,9 +23,9 @@ namespace fs = std::filesystem;
 class Draft {
  public:
   explicit Draft(const fs::path& target)
-      // A device, a pipe or a link is written through, not replaced.
+      // A device, a pipe or a link is written through, not replaced. A folder so fails before any renaming.
       : target_(target),
-        in_place_(is_symlink(target) || is_other(target)),
+        in_place_(is_symlink(target) || is_other(target) || is_directory(target)),
         path_(in_place_ ? target : fs::path(fmt::format("{}.{}.partial", target.string(), getpid()))) {}
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;

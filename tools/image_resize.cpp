@@ -54,7 +54,8 @@ Tensor resize_axis(const Tensor& pixels, int axis, const std::vector<PixelBlend>
       for (int64_t i = 0; i < inner; ++i) {
         double sum = 0;
         for (int64_t k = 0; k < std::ssize(weights); ++k) sum += weights[k] * source[(first + k) * inner + i];
-        *next++ = std::clamp(sum, 0.0, 255.0);
+        // Pillow too rounds after each axis.
+        *next++ = std::clamp(std::round(sum), 0.0, 255.0);
       }
     }
   }

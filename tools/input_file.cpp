@@ -2,7 +2,10 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "core/error.h"
+#include "loader/file_kind.h"
 #include "loader/value_proto.h"
 #include "tools/files.h"
 #include "tools/fitting.h"
@@ -30,6 +33,7 @@ std::vector<InputData> open_npz(std::string_view bytes) {
   for (const auto& [name, content] : parse_zip(bytes)) {
     if (name == "[Content_Types].xml" || name == "mimetype" || name.starts_with("xl/"))
       unsupported("this is a spreadsheet or other document; save it as CSV");
+    if (name.ends_with("/data.pkl")) unsupported("this is a PyTorch file; save the tensor with numpy.save");
     try {
       members.push_back(data_of(parse_npy(content), name.substr(0, name.rfind(".npy"))));
     } catch (const Error& error) {
@@ -39,11 +43,15 @@ std::vector<InputData> open_npz(std::string_view bytes) {
   return members;
 }
 
-// A table's title can start with a bracket too, but its last row does not end with one.
+// A table's title can be in brackets too, as in "[mm]", but then the brackets close on its first line and the
+// file goes on. JSON that was cut short must not pass for a column of numbers under the title "[".
 bool is_json(const std::string& path, std::string_view text) {
+  if (has_extension(path, ".json")) return true;
   text = trim(text, " \t\n");
-  if (has_extension(path, ".json") && text.find_first_of("[{\"") == 0) return true;
-  return text.find_first_of("[{") == 0 && (text.ends_with(']') || text.ends_with('}'));
+  if (text.find_first_of("[{") != 0) return false;
+  const std::string_view first_line = text.substr(0, text.find('\n'));
+  const auto count = [&](char bracket) { return std::ranges::count(first_line, bracket); };
+  return count('[') + count('{') > count(']') + count('}') || text.ends_with(']') || text.ends_with('}');
 }
 
 // Empty for a file that can only be a .pb, which has no signature.
@@ -54,10 +62,13 @@ std::optional<std::vector<InputData>> open_content(const std::string& path, std:
   if (bytes.starts_with(kNpyMagic)) return {{data_of(parse_npy(bytes))}};
   if (is_zip(bytes)) return open_npz(bytes);
   if (is_image(bytes)) {
-    return {{{.read = [file = std::move(bytes), image = options.image](const ValueInfo& input) {
+    auto read = [file = std::move(bytes), image = options.image](const ValueInfo& input) {
       return read_image(file, input, image);
-    }}}};
+    };
+    return {{{.read = std::move(read), .is_image = true}}};
   }
+  if (const auto placeholder = loader::describe_placeholder(std::as_bytes(std::span(bytes))))
+    invalid_input("this is not data but {}", *placeholder);
   std::optional<std::string> text = decode_text(bytes);
   if (!text) return std::nullopt;
   if (is_json(path, *text)) return open_json(*text);
@@ -70,7 +81,8 @@ Value read_proto(const std::string& path, const ValueType& expected) {
   try {
     return read_value_proto(path, expected).value;
   } catch (const Error& error) {
-    if (has_extension(path, ".pb") || error.kind() == ErrorKind::LimitExceeded) throw;
+    const bool is_about_content = error.kind() != ErrorKind::Io && error.kind() != ErrorKind::LimitExceeded;
+    if (has_extension(path, ".pb") || !is_about_content) throw;
     unsupported("{}: this is not a .npy file, nor .npz, .pb, JSON, CSV or an image in a known format", path);
   }
 }
@@ -124,14 +136,18 @@ std::vector<InputData> open_input_file(const std::string& path, const Options& o
   }}};
 }
 
-Value read_input_file(const std::string& path, const ValueInfo& input, const Options& options) {
-  const std::vector<InputData> entries = open_input_file(path, options);
+InputData open_member(const std::string& path, const std::string& name, const Options& options) {
+  std::vector<InputData> entries = open_input_file(path, options);
   std::vector<std::string> names;
-  for (const auto& [name, read] : entries) {
-    if (entries.size() == 1 || name == input.name) return read(input);
-    names.push_back(name.value_or(""));
+  for (InputData& entry : entries) {
+    if (entries.size() == 1 || entry.name == name) return std::move(entry);
+    names.push_back(entry.name.value_or(""));
   }
-  invalid_input("{}: no member is named {:?}; the members are {}", path, input.name, names);
+  invalid_input("{}: no member is named {:?}; the members are {}", path, name, names);
+}
+
+Value read_input_file(const std::string& path, const ValueInfo& input, const Options& options) {
+  return open_member(path, input.name, options).read(input);
 }
 
 bool is_literal(const std::string& text) {
@@ -140,11 +156,11 @@ bool is_literal(const std::string& text) {
          !std::filesystem::exists(text, too_long_for_a_name);
 }
 
-Value read_literal(const std::string& text, const ValueInfo& input) {
+InputData open_literal(const std::string& text) {
   // In quotes, a number may also be ".5" or "inf", which JSON lacks.
   const std::string json = parse_number(text) ? '"' + text + '"' : text;
   const std::string source = fmt::format("the literal {:.{}}", text, kLineWidth / 2);
-  return from_source(source, with_errors_in(source, [&] { return open_json(json); })).front().read(input);
+  return from_source(source, with_errors_in(source, [&] { return open_json(json); })).front();
 }
 
 }  // namespace sardonyx::tools

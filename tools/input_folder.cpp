@@ -16,7 +16,8 @@ std::vector<fs::path> list_files(const fs::path& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     // A broken link is kept, so that it is reported in its turn.
     std::error_code broken_link;
-    if (entry.is_directory(broken_link) || entry.path().filename().string().starts_with('.')) continue;
+    if (entry.exists(broken_link) && !entry.is_regular_file(broken_link)) continue;
+    if (entry.path().filename().string().starts_with('.')) continue;
     files.push_back(entry.path());
   }
   if (error) fail(ErrorKind::Io, "{}: cannot list the folder: {}", folder.string(), error.message());

@@ -15,7 +15,7 @@ struct FolderRun {
   std::vector<std::string> arguments;
 };
 
-/// In the order of the files' names, without hidden files and inner folders. Empty if no argument is a
+/// In the order of the files' names, without hidden files, pipes and inner folders. Empty if no argument is a
 /// folder.
 std::vector<FolderRun> runs_in_folder(const Model& model, const std::vector<std::string>& arguments);
 

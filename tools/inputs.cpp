@@ -15,15 +15,15 @@ namespace {
 struct Binding {
   ValueInfo input;
   bool has_initializer;
-  std::function<Value(const ValueInfo&)> read;
+  InputData data;
 
-  bool is_open() const { return !has_initializer && !read; }
+  bool is_open() const { return !has_initializer && !data.read; }
 };
 
 // One line for each input that has no initializer.
 std::string list_inputs(const std::vector<Binding>& bindings) {
   std::string text;
-  for (const auto& [input, has_initializer, read] : bindings) {
+  for (const auto& [input, has_initializer, data] : bindings) {
     if (has_initializer) continue;
     text += fmt::format("\n  {:?}: {} {}", input.name, to_string(input.type),
                         input.shape ? to_string(*input.shape) : "of any shape");
@@ -48,14 +48,15 @@ bool bind_by_name(const InputData& data, std::vector<Binding>& bindings) {
   const auto named =
       std::ranges::find_if(bindings, [&](const Binding& binding) { return binding.input.name == data.name; });
   if (named == bindings.end()) return false;
-  if (named->read) invalid_input("input \"{}\" is given twice", named->input.name);
-  named->read = data.read;
+  if (named->data.read) invalid_input("input \"{}\" is given twice", named->input.name);
+  named->data = data;
   return true;
 }
 
 // Returns what is to be bound by position. That includes the members that `numpy.savez` had no names for.
 std::vector<InputData> bind_members(const std::string& path, const Options& options,
                                     std::vector<Binding>& bindings) {
+  if (is_literal(path)) return {open_literal(path)};
   std::error_code no_such_path;
   if (const std::size_t equals = path.find('=');
       equals != std::string::npos && !std::filesystem::exists(path, no_such_path)) {
@@ -77,6 +78,12 @@ std::vector<InputData> bind_members(const std::string& path, const Options& opti
   return nameless;
 }
 
+bool is_any_set(const ImageOptions& image) {
+  const ImageOptions unset;
+  return image.scale || image.crop || image.bicubic || image.bgr || image.mean != unset.mean ||
+         image.deviation != unset.deviation;
+}
+
 std::vector<Binding> bind_arguments(const Model& model, const Options& options) {
   std::vector<Binding> bindings = empty_bindings(model);
   std::vector<std::pair<std::string, InputData>> nameless;
@@ -87,10 +94,10 @@ std::vector<Binding> bind_arguments(const Model& model, const Options& options) 
         nameless.emplace_back(argument, data);
       continue;
     }
-    const auto read = [source = split.source, &options](const ValueInfo& input) {
-      return is_literal(source) ? read_literal(source, input) : read_input_file(source, input, options);
-    };
-    bind_by_name({split.name, read}, bindings);
+    InputData data = is_literal(split.source) ? open_literal(split.source)
+                                              : open_member(split.source, *split.name, options);
+    data.name = split.name;
+    bind_by_name(data, bindings);
   }
   for (const auto& [path, data] : nameless) {
     const auto open = std::ranges::find_if(bindings, &Binding::is_open);
@@ -98,8 +105,11 @@ std::vector<Binding> bind_arguments(const Model& model, const Options& options) 
       invalid_input("no input is left for {} (to run many files, name their folder); {}", path,
                     list_inputs(bindings));
     }
-    open->read = data.read;
+    open->data = data;
   }
+  const auto has_image = [](const Binding& binding) { return binding.data.is_image; };
+  if (is_any_set(options.image) && std::ranges::none_of(bindings, has_image))
+    print_diagnostic("warning", "no input is an image, so the options for images are not applied");
   return bindings;
 }
 
@@ -125,9 +135,9 @@ std::vector<NamedValue> gather_inputs(const Model& model, const Options& options
   const std::vector<Binding> bindings = bind_arguments(model, options);
   RandomInputs random(model.inputs(), options);
   std::vector<NamedValue> values;
-  for (const auto& [input, has_initializer, read] : bindings) {
-    if (!read) continue;
-    values.push_back({input.name, read(with_sizes(input, options.sizes))});
+  for (const auto& [input, has_initializer, data] : bindings) {
+    if (!data.read) continue;
+    values.push_back({input.name, data.read(with_sizes(input, options.sizes))});
     random.learn_sizes(input, values.back().value);
   }
   for (const Binding& binding : bindings) {

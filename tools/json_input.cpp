@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <memory>
 #include <set>
 
@@ -15,15 +16,36 @@ namespace {
 
 using nlohmann::json;
 
+// Python writes NaN, Infinity and -Infinity bare, which JSON does not allow.
+std::string quote_non_finite(std::string_view text) {
+  std::string quoted;
+  bool in_string = false;
+  while (!text.empty()) {
+    std::size_t length = in_string && text.starts_with('\\') ? 2 : 1;
+    if (text.starts_with('"')) in_string = !in_string;
+    std::string_view quote;
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (in_string || !text.starts_with(word)) continue;
+      length = word.size();
+      quote = "\"";
+    }
+    quoted.append(quote).append(text.substr(0, length)).append(quote);
+    text.remove_prefix(std::min(length, text.size()));
+  }
+  return quoted;
+}
+
 json parse_document(std::string_view text) {
   std::set<std::string> names;
-  const auto refuse_repeated_name = [&](int depth, json::parse_event_t event, const json& parsed) {
+  const auto check = [&](int depth, json::parse_event_t event, const json& parsed) {
+    if (depth > 0 && event == json::parse_event_t::object_start)
+      invalid_input("it has an object inside another value; give nested lists, or one object of them");
     if (depth == 1 && event == json::parse_event_t::key && !names.insert(parsed.get<std::string>()).second)
       invalid_input("the name {} appears twice", parsed.dump());
     return true;
   };
   try {
-    return json::parse(text, refuse_repeated_name);
+    return json::parse(quote_non_finite(text), check);
   } catch (const json::exception& error) {
     // Without the library's code for the error, as in "[json.exception.parse_error.101] ".
     const std::string_view message = error.what();
@@ -68,8 +90,7 @@ std::optional<long double> number_in(const json& element) {
 }
 
 std::string describe(const json& element) {
-  if (element.is_structured()) return element.is_array() ? "a list" : "an object";
-  return fmt::format("{:.{}}", element.dump(), kLineWidth / 2);
+  return element.is_array() ? "a list" : fmt::format("{:.{}}", element.dump(), kLineWidth / 2);
 }
 
 Tensor read_lists(const json& lists, const ValueInfo& input) {

@@ -9,7 +9,7 @@
 
 namespace sardonyx::tools {
 
-/// A number may be in quotes, which is how "nan" and "inf" are written.
+/// A number may be in quotes, as "nan" and "inf" are. Python's bare NaN and Infinity are read too.
 std::vector<InputData> open_json(std::string_view text);
 
 }  // namespace sardonyx::tools

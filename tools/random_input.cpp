@@ -11,6 +11,7 @@
 #include "core/error.h"
 #include "core/run_context.h"
 #include "core/type_set.h"
+#include "tools/suggestion.h"
 
 namespace sardonyx::tools {
 
@@ -36,13 +37,14 @@ RandomInputs::RandomInputs(const std::vector<ValueInfo>& inputs, const Options& 
     }
   }
   for (const auto& [name, shape] : sizes_.shapes) {
-    if (!names.contains(name))
-      invalid_input("--shape: no input is named {:?}; the inputs are {}", name, names);
+    if (names.contains(name)) continue;
+    invalid_input("--shape: no input is named {:?}{}; the inputs are {}", name,
+                  did_you_mean(name, {names.begin(), names.end()}), names);
   }
   for (const auto& [symbol, size] : sizes_.dims) {
-    if (!symbols.contains(symbol)) {
-      invalid_input("--dim: no input has a size named {:?}; the named sizes are {}", symbol, symbols);
-    }
+    if (symbols.contains(symbol)) continue;
+    invalid_input("--dim: no input has a size named {:?}{}; the named sizes are {}", symbol,
+                  did_you_mean(symbol, {symbols.begin(), symbols.end()}), symbols);
   }
 }
 

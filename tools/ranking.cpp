@@ -73,19 +73,18 @@ void Ranking::require_scores(const Outputs& outputs) const {
 }
 
 std::string Ranking::table(const std::vector<ClassScore>& best, std::string_view indent) const {
-  const auto label_of = [&](std::int64_t index) {
-    return labels_.empty() ? "" : printable(labels_[index]) + "  ";
-  };
   std::size_t index_width = 0;
-  std::size_t label_width = 0;
+  std::size_t score_width = 0;
   for (const auto& [index, score] : best) {
-    index_width = std::max(index_width, std::to_string(index).size());
-    label_width = std::max(label_width, label_of(index).size());
+    index_width = std::max(index_width, fmt::formatted_size("{}", index));
+    score_width = std::max(score_width, fmt::formatted_size("{:.6g}", score));
   }
   std::string text;
   for (const auto& [index, score] : best) {
-    text += fmt::format("\n{}{:>{}}  {:{}}{:.6g}", indent, index, index_width, label_of(index), label_width,
-                        score);
+    const std::string lead =
+        fmt::format("{}{:{}}  {:<{}.6g}  ", indent, index, index_width, score, score_width);
+    const std::string line = labels_.empty() ? lead : wrap(lead, words_of(printable(labels_[index])));
+    text.append("\n").append(line, 0, line.find_last_not_of(' ') + 1);
   }
   return text;
 }

@@ -1,8 +1,8 @@
 // A classifier's highest scores, as `--top` shows them:
 //
 //   logits: float32 [1, 1000]
-//     281  tabby         9.1204
-//     285  Egyptian cat  7.5312
+//     281  9.1204  tabby
+//     285  7.5312  Egyptian cat
 #pragma once
 
 #include <string>

@@ -18,6 +18,7 @@ namespace {
 constexpr int64_t kShownElements = 10;
 constexpr int64_t kShownItems = 4;
 constexpr int64_t kShownRows = 16;
+constexpr std::size_t kShownLetters = 60;
 
 template <ComputeType T>
 T element_at(const Tensor& tensor, int64_t offset) {
@@ -26,11 +27,19 @@ T element_at(const Tensor& tensor, int64_t offset) {
   return value;
 }
 
-std::string format_number(double number) { return fmt::format("{:.6g}", number); }
+// The sign of a NaN means nothing, and differs between CPUs.
+std::string format_number(double number) {
+  return std::isnan(number) ? "nan" : fmt::format("{:.6g}", number);
+}
 std::string format_number(std::integral auto number) { return std::to_string(number); }
 
+std::string format_string(const std::string& text) {
+  const std::string start = fmt::format("{:.{}}", text, kShownLetters);
+  return fmt::format("{:?}{}", start, start.size() < text.size() ? "..." : "");
+}
+
 std::string format_element(const Tensor& tensor, int64_t offset) {
-  if (tensor.type() == ElementType::String) return fmt::format("{:?}", tensor.data<std::string>()[offset]);
+  if (tensor.type() == ElementType::String) return format_string(tensor.data<std::string>()[offset]);
   if (tensor.type() == ElementType::Bool) return fmt::format("{}", tensor.data<bool>()[offset]);
   if (kComplex.contains(tensor.type())) {
     const Tensor parts = conformance::complex_parts(tensor);

@@ -101,10 +101,21 @@ void refuse_numbered_header(const CsvRows& rows) {
       rows.front().line, rows.front().line - 1);
 }
 
+// pandas and R number the rows, in a first column that has no name.
+void refuse_row_numbers(const CsvRows& rows) {
+  if (rows.size() < 2 || !rows[0].cells.front().empty() || rows[0].cells.back().empty()) return;
+  if (rows[1].cells.front() != "0" && rows[1].cells.front() != "1") return;
+  if (is_data(rows[0]) && rows[0].cells[1] != "0") return;
+  invalid_input(
+      "line {}: the first column has no name and seems to number the rows; save the table without it",
+      rows[0].line);
+}
+
 // Removes the titles and the header, and returns how many columns the header names. 0 if there is none.
 std::ptrdiff_t drop_heading(CsvRows& rows) {
   const auto first = std::ranges::find_if(rows, is_data);
   if (first == rows.end()) invalid_input("this is text, but no line of it is a row of numbers");
+  refuse_row_numbers(rows);
   std::ptrdiff_t names = 0;
   if (first != rows.begin()) {
     names = std::ssize(first[-1].cells) - std::ranges::count(first[-1].cells, "");

@@ -2,9 +2,11 @@
 
 import hashlib
 import itertools
+import json
 from pathlib import Path
 
 import numpy as np
+import onnx
 from onnx import NodeProto, TensorProto, helper
 
 from odd_files.catalog import Catalog
@@ -202,28 +204,38 @@ def odd_layouts(s: Catalog) -> None:
         files={"Mes modèles/poids é.bin": W.tobytes()},
     )
     s.runs("upper_case_extension", "The extension is .ONNX.", scale(), path="MODEL.ONNX")
+    for form in ("onnxtxt", "textproto", "json"):
+        text = onnx.serialization.registry.get(form).serialize_proto(scale())
+        s.runs(f"text_{form}", f"What onnx.save writes for a .{form} name.", text, path=f"model.{form}")
 
 
 def saved_inputs(s: Catalog) -> None:
     """The same input as different tools save it."""
+    # The shortest decimals that read back as the same float32.
+    decimals = X.astype(str)
+    lists = decimals.astype(np.float64).tolist()
+    windows_json = "\ufeff" + json.dumps(lists, indent=2).replace("\n", "\r\n") + "\r\n"
+    csv = "".join(",".join(row) + "\n" for row in decimals)
+    european = csv.replace(",", ";").replace(".", ",")
     for name, why, suffix, data in [
         ("npy_plain", "The baseline for this group.", "npy", npy(X)),
         ("npy_fortran", "Column-major, as after a transpose.", "npy", npy(np.asfortranarray(X))),
         ("npy_big_endian", "Big-endian floats.", "npy", npy(X.astype(">f4"))),
         ("npy_version_2", "Format 2.0 has a four-byte header length.", "npy", npy(X, (2, 0))),
         ("npy_version_3", "Format 3.0 has a header in UTF-8.", "npy", npy(X, (3, 0))),
-        (
-            "npy_float64",
-            "numpy's default type for a float32 input.",
-            "npy",
-            npy(X.astype(str).astype(np.float64)),
-        ),
+        ("npy_float64", "numpy's default type for a float32 input.", "npy", npy(np.array(lists))),
         (
             "tensor_proto",
             "A TensorProto, as in ONNX test data.",
             "pb",
             tensors(features=X)[0].SerializeToString(),
         ),
+        ("json", "Nested lists.", "json", json.dumps(lists).encode()),
+        ("json_bom_crlf", "Nested lists from a Windows editor.", "json", windows_json.encode()),
+        ("csv_plain", "One row on each line.", "csv", csv.encode()),
+        ("csv_header", "A header row comes first.", "csv", f"width,height,depth\n{csv}".encode()),
+        ("csv_semicolons", "Semicolons with decimal commas.", "csv", european.encode()),
+        ("csv_blank_lines", "Blank lines at the end.", "csv", f"{csv}\n\n".encode()),
     ]:
         s.runs(name, why, scale(), inputs={"features": (f"input.{suffix}", data)})
     s.runs(

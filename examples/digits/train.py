@@ -1,4 +1,4 @@
-"""Trains the bundled digit classifier, and writes digits.onnx and sample.npy beside this script."""
+"""Trains the bundled digit classifier, and writes digits.onnx and a sample image beside this script."""
 
 import warnings
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
+from PIL import Image
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from torch import nn
@@ -62,6 +63,11 @@ def export(network: nn.Module, sample: torch.Tensor, file: Path) -> None:
     onnx.save(model, file)
 
 
+def save_sample(image: torch.Tensor) -> None:
+    np.save(HERE / "sample.npy", image[None].numpy())
+    Image.fromarray((image[0] * 255).round().byte().numpy()).save(HERE / "sample.png")
+
+
 def main() -> None:
     torch.manual_seed(SEED)
     torch.set_num_threads(1)  # The order of the sums, and so the weights, depend on the number of threads.
@@ -77,8 +83,8 @@ def main() -> None:
     print(f"held-out accuracy: {correct} of {len(held_out_labels)} ({correct / len(held_out_labels):.1%})")
 
     export(network, held_out_images[:1], HERE / "digits.onnx")
-    np.save(HERE / "sample.npy", held_out_images[:1].numpy())
-    print(f"sample.npy shows a {int(held_out_labels[0])}")
+    save_sample(held_out_images[0])
+    print(f"the sample shows a {int(held_out_labels[0])}")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import accuracy, bench, cache, command, placement, report, sections, shapes, targets
+from . import accuracy, bench, cache, command, photos, placement, report, sections, shapes, targets
 from .catalog import MODELS, Model
 from .sections import SECTIONS
 
@@ -77,6 +77,8 @@ def _check(sardonyx: command.Sardonyx, models: list[Model], backend: str | None)
     failures = accuracy.check(sardonyx, models, backends)
     if "onednn" in backends and (core := [model for model in models if model.core]):
         failures += placement.check(sardonyx, core)
+    if photos.CLASSIFIER in models:
+        failures += photos.check(sardonyx, backends[-1])
     if neural := [model for model in models if model.neural]:
         failures += shapes.check(sardonyx, neural)
     return failures

@@ -1,0 +1,158 @@
+"""Which file goes to which input: archives, folders, mistyped names and files that are not data."""
+
+import io
+import json
+import os
+import pty
+import subprocess
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from command import BINARY, DIGITS, call, json_of, refusal_of
+from echo_model import HEADER, Echo
+
+MODEL = "subtract.onnxtxt"
+FIVE, TWO = np.array([5], np.float32), np.array([2], np.float32)
+
+
+@pytest.fixture(autouse=True)
+def in_folder_with_model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    graph = "g (float[n] price, float[n] discount) => (float[n] y) { y = Sub(price, discount) }"
+    Path(MODEL).write_text(HEADER + graph)
+
+
+def difference(*arguments):
+    return json_of("run", MODEL, *arguments)["outputs"][0]["values"]
+
+
+def archive(members, compression=zipfile.ZIP_STORED):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", compression) as file:
+        for name in members:
+            file.writestr(name, "content")
+    return buffer.getvalue()
+
+
+def folder_of(**contents):
+    Path("many").mkdir()
+    for name, content in contents.items():
+        Path("many", name).write_text(content)
+    return "many"
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_npz_members_go_by_name_or_else_in_order(save):
+    save("named", discount=TWO, price=FIVE)
+    save("nameless", FIVE, TWO)
+    assert difference("named.npz") == difference("nameless.npz") == [3]
+    assert difference("price=[9]", "discount=named.npz") == [7]
+
+
+def test_only_member_feeds_the_input_that_it_is_given_to():
+    np.savez("one", data=FIVE)
+    assert difference("price=one.npz", "discount=2") == [3]
+    assert 'one.npz: no input is named "data"' in refusal_of("run", MODEL, "one.npz")
+
+
+def test_spare_member_is_warned_of():
+    Path("all.json").write_text('{"price": [5], "discount": [2], "label": 1}')
+    result = call("run", MODEL, "all.json")
+    assert result.stderr == 'warning: all.json: no input is named "label", so that member is not used\n'
+    assert "values   3\n" in result.stdout
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_damaged_npz_is_refused(save, tmp_path):
+    save("whole", x=np.arange(100, dtype=np.float32))
+    whole, echo = Path("whole.npz").read_bytes(), Echo(tmp_path, "float[n]")
+    flipped = whole[:200] + bytes([whole[200] ^ 1]) + whole[201:]
+    for content in (whole[:4], whole[:200], whole[:-10], whole[:100] + whole[110:], flipped):
+        assert "truncated or damaged" in echo.refusal("x.npz", content)
+
+
+NOT_DATA = {
+    "Git LFS pointer": "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 384\n",
+    "HTML page": "\n<!DOCTYPE html>\n<html>\n404\n</html>\n",
+    "PyTorch file": archive(["tensor/data.pkl", "tensor/data/0"]),
+    "save it as CSV": archive(["[Content_Types].xml", "xl/workbook.xml"]),
+    'member "notes.txt"': archive(["notes.txt"]),
+    "other than deflate": archive(["x.npy"], zipfile.ZIP_BZIP2),
+    "known format": b"GIF89a\1\0\1\0\x80\0\0",
+}
+
+
+@pytest.mark.parametrize("words", NOT_DATA)
+def test_what_is_not_data_is_called_what_it_is(words, tmp_path):
+    assert words in Echo(tmp_path, "float[n]").refusal("x.npy", NOT_DATA[words])
+
+
+def test_file_can_be_a_pipe():
+    arguments = [BINARY, "run", MODEL, "/dev/stdin", "discount=2"]
+    assert "values   3\n" in subprocess.run(arguments, input="5\n", capture_output=True, text=True).stdout
+
+
+def test_options_for_images_are_not_dropped_in_silence():
+    assert "no input is an image" in call("run", MODEL, "5", "2", "--mean", "0.5").stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "meant"),
+    [
+        (["rnu", DIGITS], "run"),
+        (["run", DIGITS, "--thraeds", "2"], "--threads"),
+        (["run", DIGITS, "--label=names.txt"], "--labels"),
+        (["run", DIGITS, "imgae=x.npy"], "image"),
+        (["run", DIGITS, "--random", "--shape", "Image=1,1,8,8"], "image"),
+        (["run", DIGITS, "--random", "--dim", "bach=2"], "batch"),
+    ],
+)
+def test_mistyped_name_gets_a_suggestion(arguments, meant):
+    assert f'(did you mean "{meant}"?)' in refusal_of(*arguments)
+
+
+def test_unlike_name_gets_no_suggestion():
+    assert "did you mean" not in refusal_of("run", DIGITS, "tokens=x.npy")
+
+
+def test_folder_is_run_file_by_file():
+    folder = folder_of(**{"b.csv": "7\n", "a.json": "[5]", ".hidden": "junk"})
+    Path(folder, "inner").mkdir()
+    os.mkfifo(Path(folder, "pipe"))
+    result = call("run", MODEL, "price=[10]", f"discount={folder}", "--json", "-o", "out")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert [json.loads(line)["input"] for line in result.stdout.splitlines()] == ["many/a.json", "many/b.csv"]
+    assert [np.load(f"out/{name}/output_0.npy").item() for name in ("a.json", "b.csv")] == [5, 3]
+
+
+def test_bad_file_does_not_stop_a_folder():
+    result = call("run", MODEL, folder_of(a="5", b="oops", c="7"), "discount=2")
+    assert result.returncode == 2
+    assert (
+        result.stdout == "== many/a\ny: float32 [1]\n  values   3\n== many/c\ny: float32 [1]\n  values   5\n"
+    )
+    assert result.stderr.startswith("error: many/b: ")
+    assert result.stderr.endswith("error: 1 of 3 files could not be run\n")
+
+
+def test_empty_folder_and_two_folders_are_refused():
+    assert "many: the folder has no files" in refusal_of("run", MODEL, folder_of(), "discount=2")
+    Path("many/a").write_text("5")
+    assert "only one input can be a folder" in refusal_of("run", MODEL, "many", "many")
+
+
+def test_terminal_shows_progress_and_clears_it():
+    screen, terminal = pty.openpty()
+    arguments = [BINARY, "run", MODEL, folder_of(a="5", b="7"), "discount=2"]
+    subprocess.run(arguments, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
+    os.write(terminal, b"end")
+    shown = b""
+    while not shown.endswith(b"end"):
+        shown += os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
+    assert b"[###############...............] 1/2 b" in shown
+    assert shown.endswith(b"\r\x1b[Kend")

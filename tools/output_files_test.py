@@ -1,0 +1,139 @@
+"""What `run` shows and saves."""
+
+import json
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+from case_files import model
+from command import BINARY, json_of, output_of, refusal_of
+from echo_model import Echo
+
+SCORES = "x=[0.25, 2, -1, 2]"
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def classifier(tmp_path):
+    return Echo(tmp_path, "float[n,4]").model
+
+
+@pytest.fixture
+def two_outputs():
+    proto = model("(float[n] x) => (int64[1] size, float[n] y) { size = Shape(x) y = Neg(x) }")
+    proto.graph.output[1].name = proto.graph.node[1].output[0] = "../y"
+    onnx.save(proto, "model.onnx")
+    return "model.onnx"
+
+
+def labels(content):
+    Path("labels.txt").write_bytes(content.encode() if isinstance(content, str) else content)
+    return "--labels", "labels.txt"
+
+
+def test_top_keeps_ties_in_order_and_puts_nan_last(classifier):
+    assert output_of("run", classifier, SCORES, "--top", "2") == "y: float32 [1, 4]\n  1  2\n  3  2\n"
+    (best,) = json_of("run", classifier, "x=[NaN, -1, 3, 0]", "--top", "9")["outputs"][0]["top"]
+    assert [entry["index"] for entry in best] == [2, 3, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "ant\nhoney bee\n\ndog\n\n",
+        "\ufeffant\r\nhoney bee\r\n\r\ndog",
+        "ant\nhoney bee\n\ndog\n".encode("utf-16"),
+        '[\n "ant", "honey bee", "", "dog"]',
+    ],
+)
+def test_labels(classifier, content):
+    lines = output_of("run", classifier, SCORES, *labels(content)).splitlines()
+    assert lines[1:] == ["  1  2     honey bee", "  3  2     dog", "  0  0.25  ant", "  2  -1"]
+
+
+def test_each_row_is_ranked(classifier):
+    arguments = ("run", classifier, "x=[[1,0,0,0],[0,0,2,0]]", "--top", "1", *labels("[PAD]\nb\nc\n[SEP]"))
+    assert output_of(*arguments).endswith("\n  row 0\n    0  1  [PAD]\n  row 1\n    2  2  c\n")
+    assert json_of(*arguments)["outputs"][0]["top"][1] == [{"index": 2, "score": 2, "label": "c"}]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("background\na\nb\nc\nd\n", "5 labels, and no output has that many scores"),
+        ("\n", "labels.txt: it has no labels"),
+        ('{"0": "a"}', "labels.txt: labels must be a JSON list"),
+        (b"\1\2\3", "labels.txt: labels must be text"),
+    ],
+)
+def test_wrong_labels_are_refused_before_anything_is_saved(classifier, content, words):
+    assert words in refusal_of("run", classifier, SCORES, *labels(content), "-o", "out")
+    assert not Path("out").exists()
+
+
+def test_top_needs_scores(tmp_path):
+    assert '"y": int64 [2]' in refusal_of("run", Echo(tmp_path, "int64[n]").model, "x=[1,2]", "--top", "1")
+
+
+def test_long_and_hostile_text_fits_the_terminal(classifier, tmp_path):
+    ranked = output_of("run", classifier, SCORES, *labels("a\n\x7f\x9b" + "long label, " * 20 + "\nc\nd"))
+    strings = output_of("run", Echo(tmp_path, "string[n]").model, f'x=["{"word " * 99}", "\\u001b[2J"]')
+    numbers = output_of("run", Echo(tmp_path, "double[n]").model, f"x={[-1.23456789e-100] * 99}")
+    for line in (ranked + strings + numbers).splitlines():
+        assert len(line) <= 80
+        assert line.isprintable()
+
+
+def test_summary_counts_nan(classifier):
+    assert output_of("run", classifier, 'x=[1, "-nan", 3, NaN]').splitlines()[1:] == [
+        "  range    1 to 3, mean 2, and 2 NaN",
+        "  values   1 nan 3 nan",
+        "  largest  index 2 (3)",
+    ]
+
+
+def test_npz_has_numbered_members(two_outputs):
+    output_of("run", two_outputs, "x=[1,2]", "-o", "out", "--format", "npz")
+    with np.load("out/outputs.npz") as saved:
+        assert {name: saved[name].tolist() for name in saved} == {"output_0": [2], "output_1": [-1, -2]}
+
+
+def test_json_file_is_what_json_prints(two_outputs):
+    output_of("run", two_outputs, "x=[1,2]", "-o", "out", "--format", "json")
+    assert json.loads(Path("out/outputs.json").read_text()) == json_of("run", two_outputs, "x=[1,2]")
+
+
+@pytest.mark.parametrize("file", ["output_0.npy", "output_0.pb", "outputs.npz"])
+def test_saved_output_can_be_fed_back(file, tmp_path):
+    echo = Echo(tmp_path, "int16[n]")
+    output_of("run", echo.model, "x=[1,-2]", "-o", "first", "--format", file.partition(".")[2])
+    assert echo.result(f"x=first/{file}").tolist() == [1, -2]
+
+
+def test_no_output_is_saved_if_one_is_blocked(two_outputs):
+    Path("out/output_1.npy").mkdir(parents=True)
+    assert "output_1.npy" in refusal_of("run", two_outputs, "x=[1,2]", "-o", "out")
+    assert [path.name for path in Path("out").iterdir()] == ["output_1.npy"]
+
+
+def test_full_disk_keeps_the_old_outputs(two_outputs):
+    def limit_files_to_a_kilobyte():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024))
+
+    output_of("run", two_outputs, "x=[1,2]", "-o", "out")
+    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    arguments = [BINARY, "run", two_outputs, f"x={[1] * 1000}", "-o", "out"]
+    result = subprocess.run(arguments, capture_output=True, text=True, preexec_fn=limit_files_to_a_kilobyte)
+    assert result.returncode == 2
+    assert result.stderr.startswith("error: out/output_1.npy: cannot write")
+    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before

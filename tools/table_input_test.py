@@ -1,0 +1,135 @@
+"""CSV and its relatives give the clean file's result, or a message with the cause."""
+
+import numpy as np
+import pytest
+
+from echo_model import Echo
+
+TABLE = np.array([[0.5, -1.25, 2], [3.5, 1000, -0.125]], np.float32)
+CLEAN = "0.5,-1.25,2\n3.5,1000,-0.125\n"
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+SAVED_AS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned_with_spaces": "  0.5  -1.25   2\n  3.5   1000  -0.125 \n",
+    "spaces_after_commas": CLEAN.replace(",", ", "),
+    "decimal_commas": EUROPEAN,
+    "decimal_commas_and_tabs": EUROPEAN.replace(";", "\t"),
+    "decimal_commas_in_quotes": '"0,5","-1,25",2\n"3,5",1000,"-0,125"\n',
+    "all_in_quotes": '"0.5","-1.25","2"\n"3.5","1000","-0.125"\n',
+    "exponents_and_signs": "5E-01,\u22121.25,+2\n3.5,1.00E+03,-.125\n",
+    "byte_order_mark": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no_last_line_break": CLEAN.strip(),
+    "utf16": ("\ufeff" + CLEAN.replace(",", "\t").replace("\n", "\r\n")).encode("utf-16-le"),
+    "utf16_big_endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "utf16_without_mark": CLEAN.encode("utf-16-le"),
+    "windows_1252_header": ("Größe;Höhe;°C\n" + EUROPEAN).encode("cp1252"),
+    "header": "x1,x2,x3\n" + CLEAN,
+    "header_in_quotes": '"width, cm","height\n(cm)","""depth"""\n' + CLEAN,
+    "title": "Measurements of March 2024\n" + CLEAN,
+    "title_in_brackets": "[mm]\n" + CLEAN,
+    "title_and_header": "Messung, erste;;\n;;\na;b;c\n" + EUROPEAN,
+    "numpy_comment": "# 2 rows\n# a,b,c\n" + CLEAN,
+    "excel_separator_line": "sep=;\n" + EUROPEAN,
+    "empty_rows": "\n" + CLEAN.replace("\n", "\n\n,,\n"),
+    "separator_after_each_row": CLEAN.replace("\n", ",\n"),
+    "starts_in_second_column": ",a,b,c\n,0.5,-1.25,2\n,3.5,1000,-0.125\n",
+}
+
+
+@pytest.mark.parametrize("content", SAVED_AS.values(), ids=SAVED_AS)
+def test_gives_the_clean_result(content, tmp_path):
+    np.testing.assert_array_equal(Echo(tmp_path, "float[n,m]").read("t.csv", content), TABLE, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", "empty"),
+        ("a,b,c\n", "no line of it is a row of numbers"),
+        ("1,2,3\n4,5\n", "line 2 has 2 values, but line 1 has 3"),
+        ("1,,3\n4,5,6\n", "line 1, column 2: the cell is empty"),
+        ("a,b,c\n1,2,3\n4,five,6\n", 'line 3, column 2: "five" is not a number'),
+        ("N/A,N/A,N/A\n4,5,6\n", '"N/A" is not a number'),
+        ("5%,6%,7%\n4,5,6\n", '"5%" is not a number'),
+        ("1,2,3\ntotal,2,3\n", '"total" is not a number'),
+        ('"1,234.5",2,3\n', "thousands"),
+        ("1.234,5;2;3\n", "thousands"),
+        ("0,5;1.5;2\n", "decimal mark"),
+        (",a,b,c\n0,1.5,2,3\n1,4,5,6\n", "number the rows"),
+        (",a\n0,1.5\n1,4\n", "number the rows"),
+        (",0,1,2\n0,1.5,2,3\n", "number the rows"),
+        ("a,b\n1,2,3\n", "the header names 2 columns"),
+        ("1e39,2,3\n", "does not fit float32"),
+        ("[\n1,\n2,\n3", "not valid JSON"),
+    ],
+)
+def test_fault_is_named(content, words, tmp_path):
+    assert words in Echo(tmp_path, "float[n,m]").refusal("t.csv", content)
+
+
+@pytest.mark.parametrize(
+    ("content", "option", "expected"),
+    [
+        ("1,5\n2,25\n", "--decimal ,", [[1.5], [2.25]]),
+        ("1,5\n2,25\n", "--separator ,", [[1, 5], [2, 25]]),
+        ("1.125;2\n", "--decimal .", [[1.125, 2]]),
+        ("1,125\t2\n", "--decimal ,", [[1.125, 2]]),
+        ("0,1,2\n0.5,1.5,2.5\n", "--skip-rows 1", [[0.5, 1.5, 2.5]]),
+        ("0,1,2\n0.5,1.5,2.5\n", "--skip-rows 0", [[0, 1, 2], [0.5, 1.5, 2.5]]),
+        ("name,2023,2024\n1,2,3\n", "--skip-rows 1", [[1, 2, 3]]),
+    ],
+)
+def test_ambiguity_is_refused_with_the_option_that_settles_it(content, option, expected, tmp_path):
+    echo = Echo(tmp_path, "float[n,m]")
+    message = echo.refusal("t.csv", content)
+    assert "line 1" in message
+    assert option.split()[0] in message
+    assert echo.read("t.csv", content, *option.split()).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("declared", "rows", "columns", "shape"),
+    [
+        ("float[n,1,4,4]", 4, 4, (1, 1, 4, 4)),
+        ("float[n,1,4,4]", 5, 16, (5, 1, 4, 4)),
+        ("float[n,2]", 3, 2, (3, 2)),
+        ("float[n]", 5, 1, (5,)),
+        ("float[n]", 1, 5, (5,)),
+        ("float", 1, 1, ()),
+    ],
+)
+def test_rows_and_columns_take_the_shape_of_the_input(declared, rows, columns, shape, tmp_path):
+    table = np.arange(rows * columns, dtype=np.float32).reshape(rows, columns) + 1
+    content = "\n".join(",".join(f"{number:g}" for number in row) for row in table)
+    read = Echo(tmp_path, declared).read("t.csv", content)
+    np.testing.assert_array_equal(read, table.reshape(shape), strict=True)
+
+
+def test_transposed_table_is_not_reshaped(tmp_path):
+    message = Echo(tmp_path, "float[3,2]").refusal("t.csv", CLEAN)
+    assert '2 rows of 3 values, and input "x" takes [3, 2]' in message
+
+
+def test_integers_are_exact(tmp_path):
+    echo = Echo(tmp_path, "int64[n]")
+    assert echo.read("t.csv", f"{2**63 - 1},{-(2**63)},7.0").tolist() == [2**63 - 1, -(2**63), 7]
+    assert "element [0, 1] is 2.5" in echo.refusal("t.csv", "1,2.5,3")
+    assert "does not fit int64" in echo.refusal("t.csv", f"{2**63}")
+
+
+def test_booleans_and_missing_values(tmp_path):
+    assert Echo(tmp_path, "bool[n]").read("t.csv", "TRUE,false,1").tolist() == [True, False, True]
+    read = Echo(tmp_path, "float[n]").read("t.csv", "NaN,-inf,1")
+    np.testing.assert_array_equal(read, [np.nan, -np.inf, 1])
+
+
+def test_strings_need_to_be_told_of_a_header(tmp_path):
+    echo, content = Echo(tmp_path, "string[n,2]"), 'city;note\nKöln;"a;b ""c"""\n'
+    assert "--skip-rows" in echo.refusal("t.csv", content)
+    assert echo.read("t.csv", content, "--skip-rows", "1").tolist() == [["Köln", 'a;b "c"']]
