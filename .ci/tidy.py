@@ -14,7 +14,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-SETTINGS = [ROOT / ".clang-tidy", ROOT / "third_party/environment.yml"]
+
+
+@functools.cache
+def settings() -> bytes:
+    version = subprocess.check_output(["clang-tidy", "--version"])
+    return b"".join(re.findall(rb"version \S+", version)) + (ROOT / ".clang-tidy").read_bytes()
 
 
 @functools.cache
@@ -37,8 +42,8 @@ def with_own_headers(source: Path) -> set[Path]:
 
 
 def fingerprint(source: Path) -> str:
-    digest = hashlib.sha256()
-    for path in [*SETTINGS, *sorted(with_own_headers(source))]:
+    digest = hashlib.sha256(settings())
+    for path in sorted(with_own_headers(source)):
         digest.update(path.read_bytes())
     return digest.hexdigest()
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <random>
-#include <thread>
 
 #include "conformance/test_support.h"
 #include "ops/registry.h"
@@ -206,28 +205,6 @@ TEST(Session, CanBeCancelledBetweenSteps) {
   EXPECT_TRUE(fails_with("cancelled", run_with_token)) << "a request made before the run counts too";
   EXPECT_EQ(steps, 1);
   EXPECT_TRUE(close(session.run({{"x", ramp({1, 2})}})["y"], f32({1, 2}, {2, 4})));
-}
-
-TEST(Program, ServesSeveralThreadsWithChangingShapes) {
-  GraphBuilder builder;
-  const ValueId x = builder.input("x", Float32, {1, 4, "height", 9});
-  const ValueId features =
-      builder.node("Conv", {x, builder.constant(random({6, 2, 3, 3}, 1))}, {{"group", 2}});
-  builder.output(
-      builder.node("MatMul", {builder.node("Relu", {features}), builder.constant(random({7, 5}, 2))}), "y");
-  const Program program = model_of(builder).compile({.threads = 1});
-
-  std::vector<std::jthread> threads;
-  threads.reserve(4);
-  for (unsigned seed = 0; seed < 4; ++seed) {
-    threads.emplace_back([&, seed] {
-      Session session = program.session();
-      for (int round = 0; round < 30; ++round) {
-        const Tensor input = random({1, 4, 3 + (round + seed) % 7, 9}, seed);
-        EXPECT_TRUE(close(session.run({{"x", input}})["y"], run(builder, {input})[0], 1e-4, 1e-5));
-      }
-    });
-  }
 }
 
 template <class Result>

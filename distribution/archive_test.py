@@ -1,0 +1,81 @@
+"""The archive, used as someone would who has the system's compiler and no conda environment."""
+
+import re
+import shlex
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+from archive import ROOT, make_archive
+
+SYSTEM = {"PATH": "/usr/bin:/bin"}
+
+
+def run(*command, **environment):
+    done = subprocess.run(command, env=SYSTEM | environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def top(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unpacked")
+    with tarfile.open(make_archive(ROOT / "build/release", tmp_path_factory.mktemp("archive"))) as archive:
+        archive.extractall(folder, filter="data")
+    [top] = folder.iterdir()
+    return top
+
+
+@pytest.fixture(scope="module")
+def examples(top, tmp_path_factory):
+    build = tmp_path_factory.mktemp("examples")
+    run("cmake", "-S", top / "examples", "-B", build, f"-DCMAKE_PREFIX_PATH={top}")
+    run("cmake", "--build", build, "--parallel", "2")
+    return build
+
+
+def digits(top, sample):
+    return top / "examples/digits/digits.onnx", top / "examples/digits" / sample
+
+
+def test_the_command_runs_a_model(top):
+    assert "index 7" in run(top / "bin/sardonyx", "run", *digits(top, "sample.npy"))
+
+
+def test_nothing_is_loaded_from_the_environment(top, examples):
+    for binary in (top / "bin/sardonyx", top / "lib/libsardonyx.so", examples / "classify"):
+        libraries = run("ldd", binary)
+        assert str(top) in libraries
+        assert sys.prefix not in libraries
+        assert "not found" not in libraries
+
+
+def test_the_examples_run(top, examples):
+    assert run(examples / "classify", *digits(top, "sample.png")).startswith("class 7")
+    assert run(examples / "serve", top / "examples/digits/digits.onnx").count("100 requests") == 4
+    assert run(examples / "custom_operator") == "y: [rows, 3]\n0 1 2 2 2 2\n"
+
+
+def test_pkg_config_gives_all_that_a_program_needs(top, tmp_path):
+    pkg_config = Path(sys.prefix, "bin/pkg-config")
+    flags = run(pkg_config, "--cflags", "--libs", "sardonyx", PKG_CONFIG_PATH=str(top / "lib/pkgconfig"))
+    run("g++", "-std=c++20", top / "examples/classify.cpp", *shlex.split(flags), "-o", tmp_path / "classify")
+    assert run(tmp_path / "classify", *digits(top, "sample.png")).startswith("class 7")
+
+
+def test_only_the_public_api_is_exported(top):
+    symbols = run("nm", "--dynamic", "--defined-only", "--demangle", "-j", top / "lib/libsardonyx.so")
+    headers = "".join(path.read_text() for path in top.glob("include/sardonyx/*.h"))
+    public = set(re.findall(r"class SARDONYX_API (\w+)", headers))
+    public |= set(re.findall(r"^SARDONYX_API \S+ (\w+)\(", headers, re.MULTILINE))
+    exported = {re.sub(r"^([a-z ]+ for )?sardonyx::(\w+).*", r"\2", line) for line in symbols.splitlines()}
+    assert exported == public
+
+
+def test_each_library_comes_with_its_licence(top):
+    index = (top / "share/licenses/INDEX.txt").read_text()
+    names = [line.split()[0] for line in index.splitlines()]
+    assert {"onednn", "libonnx", "libprotobuf", "libstdcxx", "cli11"} <= set(names)
+    assert all(any((top / "share/licenses" / name).iterdir()) for name in [*names, "sardonyx"])

@@ -1,0 +1,43 @@
+# Installs the library, its headers, the command, a CMake package and a pkg-config file.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Sardonyx)
+set(generated ${PROJECT_BINARY_DIR}/distribution)
+get_target_property(library_type sardonyx TYPE)
+
+set_target_properties(sardonyx PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS sardonyx EXPORT SardonyxTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/sardonyx TYPE INCLUDE)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/licenses/sardonyx)
+if(SARDONYX_TOOLS)
+  set_target_properties(sardonyx_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS sardonyx_command)
+endif()
+
+install(EXPORT SardonyxTargets NAMESPACE Sardonyx:: DESTINATION ${package_folder})
+configure_file(distribution/SardonyxConfig.cmake.in ${generated}/SardonyxConfig.cmake @ONLY)
+write_basic_package_version_file(${generated}/SardonyxConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${generated}/SardonyxConfig.cmake ${generated}/SardonyxConfigVersion.cmake
+  DESTINATION ${package_folder})
+
+# Whoever links the static library must link what it uses, too.
+set(used_libraries "")
+if(library_type STREQUAL STATIC_LIBRARY)
+  install(FILES third_party/dependencies.cmake DESTINATION ${package_folder})
+  set(used_libraries ${OpenMP_CXX_FLAGS})
+  foreach(library IN LISTS libraries)
+    get_target_property(type ${library} TYPE)
+    if(type STREQUAL INTERFACE_LIBRARY)
+      continue()
+    endif()
+    string(APPEND used_libraries " $<TARGET_LINKER_FILE:${library}>")
+  endforeach()
+  list(JOIN codecs_LDFLAGS " " codec_flags)
+  string(APPEND used_libraries " ${codec_flags}")
+  set(used_packages "protobuf re2")
+endif()
+file(RELATIVE_PATH to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+configure_file(distribution/sardonyx.pc.in ${generated}/sardonyx.pc.in @ONLY)
+file(GENERATE OUTPUT ${generated}/sardonyx.pc INPUT ${generated}/sardonyx.pc.in)
+install(FILES ${generated}/sardonyx.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
