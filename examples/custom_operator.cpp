@@ -39,7 +39,8 @@ int main() try {
   const sardonyx::Tensor x({2, 3}, std::vector<float>{-1, 1, 2, 3, 4, 5});
   const auto outputs = model.compile().session().run({{"x", x}});
   const char* separator = "";
-  for (const float element : outputs["y"].data<float>()) std::cout << std::exchange(separator, " ") << element;
+  for (const float element : outputs["y"].data<float>())
+    std::cout << std::exchange(separator, " ") << element;
   std::cout << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

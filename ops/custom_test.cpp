@@ -25,7 +25,8 @@ Values sum_rows(std::span<const Value> inputs, const CustomAttributes& attribute
   const Shape& shape = inputs[0].shape();
   Tensor sums(ElementType::Float32, {shape[0], 1});
   for (int64_t i = 0; i < shape[0] * shape[1]; ++i) {
-    sums.mutable_data<float>()[i / shape[1]] += inputs[0].data<float>()[i] * std::get<float>(attributes.at("by"));
+    sums.mutable_data<float>()[i / shape[1]] +=
+        inputs[0].data<float>()[i] * std::get<float>(attributes.at("by"));
   }
   return {sums};
 }
@@ -34,14 +35,16 @@ Infos one_column(std::span<const ValueInfo> inputs, const CustomAttributes&) {
   return {{.type = inputs[0].type, .shape = {{inputs[0].shape->front(), {1}}}}};
 }
 
-constexpr std::string_view kSums = "g (float[n, 2] x) => (y) { a = Neg(x) b = my.Sums<by = 2.0>(a) y = Abs(b) }";
+constexpr std::string_view kSums =
+    "g (float[n, 2] x) => (y) { a = Neg(x) b = my.Sums<by = 2.0>(a) y = Abs(b) }";
 
 TEST(CustomOperator, RunsWithOrWithoutAShapeRule) {
   const Model plain = load_with(kSums, {"my", "Sums", sum_rows});
   const Model ruled = load_with(kSums, {"my", "Sums", sum_rows, one_column});
   EXPECT_EQ(shape_of_y(plain), "unknown");
   EXPECT_EQ(shape_of_y(ruled), "[n, 1]");
-  for (const Model& model : {plain, ruled}) EXPECT_TRUE(close(result_of(model, ramp({2, 2})), f32({2, 1}, {6, 14})));
+  for (const Model& model : {plain, ruled})
+    EXPECT_TRUE(close(result_of(model, ramp({2, 2})), f32({2, 1}, {6, 14})));
 }
 
 TEST(CustomOperator, MayLeaveASizeToItsKernel) {
@@ -71,7 +74,8 @@ TEST(CustomOperator, ReplacesAStandardOneInSubgraphsTooAndIsNeverFolded) {
 TEST(CustomOperator, IsHeldToItsWord) {
   const auto is_refused = [](std::string_view why, const Values& results) {
     const auto kernel = [&](std::span<const Value>, const CustomAttributes&) { return results; };
-    return fails_with(why, [&] { result_of(load_with(kSums, {"my", "Sums", kernel, one_column}), ramp({2, 2})); });
+    return fails_with(why,
+                      [&] { result_of(load_with(kSums, {"my", "Sums", kernel, one_column}), ramp({2, 2})); });
   };
   EXPECT_TRUE(is_refused("has 1 outputs, but its kernel gave 0", {}));
   EXPECT_TRUE(is_refused("was inferred to be float32 [2, 1]", {ramp({3, 1})}));

@@ -55,14 +55,16 @@ TEST(OutputBuffers, ServeOutputsOfEveryOrigin) {
 }
 
 TEST(OutputBuffers, AreRefusedWhenTheyCannotServe) {
-  Session session = load_text("g (float[n] x) => (y, z, s) { y = Neg(x) z = Abs(x) s = SequenceConstruct(x) }")
-                        .compile()
-                        .session();
+  Session session =
+      load_text("g (float[n] x) => (y, z, s) { y = Neg(x) z = Abs(x) s = SequenceConstruct(x) }")
+          .compile()
+          .session();
   std::vector<float> memory(12, 1);
   Ints integers(4);
   const std::span all(memory);
   const auto is_refused = [&](std::string_view why, const std::vector<OutputBuffer>& buffers) {
-    return fails_with(why, [&] { session.run({{"x", TensorView(all.first(4), {4})}}, {.buffers = buffers}); });
+    return fails_with(why,
+                      [&] { session.run({{"x", TensorView(all.first(4), {4})}}, {.buffers = buffers}); });
   };
   EXPECT_TRUE(is_refused("no output \"w\"", {{"w", all.last(4)}}));
   EXPECT_TRUE(is_refused("has 4 elements, but its buffer holds 3", {{"y", all.last(3)}}));
@@ -147,7 +149,8 @@ TEST(Model, LoadsFromMemoryWithExternalDataAndMetadata) {
   EXPECT_TRUE(fails_with("LoadOptions::external_data", [&] { Model::load(bytes); }));
   Floats weights{1, 2, 3};
   const auto data = std::as_bytes(std::span(weights));
-  EXPECT_TRUE(fails_with("too few", [&] { Model::load(bytes, {.external_data = {{"w.bin", data.first(8)}}}); }));
+  EXPECT_TRUE(
+      fails_with("too few", [&] { Model::load(bytes, {.external_data = {{"w.bin", data.first(8)}}}); }));
 
   const Model model = Model::load(bytes, {.external_data = {{"w.bin", data}}});
   std::ranges::fill(weights, 0);

@@ -80,7 +80,7 @@ Shape RandomInputs::shape_of(const ValueInfo& input) const {
 }
 
 Tensor RandomInputs::make_tensor_of(ElementType type, const Shape& shape) {
-  Tensor tensor = RunContext({.max_memory = max_memory_}).allocate(type, shape);
+  Tensor tensor = RunContext(max_memory_).allocate(type, shape);
   if (type == ElementType::String) {
     for (std::string& text : tensor.mutable_data<std::string>())
       text = static_cast<char>('a' + 26 * next_uniform());

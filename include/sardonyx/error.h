@@ -7,10 +7,10 @@
 
 namespace sardonyx {
 
-enum class SARDONYX_API ErrorKind { InvalidModel, Unsupported, InvalidInput, LimitExceeded, Cancelled, Io };
+enum class ErrorKind { InvalidModel, Unsupported, InvalidInput, LimitExceeded, Cancelled, Io };
 
 /// The one exception that Sardonyx throws. Its message names the file, node or tensor, and the cause.
-class Error : public std::runtime_error {
+class SARDONYX_API Error : public std::runtime_error {
  public:
   Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
 

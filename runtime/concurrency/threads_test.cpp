@@ -1,4 +1,5 @@
-// A program of its own, on the public API alone, so that ThreadSanitizer needs no more than the library built.
+// A program of its own, on the public API alone, so that ThreadSanitizer needs no more than the library
+// built.
 #include <gtest/gtest.h>
 #include <sardonyx/sardonyx.h>
 
@@ -13,7 +14,8 @@ constexpr int kThreads = 8;
 constexpr int kRuns = 1000;
 constexpr int kShapes = 23;
 
-// Weights to pack, a oneDNN primitive, fused links, shape arithmetic, a size that depends on data, a subgraph.
+// Weights to pack, a oneDNN primitive, fused links, shape arithmetic, a size that depends on data, a
+// subgraph.
 constexpr std::string_view kModel = R"(
   <ir_version: 10, opset_import: ["" : 21]>
   mixed (float[1, 3, height, 6] x) => (y, positions, branch)

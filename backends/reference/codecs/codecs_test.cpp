@@ -22,7 +22,7 @@ void append(File& file, int size, const Ints& numbers) {
 }
 
 Tensor decode(const File& file, ops::PixelFormat format = ops::PixelFormat::Rgb) {
-  RunContext context({.max_memory = 1 << 20});
+  RunContext context(1 << 20);
   return reference::decode_image(file, format, context);
 }
 
