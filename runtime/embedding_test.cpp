@@ -3,6 +3,7 @@
 
 #include <cfenv>
 
+#include "conformance/test_support.h"
 #include "loader/test_support.h"
 
 namespace sardonyx::test {

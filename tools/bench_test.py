@@ -1,5 +1,6 @@
 import json
 from itertools import pairwise
+from operator import itemgetter
 
 import numpy as np
 import onnx
@@ -93,9 +94,9 @@ def traced(file, folder):
 
 def test_trace_has_one_slice_for_each_step_in_order(tmp_path):
     events = traced(DIGITS, tmp_path)
-    assert [event["args"] for event in events] == [
-        {key: step[key] for key in events[0]["args"]} for step in json_of("explain", DIGITS)["steps"]
-    ]
+    identity = itemgetter("backend", "kernel", "nodes", "operators")
+    steps = json_of("explain", DIGITS)["steps"]
+    assert [identity(event["args"]) for event in events] == [identity(step) for step in steps]
     assert all(event["ph"] == "X" and min(event["ts"], event["dur"]) >= 0 for event in events)
     assert all(first["ts"] + first["dur"] <= second["ts"] for first, second in pairwise(events))
 

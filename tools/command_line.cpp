@@ -245,6 +245,14 @@ std::string suggest_argument(const CLI::App& app) {
   return suggestion.empty() ? "" : fmt::format("{:?} is not known{}", typed, suggestion);
 }
 
+// CLI11 takes an argument in brackets for a list of its own, and splits it. A final space prevents that.
+std::string shield(const std::string& argument) { return argument.starts_with('[') ? argument + ' ' : argument; }
+
+std::string unshield(std::string argument) {
+  if (argument.starts_with('[') && argument.ends_with(' ')) argument.pop_back();
+  return argument;
+}
+
 }  // namespace
 
 ExitStatus run_command_line(int argc, const char* const* argv) {
@@ -262,6 +270,7 @@ ExitStatus run_command_line(int argc, const char* const* argv) {
     CLI::App& parser = *app.add_subcommand(command.name, command.description);
     command.add_options(parser, options);
     parser.add_flag("--json", options.json, "Print JSON");
+    for (CLI::Option* option : parser.get_options()) option->transform(unshield);
     std::string examples = "EXAMPLES:";
     for (const char* arguments : command.examples) examples += example(command, arguments);
     parser.footer(examples);
@@ -269,8 +278,10 @@ ExitStatus run_command_line(int argc, const char* const* argv) {
   }
   app.footer(overview + "\n\nExit status: 0 for success, 1 when a check found a difference, 2 for an error.");
 
+  std::vector<std::string> last_to_first;
+  for (int i = argc - 1; i > 0; --i) last_to_first.push_back(shield(argv[i]));
   try {
-    app.parse(argc, argv);
+    app.parse(last_to_first);
   } catch (const CLI::Success& request) {
     std::ostringstream text;
     app.exit(request, text);

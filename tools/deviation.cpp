@@ -51,7 +51,7 @@ Deviation between_floats(const Tensor& actual, const Tensor& expected, std::opti
     const double share = share_of_error(found, wanted, worst.largest);
     if (share <= worst.share) return;
     worst.share = share;
-    worst.description = fmt::format("element {} is {:.8g}, expected {:.8g}",
+    worst.description = fmt::format("element {} is {:.7g}, expected {:.7g}",
                                     to_string(index_at(offset, expected.shape())), found, wanted);
   });
   return worst;

@@ -1,7 +1,7 @@
 """Runs the examples in docs/: each indented line that starts with "$ ", and compares the lines under it.
 
-A page's commands run in order, in one folder. "..." stands for any lines. Numbers need only be close, and times
-and sizes in memory can be anything.
+A page's commands run in order, in one folder. "..." stands for any lines. Numbers need only be close, and what
+depends on the machine can be anything: times, sizes in memory, rounding errors and the names of kernels.
 """
 
 import math
@@ -17,14 +17,15 @@ from command import BINARY, ROOT, backends, has_image_codecs
 # A command with its continuation lines, then the rest of the indented block up to the next command.
 EXAMPLE = re.compile(r"^    \$ ((?:.*\\\n)*.*)\n((?:\n*    (?!\$ ).*\n)*)", re.MULTILINE)
 NUMBER = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)")
+KERNEL = re.compile(r"\[\w+:\w+\]$")
 PAGES = sorted(page for page in (ROOT / "docs").glob("*.md") if "\n    $ sardonyx " in page.read_text())
 
 
 def is_same_line(shown, printed):
-    shown_parts, printed_parts = (NUMBER.split(" ".join(line.split())) for line in (shown, printed))
+    shown_parts, printed_parts = (NUMBER.split(" ".join(KERNEL.sub("", line).split())) for line in (shown, printed))
     if shown_parts[::2] != printed_parts[::2]:
         return False
-    is_measured = re.search(r"\d (ms|MiB)\b", shown)
+    is_measured = re.search(r"\d (ms|MiB)\b|(worst|agrees) to ", shown)
     numbers = zip(shown_parts[1::2], printed_parts[1::2], strict=True)
     return is_measured or all(math.isclose(float(a), float(b), rel_tol=1e-3) for a, b in numbers)
 
@@ -50,7 +51,7 @@ def test_comparison_notices_a_difference():
 
 
 def test_pages_about_the_command_have_examples():
-    assert {"cli.md", "inputs.md"} <= {page.name for page in PAGES}
+    assert {"cli.md", "debugging.md", "inputs.md"} <= {page.name for page in PAGES}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -120,19 +120,16 @@ def test_proportions_are_kept_by_crop_and_by_an_open_size(tmp_path):
 @needs_codecs
 @pytest.mark.parametrize(
     ("orientation", "upright"),
-    enumerate(
-        [
-            PIXELS,
-            np.fliplr(PIXELS),
-            np.rot90(PIXELS, 2),
-            np.flipud(PIXELS),
-            PIXELS.swapaxes(0, 1),
-            np.rot90(PIXELS, -1),
-            np.rot90(PIXELS, 2).swapaxes(0, 1),
-            np.rot90(PIXELS),
-        ],
-        start=1,
-    ),
+    [
+        (1, PIXELS),
+        (2, np.fliplr(PIXELS)),
+        (3, np.rot90(PIXELS, 2)),
+        (4, np.flipud(PIXELS)),
+        (5, PIXELS.swapaxes(0, 1)),
+        (6, np.rot90(PIXELS, -1)),
+        (7, np.rot90(PIXELS, 2).swapaxes(0, 1)),
+        (8, np.rot90(PIXELS)),
+    ],
 )
 def test_png_is_turned_upright(orientation, upright, tmp_path):
     file = png(PIXELS, chunk(b"eXIf", exif(orientation, ">")))

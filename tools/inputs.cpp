@@ -137,6 +137,11 @@ std::vector<NamedValue> gather_inputs(const Model& model, const Options& options
   std::vector<NamedValue> values;
   for (const auto& [input, has_initializer, data] : bindings) {
     if (!data.read) continue;
+    // Such is an input that `--output` has no need of. Without a type, its file could not be understood.
+    if (input.type.optional && input.type.kind == ValueKind::Unknown) {
+      values.push_back({input.name, Value()});
+      continue;
+    }
     values.push_back({input.name, data.read(with_sizes(input, options.sizes))});
     random.learn_sizes(input, values.back().value);
   }

@@ -64,6 +64,7 @@ def test_nan_and_infinity_as_python_and_sardonyx_write_them(tmp_path):
     [
         ("float[n]", "x=[1,2.5]", [1, 2.5]),
         ("float[n]", "[1,2.5]", [1, 2.5]),
+        ("float[n,m]", "[[11]]", [[11]]),
         ("float[n]", "x=[]", []),
         ("float[n,2]", "x=[1,2]", [[1, 2]]),
         ("float", "x=-.5", -0.5),

@@ -80,7 +80,7 @@ class ShareMultiplier {
     // Weights that do not stay in the cache should pass through it as seldom as the left operand allows.
     const int64_t dense_rows =
         weights_stay_cached_ ? kRowsToHideReading : cache_floats() * 3 / 5 / depth_step_;
-    row_step_ = even_part(share.end_row - share.first_row, is_sparse_ ? kMaxSparseRows : dense_rows);
+    row_step_ = round_up(even_part(share.end_row - share.first_row, is_sparse_ ? kMaxSparseRows : dense_rows), simd::kTileRows);
   }
 
   void run() const {

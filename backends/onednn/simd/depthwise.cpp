@@ -20,9 +20,9 @@ template <int Kernel, int Stride>
 constexpr int kSpan = (kPixels - 1) * Stride + Kernel;
 
 // Each input is loaded once and goes into every sum whose window covers it. Bit i of `inside` says whether
-// the i-th input from the left is in the image.
-template <int Kernel, int Stride, bool AtEdge, class Lanes>
-HWY_INLINE void convolve_pixels(const DepthwiseRow& row, int64_t first_pixel, unsigned inside,
+// the i-th input from the left is in the image. It and `pixels` may be known when compiling.
+template <int Kernel, int Stride, class Mask, class Count, class Lanes>
+HWY_INLINE void convolve_pixels(const DepthwiseRow& row, int64_t first_pixel, Count pixels, Mask inside,
                                 int64_t channel, Lanes lanes) {
   const Finish& finish = row.finish;
   const int64_t channels = row.channels;
@@ -39,7 +39,7 @@ HWY_INLINE void convolve_pixels(const DepthwiseRow& row, int64_t first_pixel, un
     const float* input = row.inputs[y] + (first_pixel * Stride - row.pad_left) * channels + channel;
 #pragma GCC unroll 19
     for (int x = 0; x < kSpan<Kernel, Stride>; ++x, input += channels) {
-      const Vector cell = !AtEdge || (inside >> x & 1U) != 0 ? lanes.load(input) : hn::Zero(kTag);
+      const Vector cell = (inside >> x & 1U) != 0 ? lanes.load(input) : hn::Zero(kTag);
 #pragma GCC unroll 7
       for (int pixel = 0; pixel < kPixels; ++pixel) {
         const int tap = x - pixel * Stride;
@@ -48,7 +48,6 @@ HWY_INLINE void convolve_pixels(const DepthwiseRow& row, int64_t first_pixel, un
     }
   }
 
-  const int64_t pixels = AtEdge ? row.output_width - first_pixel : kPixels;
   float* output = row.output + first_pixel * channels + channel;
 #pragma GCC unroll 7
   for (int i = 0; i < kPixels; ++i, output += channels) {
@@ -56,25 +55,34 @@ HWY_INLINE void convolve_pixels(const DepthwiseRow& row, int64_t first_pixel, un
   }
 }
 
+constexpr unsigned bits_between(int64_t begin, int64_t end) { return (1U << end) - (1U << begin); }
+
 template <int Kernel, int Stride>
 HWY_NOINLINE HWY_FLATTEN void convolve_row(const DepthwiseRow& shared) {
   const DepthwiseRow row = shared;  // A copy, which stores cannot be taken to change.
   constexpr int64_t kInputs = kSpan<Kernel, Stride>;
-  const auto bits_below = [](int64_t count) {
-    return (1U << std::clamp<int64_t>(count, 0, kSpan<Kernel, Stride>)) - 1;
-  };
+  constexpr int64_t kUsualPad = Kernel / 2;
   for (int64_t pixel = 0; pixel < row.output_width; pixel += kPixels) {
     const int64_t left = pixel * Stride - row.pad_left;
-    const unsigned inside = bits_below(row.input_width - left) & ~bits_below(-left);
-    if (inside == bits_below(kInputs) && pixel + kPixels <= row.output_width) {
-      for_each_vector(row.channels, [&](int64_t channel, auto lanes) HWY_ATTR {
-        convolve_pixels<Kernel, Stride, false>(row, pixel, inside, channel, lanes);
-      });
-    } else {
-      for_each_vector(row.channels, [&](int64_t channel, auto lanes) HWY_ATTR {
-        convolve_pixels<Kernel, Stride, true>(row, pixel, inside, channel, lanes);
-      });
+    const unsigned inside = bits_between(std::clamp<int64_t>(-left, 0, kInputs), std::clamp<int64_t>(row.input_width - left, 0, kInputs));
+    const int64_t pixels = row.output_width - pixel;
+    int64_t channel = 0;
+    // Testing each input costs as much as multiplying it, and in a small image all pixels are near an edge.
+    const auto unroll_for = [&]<unsigned Inside>() HWY_ATTR {
+      if (inside != Inside || pixels < kPixels) return;
+      for (; channel + kLanes <= row.channels; channel += kLanes) {
+        convolve_pixels<Kernel, Stride>(row, pixel, std::integral_constant<int, kPixels>(), std::integral_constant<unsigned, Inside>(), channel, AllLanes{});
+      }
+    };
+    unroll_for.template operator()<bits_between(0, kInputs)>();
+    unroll_for.template operator()<bits_between(kUsualPad, kInputs)>();
+    if constexpr (Stride == 1 && Kernel < 7) {
+      unroll_for.template operator()<bits_between(0, kInputs - kUsualPad)>();
+      unroll_for.template operator()<bits_between(kUsualPad, kInputs - kUsualPad)>();
     }
+    for_each_vector(row.channels - channel, [&](int64_t offset, auto lanes) HWY_ATTR {
+      convolve_pixels<Kernel, Stride>(row, pixel, pixels, inside, channel + offset, lanes);
+    });
   }
 }
 

@@ -53,8 +53,26 @@ HWY_INLINE Vector within(Vector x, float low, float high, const Function& functi
   return hn::IfThenElse(hn::IsNaN(x), x, function(clamp(x, splat(low), splat(high))));
 }
 
-HWY_INLINE Vector hard_sigmoid(Vector x, float alpha, float beta) {
-  return clamp(hn::MulAdd(x, splat(alpha), splat(beta)), splat(0), splat(1));
+// alpha x + beta cancels near its root, and alpha (x - root) + rest does not.
+struct HardSigmoidLine {
+  HardSigmoidLine(float alpha, float beta)
+      : slope(alpha),
+        root(std::abs(beta) < 1e6F * std::abs(alpha) ? -beta / alpha : 0),
+        rest(static_cast<float>(beta + double{alpha} * root)) {}
+
+  HWY_INLINE Vector operator()(Vector x) const {
+    return clamp(hn::MulAdd(hn::Sub(x, splat(root)), splat(slope), splat(rest)), splat(0), splat(1));
+  }
+
+  float slope;
+  float root;
+  float rest;
+};
+
+HardSigmoidLine hard_swish_gate(float alpha, float beta) {
+  HardSigmoidLine gate(alpha, beta);
+  if (alpha == 1.F / 6 && beta == 0.5F) gate.rest = 0;  // That is only the rounding of 1/6.
+  return gate;
 }
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
@@ -175,8 +193,8 @@ void apply_unary(const ElementStep& step, const Block& block) {
     case Erf: return block.map([](V x) HWY_ATTR { return erf(x); });
     case Sigmoid: return block.map([](V x) HWY_ATTR { return times_sigmoid(splat(1), x); });
     case Clip: return block.map([=](V x) HWY_ATTR { return clamp(x, splat(alpha), splat(beta)); });
-    case HardSigmoid: return block.map([=](V x) HWY_ATTR { return hard_sigmoid(x, alpha, beta); });
-    case HardSwish: return block.map([=](V x) HWY_ATTR { return hn::Mul(x, hard_sigmoid(x, alpha, beta)); });
+    case HardSigmoid: return block.map(HardSigmoidLine(alpha, beta));
+    case HardSwish: return block.map([gate = hard_swish_gate(alpha, beta)](V x) HWY_ATTR { return hn::Mul(x, gate(x)); });
     case Swish: return block.map([=](V x) HWY_ATTR { return times_sigmoid(x, hn::Mul(x, splat(alpha))); });
     case GeluErf: return block.map([](V x) HWY_ATTR { return gelu_erf(x); });
     case GeluTanh: return block.map([](V x) HWY_ATTR { return gelu_tanh(x); });

@@ -15,7 +15,7 @@ HWY_BEFORE_NAMESPACE();
 namespace sardonyx::onednn::simd::HWY_NAMESPACE {
 namespace {
 
-constexpr int tile_rows(int vectors) { return vectors == kMaxVectors ? 6 : 8; }
+constexpr int tile_rows(int vectors) { return vectors == kMaxVectors ? kTileRows : 8; }
 
 struct Prefetcher {
   const char* next;
@@ -23,8 +23,7 @@ struct Prefetcher {
 };
 
 template <int Rows, int Vectors>
-HWY_NOINLINE HWY_FLATTEN void multiply_tile(const PanelProduct& product, int64_t first_row,
-                                            Prefetcher& prefetcher) {
+HWY_INLINE void multiply_tile(const PanelProduct& product, int64_t first_row, Prefetcher& prefetcher) {
   const auto left = product.left.from(first_row);
   const auto result = product.result.from(first_row);
   Vector sums[Rows][Vectors];
@@ -52,9 +51,15 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const PanelProduct& product, int64_t
   }
 }
 
+template <int Rows, int Vectors>
+HWY_NOINLINE HWY_FLATTEN void multiply_rows(const PanelProduct& shared, int64_t begin, int64_t end, Prefetcher& prefetcher) {
+  const PanelProduct product = shared;  // A copy, which stores cannot be taken to change.
+  for (int64_t row = begin; row < end; row += Rows) multiply_tile<Rows, Vectors>(product, row, prefetcher);
+}
+
 template <int Vectors, int... Index>
 void multiply_tiles(const PanelProduct& product, std::integer_sequence<int, Index...> /*rows - 1*/) {
-  static constexpr std::array kTiles{&multiply_tile<Index + 1, Vectors>...};
+  static constexpr std::array kTiles{&multiply_rows<Index + 1, Vectors>...};
   constexpr int64_t kRows = kTiles.size();
   const int64_t tiles = (product.rows + kRows - 1) / kRows;
   const int64_t steps = tiles * product.depth;
@@ -63,12 +68,9 @@ void multiply_tiles(const PanelProduct& product, std::integer_sequence<int, Inde
                         std::min<int64_t>((bytes + steps - 1) / steps, 64)};
   // Tiles of nearly equal height, since a very low one cannot keep the multipliers busy.
   const int64_t height = product.rows / tiles;
-  const int64_t taller = product.rows % tiles;
-  for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
-    const int64_t rows = height + (tile < taller ? 1 : 0);
-    kTiles[rows - 1](product, row, prefetcher);
-    row += rows;
-  }
+  const int64_t taller_rows = product.rows % tiles * (height + 1);
+  if (taller_rows > 0) kTiles[height](product, 0, taller_rows, prefetcher);
+  kTiles[height - 1](product, taller_rows, product.rows, prefetcher);
 }
 
 template <int Vectors = kMaxVectors>

@@ -8,6 +8,9 @@
 
 namespace sardonyx::onednn::simd {
 
+/// A whole panel is multiplied by this many rows at a time.
+inline constexpr int kTileRows = 6;
+
 /// The most vectors that a panel is wide.
 int max_panel_vectors();
 
