@@ -246,7 +246,9 @@ std::string suggest_argument(const CLI::App& app) {
 }
 
 // CLI11 takes an argument in brackets for a list of its own, and splits it. A final space prevents that.
-std::string shield(const std::string& argument) { return argument.starts_with('[') ? argument + ' ' : argument; }
+std::string shield(const std::string& argument) {
+  return argument.starts_with('[') ? argument + ' ' : argument;
+}
 
 std::string unshield(std::string argument) {
   if (argument.starts_with('[') && argument.ends_with(' ')) argument.pop_back();

@@ -22,7 +22,9 @@ PAGES = sorted(page for page in (ROOT / "docs").glob("*.md") if "\n    $ sardony
 
 
 def is_same_line(shown, printed):
-    shown_parts, printed_parts = (NUMBER.split(" ".join(KERNEL.sub("", line).split())) for line in (shown, printed))
+    shown_parts, printed_parts = (
+        NUMBER.split(" ".join(KERNEL.sub("", line).split())) for line in (shown, printed)
+    )
     if shown_parts[::2] != printed_parts[::2]:
         return False
     is_measured = re.search(r"\d (ms|MiB)\b|(worst|agrees) to ", shown)

@@ -7,6 +7,7 @@
 #include "backends/onednn/claimers.h"
 #include "backends/onednn/packed_product.h"
 #include "backends/onednn/simd/rows.h"
+#include "backends/onednn/tasks.h"
 #include "core/workers.h"
 #include "ops/rearrange.h"
 #include "ops/softmax.h"
@@ -111,31 +112,30 @@ class Attention {
   std::size_t scratch_bytes() const { return workers_ * floats_per_worker() * sizeof(float); }
 
   void operator()(const KernelCall& call) const {
-    parallel_for_workers(
-        workers_, element_count(batch_) * blocks_, [&](int worker, int64_t begin, int64_t end) {
-          float* keys = scratch_floats(call) + worker * floats_per_worker();
-          float* values = keys + round_up(key_panels_.floats(), 16);
-          const simd::Rows<float> scores{values + round_up(value_panels_.floats(), 16), score_stride_};
-          for (int64_t task = begin; task < end; ++task) {
-            const int64_t head = task / blocks_;
-            const int64_t block = task % blocks_;
-            if (task == begin || block == 0) {
-              pack(keys_, input_floats(call, 1), head, key_panels_, keys);
-              pack(values_, input_floats(call, 2), head, value_panels_, values);
-            }
-            const int64_t first = queries_.rows() * block / blocks_;
-            const int64_t rows = queries_.rows() * (block + 1) / blocks_ - first;
-            const simd::Rows<const float> queries{input_floats(call, 0) + queries_.offset_of(head, batch_),
-                                                  queries_.row_stride()};
-            const simd::Rows<float> result{output_floats(call) + result_.offset_of(head, batch_),
-                                           result_.row_stride()};
+    std::vector<int64_t> packed_heads(workers_, -1);
+    run_tasks(workers_, element_count(batch_) * blocks_, [&](int worker, int64_t task) {
+      float* keys = scratch_floats(call) + worker * floats_per_worker();
+      float* values = keys + round_up(key_panels_.floats(), 16);
+      const simd::Rows<float> scores{values + round_up(value_panels_.floats(), 16), score_stride_};
+      const int64_t head = task / blocks_;
+      const int64_t block = task % blocks_;
+      if (packed_heads[worker] != head) {
+        pack(keys_, input_floats(call, 1), head, key_panels_, keys);
+        pack(values_, input_floats(call, 2), head, value_panels_, values);
+        packed_heads[worker] = head;
+      }
+      const int64_t first = queries_.rows() * block / blocks_;
+      const int64_t rows = queries_.rows() * (block + 1) / blocks_ - first;
+      const simd::Rows<const float> queries{input_floats(call, 0) + queries_.offset_of(head, batch_),
+                                            queries_.row_stride()};
+      const simd::Rows<float> result{output_floats(call) + result_.offset_of(head, batch_),
+                                     result_.row_stride()};
 
-            multiply({queries.from(first), rows, keys, key_panels_, scores});
-            on_scores_.apply(call, scores, {head * queries_.rows() + first, rows, 0, keys_.columns()});
-            simd::softmax_rows(scores, scores, rows, keys_.columns());
-            multiply({scores, rows, values, value_panels_, result.from(first)});
-          }
-        });
+      multiply({queries.from(first), rows, keys, key_panels_, scores});
+      on_scores_.apply(call, scores, {head * queries_.rows() + first, rows, 0, keys_.columns()});
+      simd::softmax_rows(scores, scores, rows, keys_.columns());
+      multiply({scores, rows, values, value_panels_, result.from(first)});
+    });
   }
 
  private:

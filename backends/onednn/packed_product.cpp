@@ -9,6 +9,7 @@
 #include "backends/onednn/simd/movement.h"
 #include "backends/onednn/simd/reduce.h"
 #include "backends/onednn/simd/sparse_panel.h"
+#include "backends/onednn/tasks.h"
 #include "core/parallel.h"
 #include "core/workers.h"
 
@@ -30,7 +31,7 @@ void zero_padding(const Panels& panels, float* packed) {
   std::fill(packed + panels.offset_of(panels.count() - 1), packed + panels.floats(), 0.F);
 }
 
-// The share of one thread: a range of rows times a range of panels.
+// A range of rows times a range of panels.
 struct Share {
   int64_t first_row;
   int64_t end_row;
@@ -61,78 +62,123 @@ simd::NonZeros& non_zeros() {
   return found;
 }
 
-class ShareMultiplier {
+// Judged by a few rows. An element that is not 0 takes a load beside those of its weights, and finding it
+// costs as much as multiplying it by some vectors.
+bool has_enough_zeros(const PackedProduct& product, int64_t columns) {
+  constexpr int64_t kSamples = 4;
+  const int64_t depth = product.panels.depth;
+  const int64_t spacing = product.rows / kSamples;
+  const simd::Rows<const float> samples{product.left.row(spacing / 2), spacing * product.left.stride};
+  const auto found = static_cast<double>(simd::find_non_zeros(samples, kSamples, depth, non_zeros()));
+  const auto vectors = [](int64_t floats) { return static_cast<double>(floats) / simd::lanes(); };
+  const double loads = 1 + 2 / vectors(product.panels.width * simd::sparse_panels_at_once());
+  return found / static_cast<double>(kSamples * depth) * loads + 1.5 / vectors(columns) < 0.9;
+}
+
+// Each thread has a share of the product, which is cut into blocks of rows. The last block is cut again, into
+// ever smaller pieces, which a thread that finishes early can take over.
+class Multiplier {
  public:
-  ShareMultiplier(const PackedProduct& product, const Share& share, FunctionRef<void(const Block&)> on_block)
+  Multiplier(const PackedProduct& product, int threads, FunctionRef<void(const Block&)> on_block)
       : product_(product),
         panels_(product.panels),
-        share_(share),
         on_block_(on_block),
-        columns_(std::min(share.end_panel * panels_.width, panels_.columns) -
-                 share.first_panel * panels_.width),
-        weights_stay_cached_(columns_ * panels_.depth <= cache_floats() / 2),
-        is_sparse_(product.skips_zeros && has_enough_zeros()) {
+        panel_groups_(choose_panel_groups(product, threads)),
+        row_groups_(threads / panel_groups_) {
     constexpr int64_t kMaxDepth = 768;
     // 32 kB of the widest panel, for the first-level cache, and as many rows as share it well.
     constexpr int64_t kMaxSparseDepth = 128;
-    constexpr int64_t kMaxSparseRows = 256;
+    const int64_t sparse_rows = cache_floats() / 8 / kMaxSparseDepth;
+    const int64_t rows = ceil_div(product.rows, row_groups_);
+    const int64_t columns =
+        std::min(ceil_div(panels_.count(), panel_groups_) * panels_.width, panels_.columns);
+    weights_stay_cached_ = columns * panels_.depth <= cache_floats() / 2;
+    is_sparse_ = product.skips_zeros && has_enough_zeros(product, columns);
     depth_step_ = even_part(panels_.depth, is_sparse_ ? kMaxSparseDepth : kMaxDepth);
     // Weights that do not stay in the cache should pass through it as seldom as the left operand allows.
     const int64_t dense_rows =
         weights_stay_cached_ ? kRowsToHideReading : cache_floats() * 3 / 5 / depth_step_;
-    row_step_ = round_up(even_part(share.end_row - share.first_row, is_sparse_ ? kMaxSparseRows : dense_rows), simd::kTileRows);
+    row_step_ = round_up(even_part(rows, is_sparse_ ? sparse_rows : dense_rows), simd::kTileRows);
+    row_blocks_ = ceil_div(rows, row_step_);
+    pieces_ = threads > 1 ? count_pieces(columns) : 1;
   }
 
-  void run() const {
-    for (int64_t row = share_.first_row; row < share_.end_row; row += row_step_) {
-      const int64_t rows = std::min(row_step_, share_.end_row - row);
-      for (int64_t k = 0; k < panels_.depth; k += depth_step_) {
-        const int64_t depth = std::min(depth_step_, panels_.depth - k);
-        if (is_sparse_) simd::find_non_zeros(product_.left.from(row, k), rows, depth, non_zeros());
-        for (int64_t panel = share_.first_panel; panel < share_.end_panel; ++panel)
-          multiply_part(row, rows, k, depth, panel);
-      }
-      if (weights_stay_cached_) on_block_({row, rows, share_.first_panel * panels_.width, columns_});
+  int64_t tasks_per_thread() const { return row_blocks_ - 1 + pieces_; }
+
+  void run(int64_t task) const {
+    const Share share = share_of(task / tasks_per_thread());
+    const int64_t block = std::min(task % tasks_per_thread(), row_blocks_ - 1);
+    Share piece = share;
+    piece.first_row += block * row_step_;
+    piece.end_row = std::min(piece.first_row + row_step_, share.end_row);
+    if (block == row_blocks_ - 1) {
+      const int64_t index = task % tasks_per_thread() - block;
+      const int64_t panels = share.end_panel - share.first_panel;
+      piece.first_panel = share.end_panel - (panels >> index);
+      if (index + 1 < pieces_) piece.end_panel -= panels >> (index + 1);
     }
+    if (piece.first_row < piece.end_row && piece.first_panel < piece.end_panel) multiply_piece(share, piece);
   }
 
  private:
-  // Judged by a few rows. An element that is not 0 takes two loads beside those of its weights, and finding
-  // it costs as much as multiplying it by some 24 columns.
-  bool has_enough_zeros() const {
-    constexpr int64_t kSamples = 4;
-    const int64_t spacing = (share_.end_row - share_.first_row) / kSamples;
-    const simd::Rows<const float> samples{product_.left.row(share_.first_row + spacing / 2),
-                                          spacing * product_.left.stride};
-    const auto found =
-        static_cast<double>(simd::find_non_zeros(samples, kSamples, panels_.depth, non_zeros()));
-    const double loads = 1 + 2. * simd::lanes() / static_cast<double>(panels_.width);
-    return found / static_cast<double>(kSamples * panels_.depth) * loads +
-               24. / static_cast<double>(columns_) <
-           0.88;
+  // Each piece goes over the left operand again, which is cheap only while that stays in the cache.
+  int64_t count_pieces(int64_t columns) const {
+    constexpr int64_t kMaxPieces = 5;
+    const int64_t dense_columns = depth_step_ < panels_.depth ? 96 : panels_.width;
+    const int64_t fewest_columns =
+        std::max(is_sparse_ ? 256 : dense_columns, kMultiplicationsPerThread / (row_step_ * panels_.depth));
+    int64_t pieces = 1;
+    while (pieces < kMaxPieces && columns >> pieces >= fewest_columns) ++pieces;
+    return pieces;
+  }
+
+  Share share_of(int64_t thread) const {
+    const int64_t row_group = thread / panel_groups_;
+    const int64_t panel_group = thread % panel_groups_;
+    return {product_.rows * row_group / row_groups_, product_.rows * (row_group + 1) / row_groups_,
+            panels_.count() * panel_group / panel_groups_,
+            panels_.count() * (panel_group + 1) / panel_groups_};
   }
 
   int64_t offset_of(int64_t k, int64_t panel) const {
     return panels_.offset_of(panel) + k * panels_.stride_of(panel);
   }
 
-  void multiply_part(int64_t row, int64_t rows, int64_t k, int64_t depth, int64_t panel) const {
-    const int64_t column = panel * panels_.width;
-    const bool is_last = k + depth == panels_.depth;
-    const float* weights = product_.right + offset_of(k, panel);
-    const bool is_cached = weights_stay_cached_ && row != share_.first_row;
-    const float* upcoming = is_cached ? nullptr : part_after(k, panel);
-    const simd::PanelProduct part{.left = product_.left.from(row, k),
-                                  .panel = weights,
-                                  .result = product_.result.from(row, column),
-                                  .rows = rows,
-                                  .depth = depth,
-                                  .columns = panels_.columns_of(panel),
-                                  .finish = finish_of_part(row, column, k == 0, is_last),
-                                  .upcoming = upcoming != nullptr ? upcoming : weights,
-                                  .upcoming_floats = upcoming != nullptr ? depth * panels_.width : 0};
-    is_sparse_ ? simd::multiply_sparse_panel(non_zeros(), part) : simd::multiply_panel(part);
-    if (is_last && !weights_stay_cached_) on_block_({row, rows, column, part.columns});
+  int64_t panels_at(int64_t panel, const Share& piece) const {
+    const int64_t end = panel + (is_sparse_ ? simd::sparse_panels_at_once() : 1);
+    return end <= piece.end_panel && end * panels_.width <= panels_.columns ? end - panel : 1;
+  }
+
+  void multiply_piece(const Share& share, const Share& piece) const {
+    const int64_t row = piece.first_row;
+    const int64_t rows = piece.end_row - row;
+    const bool is_cached = weights_stay_cached_ && row != share.first_row;
+    for (int64_t k = 0; k < panels_.depth; k += depth_step_) {
+      const int64_t depth = std::min(depth_step_, panels_.depth - k);
+      const bool is_last = k + depth == panels_.depth;
+      if (is_sparse_) simd::find_non_zeros(product_.left.from(row, k), rows, depth, non_zeros());
+      for (int64_t panel = piece.first_panel, count = 0; panel < piece.end_panel; panel += count) {
+        count = panels_at(panel, piece);
+        const int64_t column = panel * panels_.width;
+        const float* weights = product_.right + offset_of(k, panel);
+        const float* upcoming = is_cached ? nullptr : weights_after(share, piece, k, panel + count);
+        const simd::PanelProduct part{.left = product_.left.from(row, k),
+                                      .panel = weights,
+                                      .result = product_.result.from(row, column),
+                                      .rows = rows,
+                                      .depth = depth,
+                                      .columns = count * panels_.columns_of(panel),
+                                      .finish = finish_of_part(row, column, k == 0, is_last),
+                                      .upcoming = upcoming != nullptr ? upcoming : weights,
+                                      .upcoming_floats = upcoming != nullptr ? depth * panels_.width : 0};
+        is_sparse_ ? simd::multiply_sparse_panels(non_zeros(), part, panels_.offset_of(1))
+                   : simd::multiply_panel(part);
+        if (is_last && !weights_stay_cached_) on_block_({row, rows, column, part.columns});
+      }
+    }
+    const int64_t column = piece.first_panel * panels_.width;
+    if (weights_stay_cached_)
+      on_block_({row, rows, column, std::min(piece.end_panel * panels_.width, panels_.columns) - column});
   }
 
   // Later parts of the depth add to what the earlier ones stored.
@@ -144,22 +190,26 @@ class ShareMultiplier {
     return part;
   }
 
-  const float* part_after(int64_t k, int64_t panel) const {
-    if (panel + 1 < share_.end_panel) return product_.right + offset_of(k, panel + 1);
+  const float* weights_after(const Share& share, const Share& piece, int64_t k, int64_t next_panel) const {
+    if (next_panel < piece.end_panel) return product_.right + offset_of(k, next_panel);
     if (k + depth_step_ < panels_.depth)
-      return product_.right + offset_of(k + depth_step_, share_.first_panel);
-    return product_.next_right != nullptr ? product_.next_right + offset_of(0, share_.first_panel) : nullptr;
+      return product_.right + offset_of(k + depth_step_, piece.first_panel);
+    if (next_panel < share.end_panel) return product_.right + offset_of(0, next_panel);
+    const float* right = piece.end_row < share.end_row ? product_.right : product_.next_right;
+    return right != nullptr ? right + offset_of(0, share.first_panel) : nullptr;
   }
 
   const PackedProduct& product_;
   const Panels& panels_;
-  Share share_;
   FunctionRef<void(const Block&)> on_block_;
-  int64_t columns_;
+  int panel_groups_;
+  int row_groups_;
   bool weights_stay_cached_;
   bool is_sparse_;
   int64_t depth_step_;
   int64_t row_step_;
+  int64_t row_blocks_;
+  int64_t pieces_;
 };
 
 }  // namespace
@@ -203,19 +253,9 @@ void multiply(const PackedProduct& product, FunctionRef<void(const Block&)> on_b
   const int64_t work = std::max<int64_t>(product.rows, 8) * product.panels.floats();
   const auto threads =
       static_cast<int>(std::clamp<int64_t>(work / kMultiplicationsPerThread, 1, worker_count()));
-  const int panel_groups = choose_panel_groups(product, threads);
-  const int row_groups = threads / panel_groups;
-  const int64_t panels = product.panels.count();
-  parallel_for(threads, 1, [&](int64_t begin, int64_t end) {
-    for (int64_t thread = begin; thread < end; ++thread) {
-      const int64_t row_group = thread / panel_groups;
-      const int64_t panel_group = thread % panel_groups;
-      const Share share{product.rows * row_group / row_groups, product.rows * (row_group + 1) / row_groups,
-                        panels * panel_group / panel_groups, panels * (panel_group + 1) / panel_groups};
-      if (share.first_row == share.end_row || share.first_panel == share.end_panel) continue;
-      ShareMultiplier(product, share, on_block).run();
-    }
-  });
+  const Multiplier multiplier(product, threads, on_block);
+  run_tasks(threads, threads * multiplier.tasks_per_thread(),
+            [&](int /*worker*/, int64_t task) { multiplier.run(task); });
 }
 
 void multiply(const PackedProduct& product) {

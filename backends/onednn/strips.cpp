@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/onednn/packed_product.h"
+#include "backends/onednn/tasks.h"
 #include "core/workers.h"
 
 namespace sardonyx::onednn {
@@ -22,11 +23,11 @@ Strips::Strips(int64_t items, int64_t floats_per_item, int64_t weight_floats) : 
 }
 
 void Strips::for_each(const KernelCall& call, FunctionRef<void(int64_t, int64_t, float*)> body) const {
-  parallel_for_workers(workers_, items_, [&](int worker, int64_t begin, int64_t end) {
-    float* scratch = scratch_floats(call) + worker * floats_per_strip_;
-    for (int64_t first = begin; first < end; first += items_per_strip_) {
-      body(first, std::min(items_per_strip_, end - first), scratch);
-    }
+  const int64_t strips = workers_ * ceil_div(ceil_div(items_, workers_), items_per_strip_);
+  run_tasks(workers_, strips, [&](int worker, int64_t strip) {
+    const int64_t first = items_ * strip / strips;
+    const int64_t count = items_ * (strip + 1) / strips - first;
+    if (count > 0) body(first, count, scratch_floats(call) + worker * floats_per_strip_);
   });
 }
 

@@ -64,14 +64,16 @@ HWY_NOINLINE HWY_FLATTEN void convolve_row(const DepthwiseRow& shared) {
   constexpr int64_t kUsualPad = Kernel / 2;
   for (int64_t pixel = 0; pixel < row.output_width; pixel += kPixels) {
     const int64_t left = pixel * Stride - row.pad_left;
-    const unsigned inside = bits_between(std::clamp<int64_t>(-left, 0, kInputs), std::clamp<int64_t>(row.input_width - left, 0, kInputs));
+    const unsigned inside = bits_between(std::clamp<int64_t>(-left, 0, kInputs),
+                                         std::clamp<int64_t>(row.input_width - left, 0, kInputs));
     const int64_t pixels = row.output_width - pixel;
     int64_t channel = 0;
     // Testing each input costs as much as multiplying it, and in a small image all pixels are near an edge.
     const auto unroll_for = [&]<unsigned Inside>() HWY_ATTR {
       if (inside != Inside || pixels < kPixels) return;
       for (; channel + kLanes <= row.channels; channel += kLanes) {
-        convolve_pixels<Kernel, Stride>(row, pixel, std::integral_constant<int, kPixels>(), std::integral_constant<unsigned, Inside>(), channel, AllLanes{});
+        convolve_pixels<Kernel, Stride>(row, pixel, std::integral_constant<int, kPixels>(),
+                                        std::integral_constant<unsigned, Inside>(), channel, AllLanes{});
       }
     };
     unroll_for.template operator()<bits_between(0, kInputs)>();

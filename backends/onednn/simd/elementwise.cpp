@@ -194,7 +194,8 @@ void apply_unary(const ElementStep& step, const Block& block) {
     case Sigmoid: return block.map([](V x) HWY_ATTR { return times_sigmoid(splat(1), x); });
     case Clip: return block.map([=](V x) HWY_ATTR { return clamp(x, splat(alpha), splat(beta)); });
     case HardSigmoid: return block.map(HardSigmoidLine(alpha, beta));
-    case HardSwish: return block.map([gate = hard_swish_gate(alpha, beta)](V x) HWY_ATTR { return hn::Mul(x, gate(x)); });
+    case HardSwish:
+      return block.map([gate = hard_swish_gate(alpha, beta)](V x) HWY_ATTR { return hn::Mul(x, gate(x)); });
     case Swish: return block.map([=](V x) HWY_ATTR { return times_sigmoid(x, hn::Mul(x, splat(alpha))); });
     case GeluErf: return block.map([](V x) HWY_ATTR { return gelu_erf(x); });
     case GeluTanh: return block.map([](V x) HWY_ATTR { return gelu_tanh(x); });

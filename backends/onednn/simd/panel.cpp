@@ -52,7 +52,8 @@ HWY_INLINE void multiply_tile(const PanelProduct& product, int64_t first_row, Pr
 }
 
 template <int Rows, int Vectors>
-HWY_NOINLINE HWY_FLATTEN void multiply_rows(const PanelProduct& shared, int64_t begin, int64_t end, Prefetcher& prefetcher) {
+HWY_NOINLINE HWY_FLATTEN void multiply_rows(const PanelProduct& shared, int64_t begin, int64_t end,
+                                            Prefetcher& prefetcher) {
   const PanelProduct product = shared;  // A copy, which stores cannot be taken to change.
   for (int64_t row = begin; row < end; row += Rows) multiply_tile<Rows, Vectors>(product, row, prefetcher);
 }

@@ -17,6 +17,9 @@ namespace {
 // Entries are taken this many at a time, into separate sums that need not wait for each other.
 constexpr int kAtOnce = 2;
 
+// Each entry costs two loads of its own, which this many vectors share.
+constexpr int kVectorsAtOnce = 4;
+
 int64_t find(Rows<const float> from, int64_t rows, int64_t columns, NonZeros& found) {
   const hn::RebindToSigned<decltype(kTag)> integers;
   float* values = found.values.data();
@@ -39,7 +42,9 @@ int64_t find(Rows<const float> from, int64_t rows, int64_t columns, NonZeros& fo
 }
 
 template <int Vectors, class Lanes>
-HWY_NOINLINE HWY_FLATTEN void multiply_rows(const NonZeros& left, const PanelProduct& shared, Lanes last) {
+HWY_NOINLINE HWY_FLATTEN void multiply_rows(const NonZeros& left, const PanelProduct& shared,
+                                            int64_t panel_stride, Lanes last) {
+  constexpr int kPanelVectors = std::min(Vectors, kMaxVectors);
   const PanelProduct product = shared;  // A copy, which stores cannot be taken to change.
   const float* values = left.values.data();
   const std::int32_t* places = left.columns.data();
@@ -51,10 +56,13 @@ HWY_NOINLINE HWY_FLATTEN void multiply_rows(const NonZeros& left, const PanelPro
     Vector sums[kAtOnce][Vectors];
     for_each_sum<kAtOnce, Vectors>([&](int i, int v) HWY_ATTR { sums[i][v] = hn::Zero(kTag); });
     for (const int64_t end = left.ends[row]; entry < end; entry += kAtOnce, upcoming += step) {
-      __builtin_prefetch(upcoming, 0, 2);
+      for (int panel = 0; panel < Vectors / kPanelVectors; ++panel)
+        __builtin_prefetch(upcoming + panel * panel_stride, 0, 2);
       for_each_sum<kAtOnce, Vectors>([&](int i, int v) HWY_ATTR {
-        const float* weights = product.panel + int64_t{places[entry + i]} * Vectors * kLanes;
-        sums[i][v] = hn::MulAdd(splat(values[entry + i]), load(weights + v * kLanes), sums[i][v]);
+        const float* weights = product.panel + v / kPanelVectors * panel_stride +
+                               int64_t{places[entry + i]} * kPanelVectors * kLanes;
+        sums[i][v] =
+            hn::MulAdd(splat(values[entry + i]), load(weights + v % kPanelVectors * kLanes), sums[i][v]);
       });
     }
     Vector total[1][Vectors];
@@ -69,11 +77,16 @@ void multiply_at_width(const NonZeros& left, const PanelProduct& product) {
   if constexpr (Vectors > 1) {
     if (product.columns <= (Vectors - 1) * kLanes) return multiply_at_width<Vectors - 1>(left, product);
   }
-  if (product.columns == Vectors * kLanes) return multiply_rows<Vectors>(left, product, AllLanes{});
-  multiply_rows<Vectors>(left, product, FirstLanes{static_cast<std::size_t>(product.columns % kLanes)});
+  if (product.columns == Vectors * kLanes) return multiply_rows<Vectors>(left, product, 0, AllLanes{});
+  multiply_rows<Vectors>(left, product, 0, FirstLanes{static_cast<std::size_t>(product.columns % kLanes)});
 }
 
-void multiply_sparse(const NonZeros& left, const PanelProduct& product) { multiply_at_width(left, product); }
+void multiply_sparse(const NonZeros& left, const PanelProduct& product, int64_t panel_stride) {
+  if (product.columns <= int64_t{kMaxVectors} * kLanes) return multiply_at_width(left, product);
+  multiply_rows<kVectorsAtOnce>(left, product, panel_stride, AllLanes{});
+}
+
+int panels_at_once() { return kVectorsAtOnce / kMaxVectors; }
 
 }  // namespace
 }  // namespace sardonyx::onednn::simd::HWY_NAMESPACE
@@ -92,9 +105,14 @@ int64_t find_non_zeros(Rows<const float> from, int64_t rows, int64_t columns, No
   return kernel(from, rows, columns, found);
 }
 
-void multiply_sparse_panel(const NonZeros& left, const PanelProduct& product) {
+int sparse_panels_at_once() {
+  static const int count = SARDONYX_DISPATCH(panels_at_once)();
+  return count;
+}
+
+void multiply_sparse_panels(const NonZeros& left, const PanelProduct& product, int64_t panel_stride) {
   static const auto kernel = SARDONYX_DISPATCH(multiply_sparse);
-  kernel(left, product);
+  kernel(left, product, panel_stride);
 }
 
 }  // namespace sardonyx::onednn::simd

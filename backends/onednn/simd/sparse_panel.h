@@ -20,8 +20,11 @@ struct NonZeros {
 /// Returns how many entries it made.
 int64_t find_non_zeros(Rows<const float> from, int64_t rows, int64_t columns, NonZeros& found);
 
+/// How many whole panels of the greatest width can be multiplied in one call.
+int sparse_panels_at_once();
+
 /// `left` stands in for `product.left`. Every multiplication reads the panel, so that should fit the
-/// first-level cache.
-void multiply_sparse_panel(const NonZeros& left, const PanelProduct& product);
+/// first-level cache. Several are `panel_stride` floats apart.
+void multiply_sparse_panels(const NonZeros& left, const PanelProduct& product, int64_t panel_stride);
 
 }  // namespace sardonyx::onednn::simd

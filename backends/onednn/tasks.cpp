@@ -1,0 +1,41 @@
+#include "backends/onednn/tasks.h"
+
+#include <atomic>
+#include <vector>
+
+#include "core/workers.h"
+
+namespace sardonyx::onednn {
+namespace {
+
+// Its owner takes tasks from the front and the others from the back. Each has a cache line to itself.
+struct alignas(64) TaskQueue {
+  std::atomic<std::int64_t> left;
+  std::atomic<std::int64_t> back;
+
+  bool reserve() { return left.load(std::memory_order_relaxed) > 0 && left-- > 0; }
+};
+
+}  // namespace
+
+void run_tasks(int workers, std::int64_t count, FunctionRef<void(int, std::int64_t)> body) {
+  if (workers == 1) {
+    for (std::int64_t task = 0; task < count; ++task) body(0, task);
+    return;
+  }
+  const auto start_of = [&](int worker) { return count * worker / workers; };
+  std::vector<TaskQueue> queues(workers);
+  for (int worker = 0; worker < workers; ++worker) {
+    queues[worker].left.store(start_of(worker + 1) - start_of(worker), std::memory_order_relaxed);
+    queues[worker].back.store(start_of(worker + 1), std::memory_order_relaxed);
+  }
+  parallel_for_workers(workers, workers, [&](int worker, std::int64_t, std::int64_t) {
+    for (std::int64_t task = start_of(worker); queues[worker].reserve(); ++task) body(worker, task);
+    for (int distance = 1; distance < workers; ++distance) {
+      TaskQueue& other = queues[(worker + distance) % workers];
+      while (other.reserve()) body(worker, --other.back);
+    }
+  });
+}
+
+}  // namespace sardonyx::onednn
