@@ -14,15 +14,19 @@ using ConstRows = simd::Rows<const float>;
 // Fewer multiplications than this are over before a second thread has started.
 constexpr int64_t kMultiplicationsPerThread = 60'000;
 
-// A step for the hidden units of one panel. All its rows are as wide as that panel.
+// On fewer, the element-wise passes would cost more in calls than in arithmetic.
+constexpr int64_t kUnitsAtOnce = 64;
+
+int64_t panels_at_once(const Panels& panels) { return ceil_div(kUnitsAtOnce, panels.width); }
+
+// A step for the hidden units of a group of panels. All its rows are as wide as that group.
 class Units {
  public:
-  Units(const RecurrentCell& cell, const RecurrentCell::Step& step, int64_t panel)
+  Units(const RecurrentCell& cell, const RecurrentCell::Step& step, int64_t group)
       : cell_(cell),
         step_(step),
-        panel_(panel),
-        first_(panel * cell.panels.width),
-        count_(cell.panels.columns_of(panel)),
+        first_(group * panels_at_once(cell.panels) * cell.panels.width),
+        count_(std::min(panels_at_once(cell.panels) * cell.panels.width, cell.panels.columns - first_)),
         next_(step.next.from(0, first_)),
         memory_(step.memory.from(0, first_)) {}
 
@@ -67,16 +71,19 @@ class Units {
   // state Rᵀ + Rb + addend.
   Rows recur(int gate, ConstRows state, ConstRows addend) const {
     const Panels& panels = cell_.panels;
-    const float* weights = cell_.weights + gate * panels.floats() + panels.offset_of(panel_);
     const Rows result = step_.gates.from(0, column_of(gate));
-    simd::multiply_panel({.left = state,
-                          .panel = weights,
-                          .result = result,
-                          .rows = step_.sequences,
-                          .depth = panels.depth,
-                          .columns = count_,
-                          .finish = {step_.bias != nullptr ? step_.bias + column_of(gate) : nullptr, addend},
-                          .upcoming = weights});
+    const simd::Finish finish{step_.bias != nullptr ? step_.bias + column_of(gate) : nullptr, addend};
+    for (int64_t unit = 0; unit < count_; unit += panels.width) {
+      const float* weights = cell_.weights + gate * panels.floats() + (first_ + unit) * panels.depth;
+      simd::multiply_panel({.left = state,
+                            .panel = weights,
+                            .result = result.from(0, unit),
+                            .rows = step_.sequences,
+                            .depth = panels.depth,
+                            .columns = std::min(panels.width, count_ - unit),
+                            .finish = finish.from(0, unit),
+                            .upcoming = weights});
+    }
     return result;
   }
 
@@ -99,7 +106,6 @@ class Units {
 
   const RecurrentCell& cell_;
   const RecurrentCell::Step& step_;
-  int64_t panel_;
   int64_t first_;
   int64_t count_;
   Rows next_;
@@ -110,10 +116,12 @@ class Units {
 
 void RecurrentCell::advance(const Step& step, bool mirrored) const {
   const auto for_all_units = [&](int gates, void (Units::*pass)() const) {
-    const int64_t work = step.sequences * gates * panels.depth * panels.width;
-    parallel_for(panels.count(), ceil_div(kMultiplicationsPerThread, work), [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) (Units(*this, step, mirrored ? begin + end - 1 - i : i).*pass)();
-    });
+    const int64_t work = step.sequences * gates * panels.depth * panels.width * panels_at_once(panels);
+    parallel_for(ceil_div(panels.count(), panels_at_once(panels)), ceil_div(kMultiplicationsPerThread, work),
+                 [&](int64_t begin, int64_t end) {
+                   for (int64_t i = begin; i < end; ++i)
+                     (Units(*this, step, mirrored ? begin + end - 1 - i : i).*pass)();
+                 });
   };
   switch (kind) {
     case Kind::Rnn: return for_all_units(1, &Units::rnn);

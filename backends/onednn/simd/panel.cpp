@@ -35,12 +35,26 @@ HWY_INLINE void multiply_tile(const PanelProduct& product, int64_t first_row, Pr
   const float* panel = product.panel;
   const char* upcoming = prefetcher.next;
   const int64_t step = prefetcher.step;
-  for (int64_t k = 0; k < product.depth; ++k, panel += Vectors * kLanes, upcoming += step) {
+  const auto add_products = [&](Vector(&to)[Rows][Vectors], int64_t k) HWY_ATTR {
     __builtin_prefetch(upcoming, 0, 2);
     for_each_sum<Rows, Vectors>([&](int r, int v) HWY_ATTR {
-      sums[r][v] = hn::MulAdd(splat(left.row(r)[k]), load(panel + v * kLanes), sums[r][v]);
+      to[r][v] = hn::MulAdd(splat(left.row(r)[k]), load(panel + v * kLanes), to[r][v]);
     });
+    panel += Vectors * kLanes;
+    upcoming += step;
+  };
+  int64_t k = 0;
+  if constexpr (Rows * Vectors <= 4) {
+    // So few sums would wait for each other, so every other product goes into a second set.
+    Vector odd[Rows][Vectors];
+    for_each_sum<Rows, Vectors>([&](int r, int v) HWY_ATTR { odd[r][v] = hn::Zero(kTag); });
+    for (; k + 1 < product.depth; k += 2) {
+      add_products(sums, k);
+      add_products(odd, k + 1);
+    }
+    for_each_sum<Rows, Vectors>([&](int r, int v) HWY_ATTR { sums[r][v] = hn::Add(sums[r][v], odd[r][v]); });
   }
+  for (; k < product.depth; ++k) add_products(sums, k);
   prefetcher.next = upcoming;
 
   const Finish finish = product.finish.from(first_row, 0);
