@@ -45,7 +45,8 @@ target_compile_options(sardonyx_internal INTERFACE
 
 # Compiled once, for the library that others link and for our own tools, which also reach its hidden parts.
 add_library(sardonyx_objects OBJECT)
-sardonyx_add_folders(sardonyx_objects core graph ops loader backends backends/reference runtime)
+sardonyx_add_folders(sardonyx_objects
+  core graph ops ops/extensions loader backends backends/reference backends/reference/extensions runtime)
 set_target_properties(sardonyx_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 set(libraries fmt::fmt OpenMP::OpenMP_CXX ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf re2::re2 utf8proc::utf8proc)
@@ -53,7 +54,8 @@ if(SARDONYX_ONEDNN)
   sardonyx_add_folders(sardonyx_objects backends/onednn backends/onednn/simd)
   list(APPEND libraries DNNL::dnnl hwy::hwy)
   # Lets the product prefetch for writing. A CPU without that instruction passes over it.
-  set_source_files_properties(backends/onednn/simd/panel.cpp PROPERTIES COMPILE_OPTIONS -mprfchw)
+  set_source_files_properties(backends/onednn/simd/panel.cpp backends/onednn/simd/integer_panel.cpp
+    PROPERTIES COMPILE_OPTIONS -mprfchw)
 endif()
 if(SARDONYX_CODECS)
   sardonyx_add_folders(sardonyx_objects backends/reference/codecs)

@@ -10,7 +10,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = ["core", "graph", "ops", "backends", "backends/reference"]
+FOLDERS = [
+    "core",
+    "graph",
+    "ops",
+    "ops/extensions",
+    "backends",
+    "backends/reference",
+    "backends/reference/extensions",
+]
 TARGET = "aarch64-conda-linux-gnu"
 
 

@@ -2,10 +2,12 @@
 #include <gtest/gtest.h>
 #include <onnx/defs/schema.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
 #include "backends/reference/kernel.h"
+#include "ops/extensions/families.h"
 #include "ops/registry.h"
 
 namespace sardonyx {
@@ -33,13 +35,18 @@ TEST(Schemas, EveryVersionOfEveryOperatorIsDefined) {
   }
 }
 
-TEST(Schemas, EveryDefinitionIsStandardAndHasAReferenceKernel) {
+bool is_in(const ops::Family& family, std::string_view name) {
+  return std::ranges::count(family, name, &ops::Definition::name) > 0;
+}
+
+TEST(Schemas, EveryDefinitionIsStandardOrAnExtensionAndHasAReferenceKernel) {
   const auto standard = versions_in_libonnx();
   for (const ops::Definition& definition : ops::definitions()) {
-    EXPECT_TRUE(standard.contains(std::string(definition.name()))) << definition.name();
-    // Parsing replaces it by the nodes that compute the derivatives.
-    if (definition.name() == "ai.onnx.preview.training.Gradient") continue;
-    EXPECT_NO_THROW(reference::find_kernel(definition.name())) << definition.name();
+    const std::string name(definition.name());
+    // Parsing replaces these by other nodes.
+    if (name == "ai.onnx.preview.training.Gradient" || is_in(ops::formula_extensions(), name)) continue;
+    EXPECT_TRUE(standard.contains(name) || name.starts_with("com.microsoft.")) << name;
+    EXPECT_NO_THROW(reference::find_kernel(name)) << name;
   }
 }
 

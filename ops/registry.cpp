@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ops/extensions/families.h"
 #include "ops/families.h"
 #include "ops/gradient.h"
 
@@ -19,7 +20,7 @@ constexpr Family (*kFamilies[])() = {
     rearrange_operators,    recurrent_operators,   reduction_operators,     reshape_operators,
     resize_operators,       sampling_operators,    selection_operators,     sequence_operators,
     signal_operators,       slicing_operators,     softmax_operators,       text_operators,
-    training_operators,
+    training_operators,     attention_extensions,  formula_extensions,      quantized_extensions,
 };
 
 std::string qualified_name(const Node& node) {
@@ -63,6 +64,8 @@ void parse_operations(Graph& graph) {
     if (node.op) continue;
     try {
       for (const GraphPtr& subgraph : node.subgraphs()) parse_operations(*subgraph);
+      // ONNX Runtime had it before the standard did, and its optimiser writes it into older models.
+      if (qualified_name(node) == "LayerNormalization") node.opset = std::max(node.opset, 17);
       const Definition* definition = find_definition(qualified_name(node));
       if (definition != nullptr && node.opset >= definition->versions().front())
         definition->parse(graph, node);
@@ -70,6 +73,7 @@ void parse_operations(Graph& graph) {
       rethrow_in(describe(graph, node), error);
     }
   }
+  expand_formulas(graph);
   expand_gradients(graph);
 }
 

@@ -23,8 +23,13 @@ Term call(std::string_view op, const std::vector<Term>& inputs, Attributes attri
       *std::find_if(inputs.rbegin(), inputs.rend(), [](const Term& t) { return t.tape_ != nullptr; });
   Tape& tape = *sibling.tape_;
   Node node{.op_type = std::string(op), .attributes = std::move(attributes)};
+  if (const std::size_t dot = op.rfind('.'); dot != std::string_view::npos) {
+    node.domain = op.substr(0, dot);
+    node.op_type = op.substr(dot + 1);
+    node.opset = find_definition(op)->versions().back();
+  }
   for (const Term& input : inputs) node.inputs.push_back(input.record(sibling));
-  node.name = fmt::format("{}/{}_{}", tape.name, op, tape.nodes.size());
+  node.name = fmt::format("{}/{}_{}", tape.name, node.op_type, tape.nodes.size());
   node.outputs = {tape.graph.add_value({})};
   find_definition(op)->parse(tape.graph, node);
   return {tape, tape.nodes.emplace_back(std::move(node)).outputs.front()};

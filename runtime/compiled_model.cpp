@@ -69,8 +69,9 @@ std::shared_ptr<const CompiledModel::Variant> CompiledModel::variant_for(
   graph.inputs = inputs;
   for (const ValueId input : inputs) graph.values[input].constant = nullptr;
   const ThreadScope threads(threads_);
-  auto variant =
-      std::make_shared<const Variant>(Variant{PreparedGraph(std::move(graph)), make_fast_backend(backend_)});
+  std::unique_ptr<FastBackend> fast = make_fast_backend(backend_);
+  PreparedGraph prepared(std::move(graph), fast.get());
+  auto variant = std::make_shared<const Variant>(Variant{std::move(prepared), std::move(fast)});
   if (variants_.size() == kMaxVariants) variants_.erase(variants_.begin());
   return variants_[inputs] = std::move(variant);
 }

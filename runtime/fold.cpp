@@ -24,7 +24,8 @@ class Folder {
 
   bool fold(const Node& node) {
     const auto is_constant = [&](ValueId input) { return input == kAbsent || graph_.values[input].constant; };
-    if (!node.op || !std::ranges::all_of(node.inputs, is_constant)) return false;
+    if (!node.op || rules_.spared.contains(node.output(0)) || !std::ranges::all_of(node.inputs, is_constant))
+      return false;
     try {
       if (!compute(node)) return false;
     } catch (const Error&) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 
 #include "graph/graph.h"
 
@@ -13,6 +14,8 @@ struct FoldRules {
   std::int64_t total_growth;
   /// Whether a constant stays after the last node that reads it has been folded.
   bool keeps_unused;
+  /// The nodes that compute these stay.
+  std::set<ValueId> spared;
 };
 
 /// Computes each node whose inputs are all constant, makes its outputs constants and removes it. Values keep

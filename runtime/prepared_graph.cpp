@@ -1,20 +1,27 @@
 #include "runtime/prepared_graph.h"
 
+#include "backends/backend.h"
 #include "graph/pruning.h"
 #include "runtime/fold.h"
+#include "runtime/widening.h"
 
 namespace sardonyx {
 namespace {
-
-// Enough for weights that a model generates or dequantises. A larger constant is computed on each run,
-// where the memory limit applies.
-constexpr FoldRules kFoldRules{.node_growth = 64 << 20, .total_growth = 128 << 20, .keeps_unused = false};
 
 void remove_unused(Graph& graph) {
   const std::vector<bool> used = remove_unneeded_nodes(graph);
   for (std::size_t value = 0; value < used.size(); ++value) {
     if (!used[value]) graph.values[value].constant = nullptr;
   }
+}
+
+// The growth is enough for weights that a model generates or dequantises. A larger constant is computed on
+// each run, where the memory limit applies.
+void fold(Graph& graph, const FastBackend* fast) {
+  FoldRules rules{.node_growth = 64 << 20, .total_growth = 128 << 20, .keeps_unused = false};
+  if (fast != nullptr) rules.spared = fast->values_not_to_fold(graph);
+  fold_constants(graph, rules);
+  remove_unused(graph);
 }
 
 // Captured weights are constants inside too, so that they are folded and packed there.
@@ -28,11 +35,12 @@ Graph specialize(Graph subgraph, const Node& owner, const Graph& outer) {
 
 }  // namespace
 
-PreparedGraph::PreparedGraph(Graph source) : graph(std::move(source)), needed_until(graph.values.size()) {
+PreparedGraph::PreparedGraph(Graph source, const FastBackend* fast) : graph(std::move(source)) {
   remove_unused(graph);
-  fold_constants(graph, kFoldRules);
-  remove_unused(graph);
+  fold(graph, fast);
+  if (fast != nullptr && widen_half_floats(graph)) fold(graph, fast);
 
+  needed_until.resize(graph.values.size());
   for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];
     for (const ValueId input : node.inputs) {
@@ -41,7 +49,8 @@ PreparedGraph::PreparedGraph(Graph source) : graph(std::move(source)), needed_un
     for (const GraphPtr& subgraph : node.subgraphs()) {
       // One that several nodes share cannot assume the captures of any of them.
       auto& prepared = subgraphs[subgraph.get()];
-      prepared = std::make_unique<PreparedGraph>(prepared ? *subgraph : specialize(*subgraph, node, graph));
+      prepared =
+          std::make_unique<PreparedGraph>(prepared ? *subgraph : specialize(*subgraph, node, graph), fast);
     }
   }
   for (const ValueId output : graph.outputs) needed_until[output] = kOutput;

@@ -10,9 +10,12 @@
 
 namespace sardonyx {
 
+class FastBackend;
+
 /// A graph with all done to it that does not depend on the inputs: constants folded and unused nodes gone.
 struct PreparedGraph {
-  explicit PreparedGraph(Graph source);
+  /// `fast` is null for the reference backend.
+  PreparedGraph(Graph source, const FastBackend* fast);
 
   static constexpr std::size_t kOutput = std::numeric_limits<std::size_t>::max();
 

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "backends/onednn/claimers.h"
+#include "backends/onednn/quantization.h"
 
 namespace sardonyx::onednn {
 namespace {
@@ -49,12 +50,33 @@ Claimer claimer_for(std::string_view op) {
       {"Squeeze", claim_reshape},
       {"Unsqueeze", claim_reshape},
       {"Where", claim_where},
+      {"Attention", claim_fused_attention},
+      {"com.microsoft.MultiHeadAttention", claim_fused_attention},
+      {"com.microsoft.GroupQueryAttention", claim_fused_attention},
+      {"RotaryEmbedding", claim_rotary_embedding},
+      {"com.microsoft.RotaryEmbedding", claim_rotary_embedding},
+      {"com.microsoft.MatMulNBits", claim_few_bits_product},
   };
   const auto found = claimers.find(op);
   return found == claimers.end() ? claim_elementwise : found->second;
 }
 
+Claimer integer_claimer_for(std::string_view op) {
+  static const std::unordered_map<std::string_view, Claimer> claimers{
+      {"QuantizeLinear", claim_quantize},
+      {"DequantizeLinear", claim_dequantize},
+      {"DynamicQuantizeLinear", claim_dynamic_quantize},
+      {"MatMulInteger", claim_integer_product},
+      {"ConvInteger", claim_integer_product},
+      {"QLinearMatMul", claim_integer_product},
+      {"QLinearConv", claim_integer_product},
+  };
+  const auto found = claimers.find(op);
+  return found == claimers.end() ? nullptr : found->second;
+}
+
 void claim_node(Planner& planner, const Node& node) {
+  if (const Claimer claimer = integer_claimer_for(node.op->name())) return claimer(planner, node);
   // A recurrent layer may leave out its first output.
   const ValueId data = node.input(node.is("Where") ? 1 : 0);
   for (const ValueId value : {data, node.output(node.output(0) == kAbsent ? 1 : 0)}) {
@@ -76,11 +98,14 @@ class OneDnnBackend final : public FastBackend {
  public:
   std::string_view name() const override { return "onednn"; }
 
+  std::set<ValueId> values_not_to_fold(const Graph& graph) const override { return quantized_weights(graph); }
+
   Partition claim(const SizedGraph& graph) const override {
     Planner planner(graph, weights_);
     for (const Node* node : graph.nodes()) {
       if (!planner.is_free(node) || !planner.is_float(node->output(0))) continue;
       if (node->is("MatMul")) claim_attention(planner, *node);
+      if (node->is("DequantizeLinear")) claim_dequantized_product(planner, *node);
       if (node->is("Sqrt")) claim_spelt_out_normalization(planner, *node);
     }
     for (const Node* node : graph.nodes()) {

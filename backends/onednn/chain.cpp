@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backends/onednn/activation_pattern.h"
+#include "backends/onednn/quantization.h"
 #include "core/broadcast.h"
 
 namespace sardonyx::onednn {
@@ -24,6 +25,8 @@ class ChainFollower {
     }
     if (!reads_only(entry, {&reader})) return stop(reader, "other nodes read its input too");
     if (!planner_.is_free(&reader)) return std::nullopt;
+    if (auto rounding = match_rounding(planner_, reader); rounding && reader.inputs[0] == value)
+      return rounding;
     if (entry.readers.size() == 1) return stage_of(reader, value);
     if (reader.is("Mul")) return Stage{{{{ElementOp::Square}}}, {&reader}, reader.outputs[0]};
     return stop(reader, "it reads its input twice");

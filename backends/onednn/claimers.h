@@ -26,13 +26,24 @@ void claim_pad(Planner& planner, const Node& node);
 void claim_resize(Planner& planner, const Node& node);
 void claim_reshape(Planner& planner, const Node& node);
 void claim_where(Planner& planner, const Node& node);
+void claim_fused_attention(Planner& planner, const Node& node);
+void claim_rotary_embedding(Planner& planner, const Node& node);
+void claim_few_bits_product(Planner& planner, const Node& node);
 /// For any node, and the last resort.
 void claim_elementwise(Planner& planner, const Node& node);
+
+// These are for nodes of any type.
+
+void claim_quantize(Planner& planner, const Node& node);
+void claim_dequantize(Planner& planner, const Node& node);
+void claim_dynamic_quantize(Planner& planner, const Node& node);
+void claim_integer_product(Planner& planner, const Node& node);
 
 // These look for a pattern of several nodes around one, before anything else is claimed, and do nothing
 // where there is none.
 
 void claim_attention(Planner& planner, const Node& product);
+void claim_dequantized_product(Planner& planner, const Node& dequantize);
 void claim_spelt_out_normalization(Planner& planner, const Node& root);
 
 // So do these, when the turn of the pattern's first node comes and the layout of its input is known.

@@ -4,6 +4,7 @@
 #include "backends/onednn/activation_pattern.h"
 #include "backends/onednn/claimers.h"
 #include "backends/onednn/epilogue.h"
+#include "backends/onednn/quantization.h"
 #include "core/broadcast.h"
 #include "core/parallel.h"
 
@@ -26,6 +27,7 @@ std::optional<Stage> first_stage(const Planner& planner, const Node& node) {
       return loading(input, {{{pattern->step}}, std::move(pattern->nodes), pattern->result});
     }
   }
+  if (auto rounding = match_rounding(planner, node)) return loading(node.inputs[0], std::move(*rounding));
   auto links = links_of(planner, node, 0);
   if (!links) return std::nullopt;
   return loading(node.inputs[0], {std::move(*links), {&node}, node.outputs[0]});

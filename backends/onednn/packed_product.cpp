@@ -94,10 +94,13 @@ class Multiplier {
         std::min(ceil_div(panels_.count(), panel_groups_) * panels_.width, panels_.columns);
     weights_stay_cached_ = columns * panels_.depth <= cache_floats() / 2;
     is_sparse_ = product.skips_zeros && has_enough_zeros(product, columns);
-    depth_step_ = even_part(panels_.depth, is_sparse_ ? kMaxSparseDepth : kMaxDepth);
+    depth_step_ = product.has_integer_pairs
+                      ? panels_.depth
+                      : even_part(panels_.depth, is_sparse_ ? kMaxSparseDepth : kMaxDepth);
     // Weights that do not stay in the cache should pass through it as seldom as the left operand allows.
     const int64_t dense_rows =
-        weights_stay_cached_ ? kRowsToHideReading : cache_floats() * 3 / 5 / depth_step_;
+        weights_stay_cached_ ? kRowsToHideReading
+                             : std::max<int64_t>(cache_floats() * 3 / 5 / depth_step_, 4 * simd::kTileRows);
     row_step_ = round_up(even_part(rows, is_sparse_ ? sparse_rows : dense_rows), simd::kTileRows);
     row_blocks_ = ceil_div(rows, row_step_);
     pieces_ = threads > 1 ? count_pieces(columns) : 1;
@@ -162,17 +165,18 @@ class Multiplier {
         const int64_t column = panel * panels_.width;
         const float* weights = product_.right + offset_of(k, panel);
         const float* upcoming = is_cached ? nullptr : weights_after(share, piece, k, panel + count);
-        const simd::PanelProduct part{.left = product_.left.from(row, k),
-                                      .panel = weights,
-                                      .result = product_.result.from(row, column),
-                                      .rows = rows,
-                                      .depth = depth,
-                                      .columns = count * panels_.columns_of(panel),
-                                      .finish = finish_of_part(row, column, k == 0, is_last),
-                                      .upcoming = upcoming != nullptr ? upcoming : weights,
-                                      .upcoming_floats = upcoming != nullptr ? depth * panels_.width : 0};
-        is_sparse_ ? simd::multiply_sparse_panels(non_zeros(), part, panels_.offset_of(1))
-                   : simd::multiply_panel(part);
+        const simd::PanelProduct part{
+            .left = product_.left.from(row, k),
+            .panel = weights,
+            .result = product_.result.from(row, column),
+            .rows = rows,
+            .depth = depth,
+            .columns = count * panels_.columns_of(panel),
+            .finish =
+                product_.finish.from(row, column).of_part(product_.result.from(row, column), k == 0, is_last),
+            .upcoming = upcoming != nullptr ? upcoming : weights,
+            .upcoming_floats = upcoming != nullptr ? depth * panels_.width : 0};
+        multiply_part(part);
         if (is_last && !weights_stay_cached_) on_block_({row, rows, column, part.columns});
       }
     }
@@ -181,13 +185,9 @@ class Multiplier {
       on_block_({row, rows, column, std::min(piece.end_panel * panels_.width, panels_.columns) - column});
   }
 
-  // Later parts of the depth add to what the earlier ones stored.
-  simd::Finish finish_of_part(int64_t row, int64_t column, bool is_first, bool is_last) const {
-    const simd::Finish whole = product_.finish.from(row, column);
-    simd::Finish part{.addend = product_.result.from(row, column)};
-    if (is_first) part = {whole.bias, whole.addend};
-    if (is_last) part = {part.bias, part.addend, whole.low, whole.high};
-    return part;
+  void multiply_part(const simd::PanelProduct& part) const {
+    if (is_sparse_) return simd::multiply_sparse_panels(non_zeros(), part, panels_.offset_of(1));
+    product_.has_integer_pairs ? simd::multiply_integer_panel(part) : simd::multiply_panel(part);
   }
 
   const float* weights_after(const Share& share, const Share& piece, int64_t k, int64_t next_panel) const {

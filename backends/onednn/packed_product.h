@@ -43,6 +43,8 @@ struct PackedProduct {
   const float* next_right = nullptr;
   /// Whether to look for zeros in `left` and pass over them. `right` must then be finite.
   bool skips_zeros = false;
+  /// As `simd::multiply_integer_panel` takes them.
+  bool has_integer_pairs = false;
 };
 
 /// On all threads, unless called from one of them. `on_block` gets each part of the result as it is finished.

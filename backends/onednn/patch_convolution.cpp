@@ -1,12 +1,10 @@
 // Convolutions as one product, with a row for each output pixel. Channels last, the input of a 1x1
 // convolution is that matrix already. For other windows, the pixels under each are first copied into a row.
-#include <algorithm>
-
 #include "backends/onednn/convolution.h"
 #include "backends/onednn/packed_product.h"
+#include "backends/onednn/patch_gatherer.h"
 #include "backends/onednn/simd/movement.h"
 #include "backends/onednn/strips.h"
-#include "core/parallel.h"
 
 namespace sardonyx::onednn {
 namespace {
@@ -19,55 +17,6 @@ PackedWeights weights_of(Planner& planner, const Convolution& conv) {
   return PackedWeights{packed_kernels(planner, conv), panels_of(conv)}.skip_zeros_of(
       planner, conv.input, conv.weights, conv.output_pixels());
 }
-
-class PatchGatherer {
- public:
-  explicit PatchGatherer(const Convolution& conv)
-      : window_(conv.window), channels_(conv.input_channels), depth_(conv.taps() * channels_) {}
-
-  void gather(const float* images, int64_t first_pixel, int64_t pixels, float* patches) const {
-    const auto& [y, x] = window_;
-    for (int64_t done = 0; done < pixels;) {
-      const int64_t row = (first_pixel + done) / x.output;
-      const int64_t column = (first_pixel + done) % x.output;
-      const int64_t count = std::min(x.output - column, pixels - done);
-      const float* image = images + row / y.output * y.input * x.input * channels_;
-      gather_row(image, row % y.output, column, count, {patches + done * depth_, depth_});
-      done += count;
-    }
-  }
-
- private:
-  // Neighbouring windows that are cut off alike are copied together.
-  void gather_row(const float* image, int64_t row, int64_t column, int64_t count,
-                  simd::Rows<float> patches) const {
-    const auto& [y, x] = window_;
-    const auto [top, bottom] = y.taps_inside(row);
-    const int64_t last_whole = x.input + x.pad - (x.kernel - 1) * x.dilation - 1;
-    for (int64_t done = 0; done < count;) {
-      const auto [left, right] = x.taps_inside(column + done);
-      const bool is_whole = right - left == x.kernel;
-      const int64_t alike = is_whole ? std::min(last_whole / x.stride + 1 - column, count) - done : 1;
-      if (!is_whole || bottom - top != y.kernel) std::fill_n(patches.row(done), alike * depth_, 0.F);
-
-      const int64_t taps_at_once = x.dilation == 1 ? right - left : 1;
-      for (int64_t tap_y = top; tap_y < bottom; ++tap_y) {
-        for (int64_t tap_x = left; tap_x < right; tap_x += taps_at_once) {
-          const int64_t cell =
-              (y.start(row) + tap_y * y.dilation) * x.input + x.start(column + done) + tap_x * x.dilation;
-          simd::copy_rows({image + cell * channels_, x.stride * channels_},
-                          patches.from(done, (tap_y * x.kernel + tap_x) * channels_), alike,
-                          taps_at_once * channels_);
-        }
-      }
-      done += alike;
-    }
-  }
-
-  PlaneWindow window_;
-  int64_t channels_;
-  int64_t depth_;
-};
 
 }  // namespace
 
@@ -112,12 +61,11 @@ bool try_patches(Planner& planner, const Convolution& conv) {
   const Panels panels = panels_of(conv);
   const Strips strips(conv.output_pixels(), panels.depth, panels.floats());
   Claim claim{.kernel = simd::kernel_name("patch_product"), .scratch_bytes = strips.scratch_bytes()};
-  claim.run = [=, gatherer = PatchGatherer(conv), weights = weights_of(planner, conv),
+  claim.run = [=, gatherer = PatchGatherer(conv.window, conv.input_channels),
+               weights = weights_of(planner, conv),
                epilogue = fuse_convolution(claim, planner, conv)](const KernelCall& call) {
     strips.for_each(call, [&](int64_t first, int64_t pixels, float* patches) {
-      parallel_for(pixels, grain_for(panels.depth), [&](int64_t begin, int64_t end) {
-        gatherer.gather(input_floats(call, 0), first + begin, end - begin, patches + begin * panels.depth);
-      });
+      gatherer.gather(input_floats(call, 0), first, pixels, patches);
       multiply_into_output(call, {patches, panels.depth}, first, pixels, weights, epilogue);
     });
   };

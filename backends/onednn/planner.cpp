@@ -66,6 +66,13 @@ void Planner::add(Claim claim) {
 
 void Planner::refuse(const Node& node, std::string reason) { partition_.refusals[&node] = std::move(reason); }
 
+Claim claim_as_it_is(const Node& node, std::string kernel) {
+  Claim claim{.nodes = {&node}, .kernel = std::move(kernel)};
+  for (const ValueId input : node.inputs) claim.inputs.push_back({input});
+  for (const ValueId output : node.outputs) claim.outputs.push_back({output});
+  return claim;
+}
+
 int add_input(Claim& claim, PlacedValue input) {
   claim.inputs.push_back(input);
   return static_cast<int>(claim.inputs.size()) - 1;

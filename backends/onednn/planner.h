@@ -55,6 +55,9 @@ class Planner {
   Partition partition_;
 };
 
+/// A claim on one node, with its own inputs and outputs, all row-major.
+Claim claim_as_it_is(const Node& node, std::string kernel);
+
 /// Appends an input to the claim and returns its index.
 int add_input(Claim& claim, PlacedValue input);
 

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "backends/reference/extensions/families.h"
 #include "backends/reference/families.h"
 #include "core/error.h"
 
@@ -9,14 +10,46 @@ namespace sardonyx::reference {
 namespace {
 
 constexpr Family (*kFamilies[])() = {
-    activation_kernels,  arithmetic_kernels,  attention_kernels, cast_kernels,         control_flow_kernels,
-    convolution_kernels, custom_kernels,      detection_kernels, einsum_kernels,       generator_kernels,
-    image_kernels,       indexing_kernels,    logic_kernels,     loss_kernels,         math_kernels,
-    matmul_kernels,      ml_features_kernels, ml_linear_kernels, ml_trees_kernels,     normalization_kernels,
-    optional_kernels,    padding_kernels,     pooling_kernels,   quantization_kernels, random_kernels,
-    rearrange_kernels,   recurrent_kernels,   reduction_kernels, reshape_kernels,      resize_kernels,
-    sampling_kernels,    selection_kernels,   sequence_kernels,  signal_kernels,       slicing_kernels,
-    softmax_kernels,     text_kernels,        training_kernels,
+    activation_kernels,
+    arithmetic_kernels,
+    attention_kernels,
+    cast_kernels,
+    control_flow_kernels,
+    convolution_kernels,
+    custom_kernels,
+    detection_kernels,
+    einsum_kernels,
+    generator_kernels,
+    image_kernels,
+    indexing_kernels,
+    logic_kernels,
+    loss_kernels,
+    math_kernels,
+    matmul_kernels,
+    ml_features_kernels,
+    ml_linear_kernels,
+    ml_trees_kernels,
+    normalization_kernels,
+    optional_kernels,
+    padding_kernels,
+    pooling_kernels,
+    quantization_kernels,
+    random_kernels,
+    rearrange_kernels,
+    recurrent_kernels,
+    reduction_kernels,
+    reshape_kernels,
+    resize_kernels,
+    sampling_kernels,
+    selection_kernels,
+    sequence_kernels,
+    signal_kernels,
+    slicing_kernels,
+    softmax_kernels,
+    text_kernels,
+    training_kernels,
+    attention_extension_kernels,
+    quantized_extension_kernels,
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 """A random node, and the register of the functions that make them."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 import onnx
-from onnx import helper
+from onnx import helper, numpy_helper
 
 Array = npt.NDArray[Any]
 Rng = np.random.Generator
@@ -25,6 +26,9 @@ class Case:
     opset: int = 22
     outputs: int = 1
     domain: str = ""
+    absent_outputs: Sequence[int] = ()
+    constants: Sequence[int] = ()
+    """The inputs that are initializers."""
 
     def input(self, index: int) -> Array:
         array = self.inputs[index]
@@ -39,25 +43,38 @@ class Case:
         return default if value is None else value
 
     def feeds(self) -> dict[str, Array]:
-        return {f"x{i}": np.asarray(array) for i, array in enumerate(self.inputs) if array is not None}
+        fed = (i for i in range(len(self.inputs)) if self.has_input(i) and i not in self.constants)
+        return {f"x{i}": np.asarray(self.input(i)) for i in fed}
 
-    def model(self, operator: str) -> onnx.ModelProto:
+    def node(self, operator: str) -> onnx.NodeProto:
         names = [f"x{i}" if self.has_input(i) else "" for i in range(len(self.inputs))]
         while names and not names[-1]:
             names.pop()
-        node = helper.make_node(operator, names, [f"y{i}" for i in range(self.outputs)], domain=self.domain)
-        schema = onnx.defs.get_schema(operator, self.opset, self.domain)
+        numbers = itertools.count()
+        outputs = ["" if i in self.absent_outputs else f"y{next(numbers)}" for i in range(self.outputs)]
+        node = helper.make_node(operator.rpartition(".")[2], names, outputs, domain=self.domain)
+        is_standard = onnx.defs.has(node.op_type, self.domain)
+        schema = onnx.defs.get_schema(node.op_type, self.opset, self.domain) if is_standard else None
         for name, value in self.attributes.items():
             if value is not None:
-                kind: Any = schema.attributes[name].type  # An empty list does not show its type.
-                node.attribute.append(helper.make_attribute(name, value, attr_type=int(kind)))
+                kind: Any = schema and int(
+                    schema.attributes[name].type
+                )  # An empty list does not show its type.
+                node.attribute.append(helper.make_attribute(name, value, attr_type=kind))
+        return node
+
+    def model(self, operator: str) -> onnx.ModelProto:
+        node = self.node(operator)
         inputs = [
             helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
             for name, array in self.feeds().items()
         ]
-        outputs = [helper.make_empty_tensor_value_info(name) for name in node.output]
+        outputs = [helper.make_empty_tensor_value_info(name) for name in node.output if name]
+        weights = [
+            numpy_helper.from_array(self.input(i), f"x{i}") for i in self.constants if self.has_input(i)
+        ]
         return helper.make_model(
-            helper.make_graph([node], operator, inputs, outputs),
+            helper.make_graph([node], operator, inputs, outputs, weights),
             opset_imports=[helper.make_opsetid(self.domain, self.opset)],
             ir_version=10,
         )

@@ -4,7 +4,20 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import accuracy, bench, cache, command, photos, placement, report, sections, shapes, targets
+from . import (
+    accuracy,
+    bench,
+    cache,
+    command,
+    decoding,
+    large,
+    photos,
+    placement,
+    report,
+    sections,
+    shapes,
+    targets,
+)
 from .catalog import MODELS, Model
 from .sections import SECTIONS
 
@@ -56,7 +69,11 @@ def _parser() -> argparse.ArgumentParser:
     models = list(MODELS.values())
     check = add("check", "check results, kernels and inferred shapes", models)
     check.add_argument("--backend", choices=accuracy.LIMITS, help="default: both")
-    add("shapes", "check inferred shapes only", [model for model in models if model.neural])
+    add(
+        "shapes",
+        "check inferred shapes only",
+        [model for model in models if model.neural and model.checks_shapes],
+    )
     timed = add("bench", "time beside ONNX Runtime and OpenVINO", [])
     timed.add_argument(
         "--only",
@@ -74,12 +91,20 @@ def _parser() -> argparse.ArgumentParser:
 
 def _check(sardonyx: command.Sardonyx, models: list[Model], backend: str | None) -> list[str]:
     backends = [backend] if backend else list(accuracy.LIMITS)
-    failures = accuracy.check(sardonyx, models, backends)
+    failures = []
+    if exact := [model for model in models if not model.is_rounded]:
+        failures += accuracy.check(sardonyx, exact, backends)
+    if rounded := [model for model in models if model.is_rounded]:
+        failures += accuracy.check_rounded(sardonyx, rounded, backends)
+    if decoding.DECODER in models:
+        failures += decoding.check(sardonyx)
+    if large.LARGE in models:
+        failures += large.check(sardonyx, backends[-1])
     if "onednn" in backends and (core := [model for model in models if model.core]):
         failures += placement.check(sardonyx, core)
     if photos.CLASSIFIER in models:
         failures += photos.check(sardonyx, backends[-1])
-    if neural := [model for model in models if model.neural]:
+    if neural := [model for model in models if model.neural and model.checks_shapes]:
         failures += shapes.check(sardonyx, neural)
     return failures
 

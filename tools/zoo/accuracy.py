@@ -4,20 +4,57 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from . import inputs, oracle, outputs, report
-from .catalog import Model
+from .catalog import MODELS, Model
 from .command import CommandError, Sardonyx
 
 LIMITS = {"reference": 1e-4, "onednn": 1e-3}
+DISTANCE_LIMIT = 1.25
 
 
-def _difference(
-    sardonyx: Sardonyx, model: Model, feeds: inputs.Feeds, backend: str, expected: list[outputs.Output]
-) -> float:
+def _run(
+    sardonyx: Sardonyx, model: Model, feeds: inputs.Feeds, backend: str, like: list[outputs.Output]
+) -> list[outputs.Output]:
     with tempfile.TemporaryDirectory() as scratch:
-        options = ("-o", scratch, "--backend", backend, "--format", outputs.file_format(expected))
+        options = ("-o", scratch, "--backend", backend, "--format", outputs.file_format(like))
         sardonyx.call("run", model.file, inputs.save(feeds, Path(scratch)), *options)
-        return outputs.difference(outputs.load(Path(scratch), "output", like=expected), expected)
+        return outputs.load(Path(scratch), "output", like)
+
+
+def _distance(results: list[outputs.Output], original: list[outputs.Output]) -> float:
+    """Of the first output. The largest of its differences would be too much a matter of chance."""
+    outputs.difference(results, original)  # Refuses other shapes, and NaN.
+    return float(
+        np.linalg.norm(np.subtract(results[0], original[0])) / np.linalg.norm(np.asarray(original[0]))
+    )
+
+
+def check_rounded(sardonyx: Sardonyx, models: Sequence[Model], backends: Sequence[str]) -> list[str]:
+    """For models with fewer bits, where one rounding that falls the other way changes all that follows."""
+    rows, failures = [], []
+    for model in models:
+        for sizes in model.sizes[:2]:
+            case = f"{model.name} at {report.describe(sizes)}"
+            report.progress(f"running {case}")
+            original = oracle.expected(MODELS[str(model.original)], sizes)
+            theirs = _distance(oracle.expected(model, sizes), original)
+            cells = []
+            for backend in backends:
+                try:
+                    ours = _distance(_run(sardonyx, model, model.feeds(sizes), backend, original), original)
+                except (CommandError, outputs.MismatchError) as error:
+                    cells.append("FAILED")
+                    failures.append(f"{case} on {backend}: {error}")
+                    continue
+                cells.append(f"{ours:.1e} ({ours / theirs:.2f})")
+                if ours > DISTANCE_LIMIT * theirs:
+                    failures.append(f"{case} on {backend}: {ours / theirs:.2f} times ONNX Runtime's distance")
+            rows.append([model.name, model.weights, report.describe(sizes), f"{theirs:.1e}", *cells])
+    title = f"Distance from the float32 result, as a share of its length (and of ONNX Runtime's: limit {DISTANCE_LIMIT})"
+    report.table(title, ["Model", "Weights", "Size", "ONNX Runtime", *backends], rows)
+    return failures
 
 
 def check(sardonyx: Sardonyx, models: Sequence[Model], backends: Sequence[str]) -> list[str]:
@@ -31,7 +68,9 @@ def check(sardonyx: Sardonyx, models: Sequence[Model], backends: Sequence[str]) 
             cells = []
             for backend in backends:
                 try:
-                    share = _difference(sardonyx, model, model.feeds(sizes), backend, expected)
+                    share = outputs.difference(
+                        _run(sardonyx, model, model.feeds(sizes), backend, expected), expected
+                    )
                 except (CommandError, outputs.MismatchError) as error:
                     cells.append("FAILED")
                     failures.append(f"{case} on {backend}: {error}")

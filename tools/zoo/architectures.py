@@ -183,3 +183,30 @@ def whisper(model: Model, file: Path) -> None:
     network = _SpeechEncoder(transformers.WhisperModel.from_pretrained(model.source).encoder)
     axes = {"spectrogram": {0: "batch", 2: "frames"}}
     export(model, network, file, axes, {"features": {0: "batch", 1: "positions"}})
+
+
+class _SpeechDecoder(torch.nn.Module):
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, input_ids: Any, features: Any) -> Any:
+        # The library builds its own causal mask with vmap, whose sizes a trace turns into constants.
+        positions = torch.arange(input_ids.shape[1])
+        mask = torch.where(positions[None, :] <= positions[:, None], 0.0, torch.finfo(torch.float32).min)
+        hidden = self.network.model.decoder(input_ids, mask[None, None], features, use_cache=False)
+        return self.network.proj_out(hidden.last_hidden_state)
+
+
+def whisper_decoder(model: Model, file: Path) -> None:
+    network = transformers.WhisperForConditionalGeneration.from_pretrained(
+        model.source, attn_implementation="eager"
+    )
+    tokens = {0: "batch", 1: "seq"}
+    export(
+        model,
+        _SpeechDecoder(network),
+        file,
+        {"input_ids": tokens, "features": {0: "batch"}},
+        {"logits": tokens},
+    )

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from . import inputs, oracle, outputs
-from .catalog import Model
+from .catalog import MODELS, Model
 from .report import progress
 
 
@@ -34,6 +34,8 @@ def _build(model: Model) -> None:
 
 
 def ensure(model: Model) -> None:
+    if model.original:
+        ensure(MODELS[model.original])
     if model.file.exists():
         return
     progress(f"preparing {model.name}: {model.weights}")

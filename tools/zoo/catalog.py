@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,13 @@ class Model:
     extra: bool = False
     """One of four architectures unlike those six, which show that the speed carries over."""
     fuses_residuals: bool = False
+    published: bool = False
+    """In a form that people download, and timed beside ONNX Runtime alone."""
+    checks_shapes: bool = True
+    original: str | None = None
+    """The float32 model that this is another form of."""
+    is_rounded: bool = False
+    """It has fewer bits than its original, so it is judged by its distance from that."""
 
     @property
     def neural(self) -> bool:
@@ -81,6 +89,28 @@ _SCENES = (
 _SCANS = ({"batch": 1, "height": 256, "width": 256}, *_SCENES[1:])
 _CLIPS = ({"batch": 1, "frames": 1000}, {"batch": 3, "frames": 75}, {"batch": 2, "frames": 200})
 _ROWS = ({"batch": 1}, {"batch": 72}, {"batch": 7})
+_PHRASES = ({"batch": 1, "seq": 64}, {"batch": 1, "seq": 21}, {"batch": 1, "seq": 9})
+_TRANSCRIPTS = ({"batch": 1, "seq": 32}, {"batch": 3, "seq": 5}, {"batch": 2, "seq": 9})
+_TOKENS = (
+    {"batch": 1, "seq": 1, "past": 32},
+    {"batch": 2, "seq": 12, "past": 0},
+    {"batch": 1, "seq": 4, "past": 9},
+)
+
+
+def _form(
+    name: str,
+    exporter: str,
+    source: str,
+    sizes: tuple[Sizes, Sizes, Sizes],
+    generator: Callable[[Sizes], Feeds],
+    runs: int,
+    **rest: Any,
+) -> Model:
+    return Model(
+        name, exporter, source, True, sizes, generator, runs, published=True, checks_shapes=False, **rest
+    )
+
 
 # fmt: off
 MODELS = {model.name: model for model in (
@@ -93,7 +123,7 @@ MODELS = {model.name: model for model in (
     Model("vit-b16", "neural.vit", "google/vit-base-patch16-224", trained=True,
           sizes=_IMAGES, generator=inputs.image, runs=7, core=True),
     Model("minilm-l6", "neural.published", "Xenova/all-MiniLM-L6-v2", trained=True,
-          sizes=_SENTENCES, generator=inputs.sentences, runs=50, core=True),
+          sizes=_SENTENCES, generator=inputs.sentences, runs=50, core=True, published=True),
     Model("bert-base", "neural.bert", "google-bert/bert-base-uncased", trained=True,
           sizes=_SENTENCES, generator=inputs.sentences, runs=9, core=True),
     Model("distilgpt2", "neural.gpt2", "distilbert/distilgpt2", trained=True,
@@ -107,7 +137,30 @@ MODELS = {model.name: model for model in (
     Model("tagger", "architectures.tagger", "bidirectional LSTM and GRU", trained=False,
           sizes=_SENTENCES, generator=inputs.words, runs=80, extra=True),
     Model("whisper-tiny", "architectures.whisper", "openai/whisper-tiny", trained=True,
-          sizes=_CLIPS, generator=inputs.spectrogram, runs=15, extra=True),
+          sizes=_CLIPS, generator=inputs.spectrogram, runs=15, extra=True, published=True),
+    _form("minilm-fp16", "converted.half_precision", "made from minilm-l6", _SENTENCES, inputs.sentences, 50,
+          original="minilm-l6", is_rounded=True),
+    _form("minilm-int8", "converted.published_int8", "Xenova/all-MiniLM-L6-v2", _SENTENCES, inputs.sentences, 70,
+          original="minilm-l6", is_rounded=True),
+    _form("minilm-4bit", "converted.four_bits", "made from minilm-l6", _SENTENCES, inputs.sentences, 50,
+          original="minilm-l6", is_rounded=True),
+    _form("resnet50-int8", "converted.static_int8", "made from resnet50", _IMAGES, inputs.image, 30,
+          original="resnet50", is_rounded=True),
+    _form("piper", "converted.piper", "rhasspy/piper-voices", _PHRASES, inputs.phonemes, 8),
+    _form("whisper-decoder", "architectures.whisper_decoder", "openai/whisper-tiny", _TRANSCRIPTS,
+          inputs.transcript, 15),
+    _form("smollm2", "llama.decoder", "HuggingFaceTB/SmolLM2-135M-Instruct", _TOKENS,
+          inputs.masked_continuation, 64),
+    _form("smollm2-4bit", "converted.four_bits", "made from smollm2", _TOKENS, inputs.masked_continuation, 64,
+          original="smollm2", is_rounded=True),
+    _form("dynamo-resnet18", "neural.dynamo_timm", "timm/resnet18.a1_in1k", _IMAGES, inputs.image, 40),
+    _form("dynamo-dinov2", "neural.dynamo_dinov2", "facebook/dinov2-small", _IMAGES, inputs.image, 10),
+    _form("dynamo-distilbert", "neural.dynamo_distilbert", "distilbert/distilbert-base-uncased", _SENTENCES,
+          inputs.unpaired_sentences, 15),
+    _form("bert-optimised", "converted.fused_bert", "made from bert-base", _SENTENCES, inputs.narrow_sentences, 9,
+          original="bert-base"),
+    Model("large", "large.layers", "3 GiB of products", trained=False,
+          sizes=_IMAGES, generator=inputs.vectors, checks_shapes=False),
     Model("sklearn-pipeline", "classical.pipeline", "scikit-learn's wine data", trained=True,
           sizes=_ROWS, generator=None),
     Model("sklearn-forest", "classical.forest", "scikit-learn's digits data", trained=True,

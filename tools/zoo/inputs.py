@@ -16,6 +16,10 @@ GPT2_VOCABULARY = 50257
 TAGGER_VOCABULARY = 10000
 MEL_BANDS = 80
 GPT2_LAYERS, GPT2_HEADS, GPT2_HEAD_SIZE = 6, 12, 64
+SMOL_VOCABULARY, SMOL_LAYERS, SMOL_KEY_HEADS, SMOL_HEAD_SIZE = 49152, 30, 3, 64
+WHISPER_VOCABULARY, WHISPER_WIDTH, WHISPER_POSITIONS = 51865, 384, 1500
+PHONEMES = 130
+LARGE_WIDTH = 4096
 
 
 def _generator(sizes: Sizes) -> np.random.Generator:
@@ -55,9 +59,9 @@ def spectrogram(sizes: Sizes) -> Feeds:
     return {"spectrogram": _generator(sizes).uniform(-1, 1, shape).astype(np.float32)}
 
 
-def cache_names(prefix: str) -> list[str]:
+def cache_names(prefix: str, layers: int = GPT2_LAYERS) -> list[str]:
     """The names of the decoder's key-value tensors."""
-    return [f"{prefix}.{layer}.{part}" for layer in range(GPT2_LAYERS) for part in ("key", "value")]
+    return [f"{prefix}.{layer}.{part}" for layer in range(layers) for part in ("key", "value")]
 
 
 def continuation(sizes: Sizes) -> Feeds:
@@ -66,6 +70,48 @@ def continuation(sizes: Sizes) -> Feeds:
     feeds: Feeds = {"input_ids": rng.integers(0, GPT2_VOCABULARY, (sizes["batch"], sizes["seq"]))}
     shape = (sizes["batch"], GPT2_HEADS, sizes["past"], GPT2_HEAD_SIZE)
     return feeds | {name: rng.standard_normal(shape, dtype=np.float32) for name in cache_names("past")}
+
+
+def masked_continuation(sizes: Sizes) -> Feeds:
+    rng = _generator(sizes)
+    batch, seq, past = sizes["batch"], sizes["seq"], sizes["past"]
+    feeds: Feeds = {
+        "input_ids": rng.integers(0, SMOL_VOCABULARY, (batch, seq)),
+        "attention_mask": np.ones((batch, past + seq), np.int64),
+    }
+    shape = (batch, SMOL_KEY_HEADS, past, SMOL_HEAD_SIZE)
+    return feeds | {name: rng.standard_normal(shape, np.float32) for name in cache_names("past", SMOL_LAYERS)}
+
+
+def unpaired_sentences(sizes: Sizes) -> Feeds:
+    return {name: array for name, array in sentences(sizes).items() if name != "token_type_ids"}
+
+
+def narrow_sentences(sizes: Sizes) -> Feeds:
+    """ONNX Runtime's optimiser makes the inputs int32."""
+    return {name: array.astype(np.int32) for name, array in sentences(sizes).items()}
+
+
+def transcript(sizes: Sizes) -> Feeds:
+    """Some tokens, and what the encoder makes of thirty seconds of sound."""
+    rng = _generator(sizes)
+    return {
+        "input_ids": rng.integers(0, WHISPER_VOCABULARY, (sizes["batch"], sizes["seq"])),
+        "features": rng.standard_normal((sizes["batch"], WHISPER_POSITIONS, WHISPER_WIDTH), np.float32),
+    }
+
+
+def phonemes(sizes: Sizes) -> Feeds:
+    """The first and the last scale are those of the noise, without which the sound is the same on every run."""
+    return {
+        "input": _generator(sizes).integers(1, PHONEMES, (sizes["batch"], sizes["seq"])),
+        "input_lengths": np.full(sizes["batch"], sizes["seq"]),
+        "scales": np.array([0, 1, 0], np.float32),
+    }
+
+
+def vectors(sizes: Sizes) -> Feeds:
+    return {"x": _generator(sizes).standard_normal((sizes["batch"], LARGE_WIDTH), np.float32)}
 
 
 def save(feeds: Feeds, directory: Path) -> dict[str, Path]:

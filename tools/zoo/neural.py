@@ -34,6 +34,15 @@ class _Encoder(torch.nn.Module):
         return result.last_hidden_state, result.pooler_output
 
 
+class _UnpairedEncoder(torch.nn.Module):
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, input_ids: Any, attention_mask: Any) -> Any:
+        return self.network(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
+
+
 class _Decoder(torch.nn.Module):
     """Takes and returns the cache as flat tensors, which is all that an ONNX graph can do."""
 
@@ -67,7 +76,15 @@ def _tensors(feeds: inputs.Feeds) -> tuple[Any, ...]:
     return tuple(torch.from_numpy(array) for array in feeds.values())
 
 
-def export(model: Model, network: Any, file: Path, input_axes: Axes, output_axes: Axes) -> None:
+def _exporter_options(input_axes: Axes, output_axes: Axes, *, dynamo: bool) -> dict[str, Any]:
+    if dynamo:
+        return {"dynamic_shapes": list(input_axes.values()), "verbose": False}
+    return {"opset_version": OPSET, "dynamic_axes": input_axes | output_axes}
+
+
+def export(
+    model: Model, network: Any, file: Path, input_axes: Axes, output_axes: Axes, *, dynamo: bool = False
+) -> None:
     """Traces at one size and verifies at another, because tracing can bake a size in without a word."""
     network.eval()
     with torch.no_grad(), warnings.catch_warnings():
@@ -76,11 +93,10 @@ def export(model: Model, network: Any, file: Path, input_axes: Axes, output_axes
             network,
             _tensors(model.feeds(model.sizes[1])),
             str(file),
-            dynamo=False,
-            opset_version=OPSET,
+            dynamo=dynamo,
             input_names=list(input_axes),
             output_names=list(output_axes),
-            dynamic_axes=input_axes | output_axes,
+            **_exporter_options(input_axes, output_axes, dynamo=dynamo),
         )
         feeds = model.feeds(model.sizes[2])
         expected = network(*_tensors(feeds))
@@ -159,3 +175,19 @@ def segmentation(model: Model, file: Path) -> None:
     calibrate(network)
     pixels = {0: "batch", 2: "height", 3: "width"}
     export(model, _OneOutput(network, "out"), file, {"image": pixels}, {"scores": pixels})
+
+
+def dynamo_timm(model: Model, file: Path) -> None:
+    network = timm.create_model(f"hf-hub:{model.source}", pretrained=True)
+    export(model, network, file, {"image": {0: "batch"}}, {"logits": {}}, dynamo=True)
+
+
+def dynamo_dinov2(model: Model, file: Path) -> None:
+    network = _OneOutput(transformers.Dinov2Model.from_pretrained(model.source), "pooler_output")
+    export(model, network, file, {"image": {0: "batch"}}, {"features": {}}, dynamo=True)
+
+
+def dynamo_distilbert(model: Model, file: Path) -> None:
+    network = _UnpairedEncoder(transformers.DistilBertModel.from_pretrained(model.source))
+    axes = {name: {0: "batch", 1: "seq"} for name in ("input_ids", "attention_mask")}
+    export(model, network, file, axes, {"last_hidden_state": {}}, dynamo=True)

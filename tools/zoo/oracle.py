@@ -12,7 +12,7 @@ from .inputs import Feeds, Sizes
 from .outputs import Output
 
 
-def _session(model: str | bytes, *, optimise: bool) -> Any:
+def session(model: str | bytes, *, optimise: bool) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     if not optimise:
@@ -22,7 +22,7 @@ def _session(model: str | bytes, *, optimise: bool) -> Any:
 
 def run(file: Path, feeds: Feeds) -> list[Output]:
     """ONNX Runtime's outputs, in the graph's order."""
-    return list(_session(str(file), optimise=True).run(None, feeds))
+    return list(session(str(file), optimise=True).run(None, feeds))
 
 
 def expected(model: Model, sizes: Sizes) -> list[Output]:
@@ -44,8 +44,8 @@ def real_shapes(file: Path, runs: list[Feeds]) -> list[dict[str, tuple[int, ...]
     names = [name for node in proto.graph.node for name in node.output if name]
     declared = {output.name for output in proto.graph.output}
     proto.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names if name not in declared)
-    session = _session(proto.SerializeToString(), optimise=False)
+    loaded = session(proto.SerializeToString(), optimise=False)
     return [
-        {name: value.shape for name, value in zip(names, session.run(names, feeds), strict=True)}
+        {name: value.shape for name, value in zip(names, loaded.run(names, feeds), strict=True)}
         for feeds in runs
     ]

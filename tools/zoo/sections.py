@@ -59,6 +59,18 @@ def _stream_cases(workshop: Workshop) -> Iterator[Case]:
         yield Case(model.name, model.file, sets, STREAM_CALLS, note=note)
 
 
+def _published_cases(workshop: Workshop) -> Iterator[Case]:
+    for model, case in zip(workshop.models, _model_cases(workshop), strict=True):
+        case = replace(case, sides=(ONEDNN, ONNXRUNTIME))
+        if (past := model.sizes[0].get("past")) is None:
+            yield case
+            continue
+        sets = [model.feeds({**model.sizes[0], "past": past + step}) for step in range(1 + model.runs)]
+        yield replace(
+            case, sets=sets, note=f"{model.runs} tokens, one at a time, after {past}; {model.weights}"
+        )
+
+
 def _chain_cases(workshop: Workshop) -> Iterator[Case]:
     for name, pattern in (("element-wise", synthetic.ELEMENTWISE), ("alternating", synthetic.ALTERNATING)):
         file = workshop.scratch / f"{name}.onnx"
@@ -95,11 +107,15 @@ STREAM = Section(
     "stream", f"{STREAM_CALLS} calls of changing length", _stream_cases, lambda m: m.name == "minilm-l6"
 )
 EXTRA = Section("extra", "Other architectures", _model_cases, lambda m: m.extra)
+PUBLISHED = Section("published", "Published forms", _published_cases, lambda m: m.published)
 CHAINS = Section("chains", f"Chains of {synthetic.CHAIN_NODES:,} tiny operators", _chain_cases)
 REFERENCES = Section("reference", "Reference backend", _reference_cases, lambda m: m.name == "resnet50")
 OTHERS = Section(
-    "others", "Models without a target", _model_cases, lambda m: m.neural and not (m.core or m.extra)
+    "others",
+    "Models without a target",
+    _model_cases,
+    lambda m: m.runs > 0 and not (m.core or m.extra or m.published),
 )
 
-DEFAULT = (PEAK, TWO_THREADS, ONE_THREAD, BATCH, STREAM, EXTRA, CHAINS, REFERENCES)
+DEFAULT = (PEAK, TWO_THREADS, ONE_THREAD, BATCH, STREAM, EXTRA, PUBLISHED, CHAINS, REFERENCES)
 SECTIONS = {section.name: section for section in (*DEFAULT, OTHERS)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 
 from . import timing
-from .sections import BATCH, CHAINS, EXTRA, ONE_THREAD, REFERENCES, STREAM, TWO_THREADS, Section
+from .sections import BATCH, CHAINS, EXTRA, ONE_THREAD, PUBLISHED, REFERENCES, STREAM, TWO_THREADS, Section
 from .timing import Result
 
 FEWEST_ROUNDS = 5
@@ -34,6 +34,8 @@ TARGETS = (
     Target("Speed at batch 8, geometric mean", BATCH, 1.0),
     Target("Speed on changing lengths", STREAM, 1.0),
     Target("Speed on other architectures, lowest", EXTRA, 0.9, min),
+    Target("Speed on published forms, geometric mean", PUBLISHED, 1.0),
+    Target("Speed on published forms, lowest", PUBLISHED, 0.9, min),
     Target("Speed of load and first result, geometric mean", TWO_THREADS, 2.5, figure=timing.start_time),
     Target("Peak memory, geometric mean", TWO_THREADS, 0.75, figure=timing.peak_memory, is_cost=True),
     Target("Time per node, element-wise chain", CHAINS, 0.5, case="element-wise", is_cost=True),

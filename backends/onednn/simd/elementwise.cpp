@@ -197,6 +197,11 @@ void apply_unary(const ElementStep& step, const Block& block) {
     case HardSwish:
       return block.map([gate = hard_swish_gate(alpha, beta)](V x) HWY_ATTR { return hn::Mul(x, gate(x)); });
     case Swish: return block.map([=](V x) HWY_ATTR { return times_sigmoid(x, hn::Mul(x, splat(alpha))); });
+    case RoundToLevel:
+      return block.map([=](V x) HWY_ATTR {
+        return hn::Mul(hn::Round(clamp(hn::Div(x, splat(alpha)), splat(beta), splat(beta + 255))),
+                       splat(alpha));
+      });
     case GeluErf: return block.map([](V x) HWY_ATTR { return gelu_erf(x); });
     case GeluTanh: return block.map([](V x) HWY_ATTR { return gelu_tanh(x); });
     case Exp:

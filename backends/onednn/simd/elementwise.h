@@ -42,6 +42,7 @@ enum class ElementOp {
   Swish,        // x * sigmoid(alpha * x)
   GeluErf,
   GeluTanh,
+  RoundToLevel,  // to the nearest of the 256 multiples of alpha that start at beta * alpha
 };
 
 constexpr bool has_operand(ElementOp op) { return op <= ElementOp::PReluOf; }

@@ -22,11 +22,24 @@ struct Finish {
   Rows<const float> addend{};
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
+  /// Only for sums of integers, which first become floats and are multiplied by these, one for each column.
+  /// Without them they are stored as int32, and the rest must be unset.
+  const float* scales = nullptr;
 
   bool clamps() const { return low != Finish().low || high != Finish().high; }
   Finish from(int64_t row, int64_t column) const {
     return {bias != nullptr ? bias + column : nullptr,
-            addend.data != nullptr ? addend.from(row, column) : addend, low, high};
+            addend.data != nullptr ? addend.from(row, column) : addend, low, high,
+            scales != nullptr ? scales + column : nullptr};
+  }
+  /// For a part of the depth. The later ones add to the `result` that the earlier ones stored.
+  Finish of_part(Rows<const float> result, bool is_first, bool is_last) const {
+    Finish part = is_last ? *this : Finish{bias, addend};
+    if (!is_first) {
+      part.bias = nullptr;
+      part.addend = result;
+    }
+    return part;
   }
 };
 
@@ -45,5 +58,7 @@ struct PanelProduct {
 };
 
 void multiply_panel(const PanelProduct& product);
+/// Each float of both operands is really two int16, neighbours along the depth. The sums are exact.
+void multiply_integer_panel(const PanelProduct& product);
 
 }  // namespace sardonyx::onednn::simd

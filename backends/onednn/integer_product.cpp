@@ -1,0 +1,190 @@
+// The operators that multiply 8-bit levels by constant ones: MatMulInteger, ConvInteger, QLinearMatMul,
+// QLinearConv, and a MatMul or a Conv between DequantizeLinear nodes.
+#include <fmt/format.h>
+
+#include "backends/onednn/claimers.h"
+#include "backends/onednn/level_product.h"
+#include "backends/onednn/quantization.h"
+#include "core/convert.h"
+#include "ops/convolution.h"
+
+namespace sardonyx::onednn {
+namespace {
+
+// More could overflow 32 bits, which only MatMulInteger and ConvInteger may do.
+constexpr int64_t kMostTerms = 32'000;
+
+// Where an operator has its inputs. Scales come just before their zero points.
+struct Ports {
+  int input_zero_point, weights, weight_zero_points;
+};
+constexpr Ports kIntegerPorts{2, 1, 3}, kLinearPorts{2, 3, 5};
+constexpr int kOutputScale = 6, kOutputZeroPoint = 7, kBias = 8;
+
+bool is_matmul(const Node& node) { return node.op->name().find("MatMul") != std::string_view::npos; }
+
+Convolution describe_product(const Planner& planner, const Node& node, ValueId weights) {
+  const Shape &input = planner.shape(node.inputs[0]), &kernels = planner.shape(weights);
+  Convolution conv{.input = node.inputs[0],
+                   .weights = weights,
+                   .bias = kAbsent,
+                   .nodes = {&node},
+                   .result = node.outputs[0]};
+  if (is_matmul(node)) {
+    conv.images = conv.groups = 1;
+    conv.input_channels = kernels[0];
+    conv.output_channels = kernels[1];
+    conv.window = ops::resolve_window({}, Shape{element_count(input) / kernels[0]}, Shape{1});
+    return conv;
+  }
+  const auto& op = node.op->as<ops::Conv>();
+  conv.images = input[0];
+  conv.groups = op.group;
+  conv.input_channels = input[1];
+  conv.output_channels = kernels[0];
+  conv.window = ops::resolve_window(op.window, ops::spatial(input), ops::spatial(kernels));
+  return conv;
+}
+
+std::vector<double> for_each_column(const Tensor* tensor, int64_t columns) {
+  std::vector<double> values = tensor != nullptr ? widen<double>(*tensor) : std::vector<double>{0};
+  values.resize(columns, values.front());
+  return values;
+}
+
+/// Claims `anchor`, whose result is the sums times `scales`, with its chain. `read` gives the product its
+/// input.
+void claim_as_floats(Planner& planner, Claim claim, const LevelProduct& product, Stage anchor, Layout layout,
+                     std::vector<float> scales,
+                     const std::function<void(const LevelProduct&, const KernelCall&)>& read) {
+  Epilogue epilogue = fuse_epilogue(claim, planner, std::move(anchor), {layout, product.columns()});
+  epilogue.split_off_finish();
+  claim.kernel = simd::kernel_name("level_product");
+  claim.scratch_bytes = product.scratch_bytes();
+  claim.footprint = scales.size() * sizeof(float);
+  claim.run = [=, scales = std::move(scales), epilogue = std::move(epilogue)](const KernelCall& call) {
+    const simd::Rows<float> result{output_floats(call), product.columns()};
+    simd::Finish finish = epilogue.finish(call);
+    finish.scales = scales.data();
+    read(product, call);
+    product.multiply(call, result.data, finish, [&](const Block& block) {
+      epilogue.apply(call, result.from(block.row, block.column), block);
+    });
+  };
+  planner.add(std::move(claim));
+}
+
+/// From [pixels, channels] to the row-major result.
+template <class Element>
+void store_block(const std::int32_t* sums, const Block& block, int64_t columns, int64_t pixels_per_image,
+                 Element* to) {
+  for (int64_t row = block.row; row < block.row + block.rows; ++row) {
+    Element* pixel = to + row / pixels_per_image * columns * pixels_per_image + row % pixels_per_image;
+    for (int64_t column = block.column; column < block.column + block.columns; ++column)
+      pixel[column * pixels_per_image] = static_cast<Element>(sums[row * columns + column]);
+  }
+}
+
+void run_as_integers(const LevelProduct& product, int64_t pixels_per_image, const KernelCall& call) {
+  const int64_t columns = product.columns();
+  auto* sums = reinterpret_cast<std::int32_t*>(call.scratch() + product.scratch_bytes());
+  const auto multiply = [&](FunctionRef<void(const Block&)> on_block) {
+    product.multiply(call, reinterpret_cast<float*>(sums), {}, on_block);
+  };
+  Tensor& output = call.output(0);
+  product.read_bytes(call, call.input(0), call.optional_input(2));
+  if (output.type() == ElementType::Int32)
+    return multiply([&](const Block& block) {
+      store_block(sums, block, columns, pixels_per_image, output.mutable_data<std::int32_t>().data());
+    });
+
+  const std::vector<double> bias = for_each_column(call.optional_input(kBias), columns);
+  const std::vector<double> scales =
+      for_each_column(&call.input(kLinearPorts.weight_zero_points - 1), columns);
+  const auto input_scale = scalar_of<double>(call.input(1)),
+             output_scale = scalar_of<double>(call.input(kOutputScale));
+  const simd::ByteLevels levels = levels_of(output.type(), &call.input(kOutputZeroPoint));
+  multiply([&](const Block& block) {
+    for (int64_t row = block.row; row < block.row + block.rows; ++row)
+      simd::requantize(sums + row * columns + block.column, block.columns,
+                       {&bias[block.column], input_scale, &scales[block.column], output_scale, levels});
+    store_block(sums, block, columns, pixels_per_image, output.mutable_bytes().data());
+  });
+}
+
+std::optional<std::string_view> obstacle_to(const Planner& planner, const Node& node, const Ports& ports) {
+  const ValueId weights = node.input(ports.weights), zero_points = node.input(ports.weight_zero_points);
+  const bool is_linear = &ports == &kLinearPorts;
+  if (!is_bytes(planner, node.inputs[0]) || !is_bytes(planner, weights) ||
+      (is_linear && !is_bytes(planner, node.outputs[0])) ||
+      element_count(planner.shape(node.outputs[0])) == 0)
+    return "a tensor is empty or not of 8-bit integers";
+  if (!planner.graph().is_weight(weights) ||
+      (zero_points != kAbsent && !planner.graph().is_weight(zero_points)))
+    return "its weights are not constant";
+  if (!is_single(planner, node.input(ports.input_zero_point)) ||
+      (is_linear && !is_single(planner, node.input(1))))
+    return "its rows have zero points or scales of their own";
+  const Shape& shape = planner.shape(weights);
+  if (is_matmul(node) ? shape.size() != 2 : shape.size() > 4 || node.op->as<ops::Conv>().group != 1)
+    return "its weights are grouped, batched or 3-D";
+  if (element_count(shape) / shape[is_matmul(node) ? 1 : 0] > kMostTerms) return "its sums are too long";
+  return std::nullopt;
+}
+
+}  // namespace
+
+void claim_integer_product(Planner& planner, const Node& node) {
+  const Ports& ports = node.op->name().starts_with("QLinear") ? kLinearPorts : kIntegerPorts;
+  if (const auto obstacle = obstacle_to(planner, node, ports))
+    return planner.refuse(node, std::string(*obstacle));
+  const Convolution conv = describe_product(planner, node, node.input(ports.weights));
+  const LevelProduct product(planner, conv, is_matmul(node), node.input(ports.weight_zero_points));
+  Claim claim = claim_as_it_is(node, simd::kernel_name("level_product"));
+  claim.inputs[ports.weights] = {kAbsent};
+
+  const Node* cast = &ports == &kIntegerPorts ? planner.free_only_reader(conv.result, "Cast") : nullptr;
+  if (cast != nullptr && planner.is_float(cast->outputs[0])) {
+    const bool has_zero_point = node.input(2) != kAbsent;
+    claim.nodes.clear();
+    return claim_as_floats(planner, std::move(claim), product, {{}, {&node, cast}, cast->outputs[0]},
+                           is_matmul(node) ? Layout::RowMajor : kChannelsLast,
+                           std::vector<float>(product.columns(), 1),
+                           [=](const LevelProduct& self, const KernelCall& call) {
+                             self.read_bytes(call, call.input(0), has_zero_point ? &call.input(2) : nullptr);
+                           });
+  }
+  claim.scratch_bytes = product.scratch_bytes() + product.rows() * product.columns() * sizeof(std::int32_t);
+  claim.run = [=, pixels = is_matmul(node) ? 1 : element_count(conv.window.output)](const KernelCall& call) {
+    run_as_integers(product, pixels, call);
+  };
+  planner.add(std::move(claim));
+}
+
+void claim_dequantized_product(Planner& planner, const Node& dequantize) {
+  const Node* node = planner.graph().only_reader(dequantize.outputs[0]);
+  if (!planner.is_free(node) || node->input(1) != dequantize.outputs[0] ||
+      !planner.is_float(node->input(0)) || !planner.is_float(node->output(0)))
+    return;
+  const Node* data = planner.graph()[node->inputs[0]].producer;
+  if (!multiplies_levels(planner.graph().graph(), *node, data, &dequantize)) return;
+
+  const LevelProduct product(planner, describe_product(planner, *node, dequantize.inputs[0]),
+                             is_matmul(*node), dequantize.input(2));
+  const float scale = planner.scalar(data->inputs[1]).value();
+  std::vector<float> scales;
+  for (const double weight_scale :
+       for_each_column(&planner.graph()[dequantize.inputs[1]].constant->tensor(), product.columns()))
+    scales.push_back(static_cast<float>(weight_scale * scale));
+  Stage anchor{{}, {&dequantize, node}, node->outputs[0]};
+  if (node->input(2) != kAbsent)
+    anchor.links.push_back(
+        link_with(planner, ElementOp::Add, node->input(2), planner.shape(anchor.result), 1));
+  const Layout layout = is_matmul(*node) ? Layout::RowMajor : kChannelsLast;
+  claim_as_floats(planner, {.inputs = {planner.place(node->inputs[0], layout)}}, product, std::move(anchor),
+                  layout, std::move(scales), [=](const LevelProduct& self, const KernelCall& call) {
+                    self.read_floats(call, input_floats(call, 0), scale);
+                  });
+}
+
+}  // namespace sardonyx::onednn

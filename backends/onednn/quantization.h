@@ -1,0 +1,28 @@
+// What the kernels for 8-bit tensors share.
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "backends/onednn/chain.h"
+#include "backends/onednn/simd/quantize.h"
+
+namespace sardonyx::onednn {
+
+/// An int8 or uint8 tensor with at least one element.
+bool is_bytes(const Planner& planner, ValueId value);
+/// Whether the value is absent or has one element.
+bool is_single(const Planner& planner, ValueId value);
+/// `zero_point` has one element, or is null.
+simd::ByteLevels levels_of(ElementType type, const Tensor* zero_point);
+
+/// A QuantizeLinear with the DequantizeLinear that undoes it, as one link that only rounds.
+std::optional<Stage> match_rounding(const Planner& planner, const Node& quantize);
+
+/// For a Conv or a MatMul whose data and weights both come from a DequantizeLinear: whether it is better made
+/// from their levels.
+bool multiplies_levels(const Graph& graph, const Node& product, const Node* data, const Node* weights);
+/// The dequantised weights of those nodes, which must not be folded to floats.
+std::set<ValueId> quantized_weights(const Graph& graph);
+
+}  // namespace sardonyx::onednn

@@ -1,0 +1,53 @@
+// Reading, rotating and writing the rows of attention's heads, as double or, for the fast backend, as float.
+#pragma once
+
+#include <span>
+
+#include "backends/kernel_call.h"
+
+namespace sardonyx::reference {
+
+template <class T>
+void read_elements(const Tensor& from, int64_t offset, std::span<T> to);
+template <class T>
+void write_elements(std::span<const T> from, Tensor& to, int64_t offset);
+
+/// Where [batch, heads, length, size] lies in a tensor.
+struct HeadRows {
+  /// From [batch, heads, length, size], or else from [batch, length, `heads` * size].
+  static HeadRows of(const Tensor& tensor, int64_t heads = 0);
+
+  int64_t offset_of(int64_t sequence, int64_t head, int64_t row) const {
+    return offset + sequence * batch_stride + head * head_stride + row * row_stride;
+  }
+
+  const Tensor* tensor = nullptr;
+  int64_t heads = 0, length = 0, size = 0;
+  int64_t batch_stride = 0, head_stride = 0, row_stride = 0, offset = 0;
+};
+
+/// Rotary position embedding.
+struct Rotation {
+  /// Throws unless the tables have each position.
+  Rotation(const Tensor& cosines, const Tensor& sines, Ints positions, int64_t pairs, bool interleaved);
+
+  /// `angles` is room for twice `pairs`.
+  template <class T>
+  void apply(int64_t token, std::span<T> row, std::span<T> angles) const;
+
+  const Tensor* cosines;
+  const Tensor* sines;
+  /// For each token of each sequence.
+  Ints positions;
+  int64_t pairs;
+  bool interleaved;
+};
+
+/// From [batch or 1, length or 1], or else counting up from the tensor's first element.
+Ints token_positions(const Tensor& given, int64_t batch, int64_t length, bool counts_up);
+
+/// Runs either RotaryEmbedding: the standard one only if it has positions.
+template <class T>
+void rotate_tokens(const Operation& op, const KernelCall& call);
+
+}  // namespace sardonyx::reference
