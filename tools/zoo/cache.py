@@ -24,11 +24,11 @@ def _build(model: Model) -> None:
     with tempfile.TemporaryDirectory(dir=model.directory) as staging:
         file = Path(staging, model.file.name)
         export(model, file)
-        for companion in set(file.parent.iterdir()) - {file}:
-            companion.replace(model.directory / companion.name)
         feeds = model.feeds(model.sizes[0])
         inputs.save(feeds, model.directory)
         outputs.save(oracle.run(file, feeds), model.directory, "expected")
+        for companion in set(file.parent.iterdir()) - {file}:
+            companion.replace(model.directory / companion.name)
         # Last, and by renaming: whoever finds the model finds all of it, and everything beside it.
         file.replace(model.file)
 

@@ -157,7 +157,7 @@ MODELS = {model.name: model for model in (
     _form("dynamo-dinov2", "neural.dynamo_dinov2", "facebook/dinov2-small", _IMAGES, inputs.image, 10),
     _form("dynamo-distilbert", "neural.dynamo_distilbert", "distilbert/distilbert-base-uncased", _SENTENCES,
           inputs.unpaired_sentences, 15),
-    _form("bert-optimised", "converted.fused_bert", "made from bert-base", _SENTENCES, inputs.narrow_sentences, 9,
+    _form("bert-optimised", "converted.fused_bert", "made from bert-base", _SENTENCES, inputs.sentences, 9,
           original="bert-base"),
     Model("large", "large.layers", "3 GiB of products", trained=False,
           sizes=_IMAGES, generator=inputs.vectors, checks_shapes=False),

@@ -87,11 +87,6 @@ def unpaired_sentences(sizes: Sizes) -> Feeds:
     return {name: array for name, array in sentences(sizes).items() if name != "token_type_ids"}
 
 
-def narrow_sentences(sizes: Sizes) -> Feeds:
-    """ONNX Runtime's optimiser makes the inputs int32."""
-    return {name: array.astype(np.int32) for name, array in sentences(sizes).items()}
-
-
 def transcript(sizes: Sizes) -> Feeds:
     """Some tokens, and what the encoder makes of thirty seconds of sound."""
     rng = _generator(sizes)

@@ -3,7 +3,7 @@
 import numpy as np
 from onnx import TensorProto, helper
 
-from differential.case import Array, Case, Rng, generator
+from differential.case import RUNTIME, Array, Case, Fault, Rng, generator
 from differential.draw import chance, floats, integer, integers, pick, shape
 
 DOMAIN = "com.microsoft"
@@ -210,7 +210,14 @@ def matmul_n_bits(rng: Rng) -> Case:
     return extension(inputs, K=depth, N=columns, bits=bits, block_size=block_size)
 
 
-@generator(f"{DOMAIN}.GatherBlockQuantized")
+PADDED_ROWS = Fault(
+    RUNTIME,
+    "Each row of packed zero points starts at a byte, as their shape says.",
+    lambda case: case.has_input(3) and case.input(3).dtype == np.uint8 and case.input(2).shape[1] % 2 == 1,
+)
+
+
+@generator(f"{DOMAIN}.GatherBlockQuantized", PADDED_ROWS)
 def gather_block_quantized(rng: Rng) -> Case:
     sizes, is_packed = [integer(rng, 1, 20), 16 * integer(rng, 1, 3)], chance(rng)
     gather_axis, quantize_axis = (0, 1) if is_packed else (integer(rng, 0, 1), integer(rng, 0, 1))
