@@ -79,6 +79,9 @@ if(SARDONYX_TOOLS OR SARDONYX_TESTS)
   target_link_libraries(sardonyx_tools PUBLIC sardonyx_internal
     PRIVATE sardonyx_objects nlohmann_json::nlohmann_json CLI11::CLI11 re2::re2 utf8proc::utf8proc ZLIB::ZLIB)
 
+  # Nothing here is hot, and the higher levels take much longer to compile.
+  target_compile_options(sardonyx_tools PRIVATE $<$<CONFIG:Release>:-O1>)
+
   add_executable(sardonyx_command tools/main.cpp)
   set_target_properties(sardonyx_command PROPERTIES OUTPUT_NAME sardonyx)
   target_link_libraries(sardonyx_command PRIVATE sardonyx_tools)

@@ -58,6 +58,19 @@ def test_the_examples_run(top, examples):
     assert run(examples / "custom_operator") == "y: [rows, 3]\n0 1 2 2 2 2\n"
 
 
+def test_decoding_feeds_the_cache_back(examples, tmp_path):
+    """The model's next token is the sum of all before it, which it keeps in its cache."""
+    model = """<ir_version: 10, opset_import: ["" : 21]>
+        sums (int64[1, n] input_ids, float[1, 1, seen, 1] past) => (logits, present)
+            <int64[4] column = {1, 1, -1, 1}, int64[2] one = {1, 1}, int64 size = {99}, float[2] marks = {0, 1}> {
+          numbers = Cast<to = 1>(input_ids)  fresh = Reshape(numbers, column)
+          present = Concat<axis = 2>(past, fresh)
+          sum = ReduceSum(present)  next = Reshape(sum, one)  logits = OneHot(next, size, marks)
+        }"""
+    (tmp_path / "sums.onnxtxt").write_text(model)
+    assert run(examples / "decode", tmp_path / "sums.onnxtxt", "4", "1", "2") == "3 6 12 24\n"
+
+
 def test_pkg_config_gives_all_that_a_program_needs(top, tmp_path):
     pkg_config = Path(sys.prefix, "bin/pkg-config")
     flags = run(pkg_config, "--cflags", "--libs", "sardonyx", PKG_CONFIG_PATH=str(top / "lib/pkgconfig"))

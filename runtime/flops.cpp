@@ -30,15 +30,24 @@ class Shapes {
     if (is_any({"Conv", "ConvInteger", "DeformConv"})) return count(y) * count(node_.input(1), 1);
     if (node_.is("QLinearConv")) return count(y) * count(node_.input(3), 1);
     if (node_.is("ConvTranspose")) return count(x) * count(node_.input(1), 1);
-    if (is_any({"MatMul", "MatMulInteger", "QLinearMatMul"})) return count(y) * from_end(x, 1);
+    if (is_any({"MatMul", "MatMulInteger", "QLinearMatMul", "com.microsoft.MatMulNBits"}))
+      return count(y) * from_end(x, 1);
     if (node_.is("Gemm")) return count(x) * from_end(y, 1);
     if (is_any({"RNN", "GRU", "LSTM"})) {
       return from_end(x, 3) * from_end(x, 2) * (count(node_.input(1)) + count(node_.input(2)));
     }
-    if (!node_.is("Attention")) return 0;
-    const ValueId past_keys = node_.input(4);
-    return (count(x) + count(y)) *
-           (from_end(node_.input(1), 2) + (past_keys == kAbsent ? 0 : from_end(past_keys, 2)));
+    if (node_.is("Attention")) return (count(x) + count(y)) * keys(4);
+    if (node_.is("com.microsoft.GroupQueryAttention")) return 2 * count(y) * (from_end(x, 2) + past_keys(3));
+    return node_.is("com.microsoft.MultiHeadAttention") ? 2 * count(y) * keys(6) : 0;
+  }
+
+  Dim past_keys(int input) const {
+    return node_.input(input) == kAbsent ? 0 : from_end(node_.input(input), 2);
+  }
+  /// Keys that are packed with the values, or with the queries too, are [batch, length, heads, parts, size].
+  Dim keys(int past_input) const {
+    const ValueId source = node_.input(node_.input(1) == kAbsent ? 0 : 1);
+    return from_end(source, node_.input(2) == kAbsent ? 4 : 2) + past_keys(past_input);
   }
 
   std::optional<Dims> shape_of(ValueId value) const {
