@@ -1,4 +1,4 @@
-"""Each extension operator on seeded cases, against its definition in NumPy. `./dev peers` runs the same kinds of case through ONNX Runtime."""
+"""Each extension operator on seeded cases, against its definition in NumPy."""
 
 import math
 

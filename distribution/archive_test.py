@@ -8,6 +8,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
+
 from archive import ROOT, make_archive
 
 SYSTEM = {"PATH": "/usr/bin:/bin"}
@@ -62,7 +63,8 @@ def test_decoding_feeds_the_cache_back(examples, tmp_path):
     """The model's next token is the sum of all before it, which it keeps in its cache."""
     model = """<ir_version: 10, opset_import: ["" : 21]>
         sums (int64[1, n] input_ids, float[1, 1, seen, 1] past) => (logits, present)
-            <int64[4] column = {1, 1, -1, 1}, int64[2] one = {1, 1}, int64 size = {99}, float[2] marks = {0, 1}> {
+            <int64[4] column = {1, 1, -1, 1}, int64[2] one = {1, 1},
+             int64 size = {99}, float[2] marks = {0, 1}> {
           numbers = Cast<to = 1>(input_ids)  fresh = Reshape(numbers, column)
           present = Concat<axis = 2>(past, fresh)
           sum = ReduceSum(present)  next = Reshape(sum, one)  logits = OneHot(next, size, marks)

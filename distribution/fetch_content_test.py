@@ -1,4 +1,4 @@
-"""A project that takes the committed Sardonyx by FetchContent. It compiles the library, which takes minutes."""
+"""A project that takes the committed Sardonyx by FetchContent. It compiles the whole library."""
 
 import subprocess
 

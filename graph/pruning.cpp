@@ -1,6 +1,7 @@
 #include "graph/pruning.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace sardonyx {
 namespace {
@@ -12,9 +13,9 @@ bool feeds_any(const Node& node, const std::vector<bool>& values) {
 std::vector<bool> needed_values(const Graph& graph) {
   std::vector<bool> needed(graph.values.size());
   for (const ValueId output : graph.outputs) needed[output] = true;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (!feeds_any(*node, needed)) continue;
-    for (const ValueId input : node->inputs) {
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    if (!feeds_any(node, needed)) continue;
+    for (const ValueId input : node.inputs) {
       if (input != kAbsent) needed[input] = true;
     }
   }

@@ -185,8 +185,8 @@ std::vector<Command> commands() {
        {"model.onnx image.npy", "bert.onnx input_ids=ids.npy attention_mask=mask.npy -o out",
         "bert.onnx inputs.npz -o out --format npz", "forest.onnx table.csv --json",
         "model.onnxtxt 'x=[1,2,3]' n=5",
-        "resnet.onnx cat.jpg --crop 0.875 --top 5 --labels labels.txt \\\n"
-        "      --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225",
+        R"(resnet.onnx cat.jpg --crop 0.875 --top 5 --labels labels.txt \
+      --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225)",
         "resnet.onnx photos/ --shape image=1,3,224,224 --top 1",
         "bert.onnx --random --dim batch=2 --dim seq=128",
         "model.onnx image.npy --output /layer1/Relu_output_0",

@@ -1,7 +1,7 @@
 """Runs the examples in docs/: each indented line that starts with "$ ", and compares the lines under it.
 
-A page's commands run in order, in one folder. "..." stands for any lines. Numbers need only be close, and what
-depends on the machine can be anything: times, sizes in memory, rounding errors and the names of kernels.
+A page's commands run in order, in one folder. "..." stands for any lines. Numbers need only be close, and
+what depends on the machine can be anything: times, sizes in memory, rounding errors and kernels' names.
 """
 
 import math

@@ -132,6 +132,7 @@ void print_text(const Trace& trace) {
   print_idle_totals("views, which move no data and are not listed", views);
   for (const auto& [key, title, nodes] : find_stepless_nodes(trace)) {
     std::vector<std::string> operators;
+    operators.reserve(nodes.size());
     for (const Node* node : nodes) operators.emplace_back(node->op->name());
     print_idle_totals(title, operators);
   }
@@ -148,6 +149,7 @@ void print_json(const Trace& trace) {
   Json::Members stepless;
   for (const auto& [key, title, nodes] : find_stepless_nodes(trace)) {
     std::vector<Json> names;
+    names.reserve(nodes.size());
     for (const Node* node : nodes) names.emplace_back(node->name);
     stepless.emplace_back(key, Json::array(names));
   }

@@ -219,7 +219,7 @@ void claim_attention(Planner& planner, const Node& product) {
 
   std::vector<Link> links = chain.links();
   if (const float factor = queries.factor * keys.factor; factor != 1)
-    links.insert(links.begin(), {{ElementOp::Mul, factor}});
+    links.insert(links.begin(), Link{{ElementOp::Mul, factor}});
   Attention attention(queries, keys, values, result, Epilogue(links, rules, claim));
   claim.scratch_bytes = attention.scratch_bytes();
   claim.run = std::move(attention);

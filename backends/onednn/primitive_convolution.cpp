@@ -49,7 +49,7 @@ Describer describer_of(const Planner& planner, const Convolution& conv, const me
     const memory::desc input = describe(planner.shape(conv.input), kChannelsLast);
     const memory::desc result = describe(planner.shape(conv.result), kChannelsLast);
     if (is_transposed(conv)) {
-      const dnnl::deconvolution_forward::primitive_desc descriptor(
+      dnnl::deconvolution_forward::primitive_desc descriptor(
           engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::deconvolution_direct, input, weights,
           bias, result, window.strides, gaps, window.pads_begin, window.pads_end, attributes,
           /*allow_empty=*/true);

@@ -27,8 +27,10 @@ Product describe_product(const Planner& planner, const Node& node) {
   Shape right = planner.shape(product.right);
   if (node.is("Gemm")) {
     const auto [alpha, beta, transpose_a, transpose_b] = node.op->as<ops::Gemm>();
-    if ((product.left_is_transposed = transpose_a)) std::swap(left[0], left[1]);
-    if ((product.right_is_transposed = transpose_b)) std::swap(right[0], right[1]);
+    product.left_is_transposed = transpose_a;
+    product.right_is_transposed = transpose_b;
+    if (transpose_a) std::swap(left[0], left[1]);
+    if (transpose_b) std::swap(right[0], right[1]);
     // alpha AB + beta C is (alpha / beta AB + C) beta, which needs no pass over C of its own.
     const bool adds = node.input(2) != kAbsent && beta != 0;
     const float first_factor = adds ? alpha / beta : alpha;

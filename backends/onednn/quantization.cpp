@@ -150,7 +150,8 @@ bool multiplies_levels(const Graph& graph, const Node& product, const Node* data
   const Shape& shape = levels->shape();
   const bool is_conv = product.is("Conv") && product.op->as<ops::Conv>().group == 1 &&
                        (shape.size() == 3 || shape.size() == 4) && shape[1] >= kFewestChannels;
-  if (!is_conv && !(product.is("MatMul") && shape.size() == 2)) return false;
+  const bool is_matmul = product.is("MatMul") && shape.size() == 2;
+  if (!is_conv && !is_matmul) return false;
   const int column_axis = is_conv ? 0 : 1;
   return levels->size() / shape[column_axis] <= kMostTerms && gives_recoverable_levels(graph, *data) &&
          has_scales_by_column(graph, *weights, column_axis);

@@ -13,7 +13,7 @@ struct alignas(64) TaskQueue {
   std::atomic<std::int64_t> left;
   std::atomic<std::int64_t> back;
 
-  bool reserve() { return left.load(std::memory_order_relaxed) > 0 && left-- > 0; }
+  bool reserve() { return left.load(std::memory_order_relaxed) > 0 && left.fetch_sub(1) > 0; }
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <stdexcept>
 
 #include "core/convert.h"
@@ -50,8 +51,8 @@ testing::AssertionResult Trial::agrees(ValueId result, double tolerance) {
 }
 
 const Step& Trial::step_of(std::string_view op) const {
-  for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
-    if (std::ranges::find(step->operators, op) != step->operators.end()) return *step;
+  for (const Step& step : std::views::reverse(steps_)) {
+    if (std::ranges::find(step.operators, op) != step.operators.end()) return step;
   }
   throw std::logic_error("no step computes " + std::string(op));
 }

@@ -57,10 +57,9 @@ class Case:
         schema = onnx.defs.get_schema(node.op_type, self.opset, self.domain) if is_standard else None
         for name, value in self.attributes.items():
             if value is not None:
-                kind: Any = schema and int(
-                    schema.attributes[name].type
-                )  # An empty list does not show its type.
-                node.attribute.append(helper.make_attribute(name, value, attr_type=kind))
+                # An empty list does not show its type.
+                kind: Any = schema and schema.attributes[name].type
+                node.attribute.append(helper.make_attribute(name, value, attr_type=kind and int(kind)))
         return node
 
     def model(self, operator: str) -> onnx.ModelProto:

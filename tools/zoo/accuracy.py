@@ -26,9 +26,8 @@ def _run(
 def _distance(results: list[outputs.Output], original: list[outputs.Output]) -> float:
     """Of the first output. The largest of its differences would be too much a matter of chance."""
     outputs.difference(results, original)  # Refuses other shapes, and NaN.
-    return float(
-        np.linalg.norm(np.subtract(results[0], original[0])) / np.linalg.norm(np.asarray(original[0]))
-    )
+    actual, exact = np.asarray(results[0]), np.asarray(original[0])
+    return float(np.linalg.norm(actual - exact) / np.linalg.norm(exact))
 
 
 def check_rounded(sardonyx: Sardonyx, models: Sequence[Model], backends: Sequence[str]) -> list[str]:
@@ -52,7 +51,7 @@ def check_rounded(sardonyx: Sardonyx, models: Sequence[Model], backends: Sequenc
                 if ours > DISTANCE_LIMIT * theirs:
                     failures.append(f"{case} on {backend}: {ours / theirs:.2f} times ONNX Runtime's distance")
             rows.append([model.name, model.weights, report.describe(sizes), f"{theirs:.1e}", *cells])
-    title = f"Distance from the float32 result, as a share of its length (and of ONNX Runtime's: limit {DISTANCE_LIMIT})"
+    title = f"Relative distance from float32 (and over ONNX Runtime's: limit {DISTANCE_LIMIT})"
     report.table(title, ["Model", "Weights", "Size", "ONNX Runtime", *backends], rows)
     return failures
 

@@ -97,7 +97,7 @@ def transcript(sizes: Sizes) -> Feeds:
 
 
 def phonemes(sizes: Sizes) -> Feeds:
-    """The first and the last scale are those of the noise, without which the sound is the same on every run."""
+    """The first and the last scale are those of the noise, so every run gives the same sound."""
     return {
         "input": _generator(sizes).integers(1, PHONEMES, (sizes["batch"], sizes["seq"])),
         "input_lengths": np.full(sizes["batch"], sizes["seq"]),
