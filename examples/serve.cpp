@@ -23,7 +23,8 @@ std::int64_t serve(const sardonyx::Program& program) {
   std::int64_t images = 0;
   for (int request = 0; request < kRequests; ++request) {
     const std::int64_t batch = 1 + request % kLargestBatch;
-    const sardonyx::TensorView image(std::span(pixels).first(batch * 8 * 8), {batch, 1, 8, 8});
+    const std::span<const float> request_pixels(pixels.data(), batch * 8 * 8);
+    const sardonyx::TensorView image(request_pixels, {batch, 1, 8, 8});
     images += session.run({{"image", image}}, options)["probabilities"].shape().front();
   }
   return images;
