@@ -54,7 +54,7 @@ def resized(height, width, mode="linear"):
 
 @pytest.mark.skipif(has_image_codecs(), reason="this build has the image codecs")
 def test_build_without_codecs_says_so(tmp_path):
-    assert "codecs" in Echo(tmp_path, "float[1,3,h,w]").refusal("p.png", png(PIXELS))
+    assert "SARDONYX_CODECS=OFF" in Echo(tmp_path, "float[1,3,h,w]").refusal("p.png", png(PIXELS))
 
 
 @needs_codecs

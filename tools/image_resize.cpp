@@ -36,7 +36,8 @@ std::vector<PixelBlend> blends_for(int64_t length, AxisResize axis, bool bicubic
       weights.push_back(filter_weight(std::abs(static_cast<double>(at) - centre) / widening, bicubic));
     }
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-    for (double& weight : weights) weight /= total;
+    // Pillow's weights have 22 bits, which decides the ties.
+    for (double& weight : weights) weight = std::round(weight / total * 0x1p22) / 0x1p22;
   }
   return blends;
 }

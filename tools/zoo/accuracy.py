@@ -12,6 +12,8 @@ from .command import CommandError, Sardonyx
 
 LIMITS = {"reference": 1e-4, "onednn": 1e-3}
 DISTANCE_LIMIT = 1.25
+HALF_PRECISION_LIMIT = 1e-2
+"""The reference backend rounds after each node, as the model says. ONNX Runtime computes in float32."""
 
 
 def _run(
@@ -48,7 +50,8 @@ def check_rounded(sardonyx: Sardonyx, models: Sequence[Model], backends: Sequenc
                     failures.append(f"{case} on {backend}: {error}")
                     continue
                 cells.append(f"{ours:.1e} ({ours / theirs:.2f})")
-                if ours > DISTANCE_LIMIT * theirs:
+                is_literal = model.is_half and backend == "reference"
+                if ours > (HALF_PRECISION_LIMIT if is_literal else DISTANCE_LIMIT * theirs):
                     failures.append(f"{case} on {backend}: {ours / theirs:.2f} times ONNX Runtime's distance")
             rows.append([model.name, model.weights, report.describe(sizes), f"{theirs:.1e}", *cells])
     title = f"Relative distance from float32 (and over ONNX Runtime's: limit {DISTANCE_LIMIT})"
@@ -74,7 +77,7 @@ def check(sardonyx: Sardonyx, models: Sequence[Model], backends: Sequence[str]) 
                     cells.append("FAILED")
                     failures.append(f"{case} on {backend}: {error}")
                     continue
-                if share <= LIMITS[backend]:
+                if share <= max(LIMITS[backend], model.least_limit):
                     cells.append(f"{share:.1e}")
                 else:
                     cells.append(f"{share:.1e} FAILED")

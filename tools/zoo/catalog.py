@@ -41,6 +41,9 @@ class Model:
     """The float32 model that this is another form of."""
     is_rounded: bool = False
     """It has fewer bits than its original, so it is judged by its distance from that."""
+    is_half: bool = False
+    least_limit: float = 0
+    """On its difference from ONNX Runtime, for a model that magnifies rounding errors."""
 
     @property
     def neural(self) -> bool:
@@ -139,14 +142,15 @@ MODELS = {model.name: model for model in (
     Model("whisper-tiny", "architectures.whisper", "openai/whisper-tiny", trained=True,
           sizes=_CLIPS, generator=inputs.spectrogram, runs=15, extra=True, published=True),
     _form("minilm-fp16", "converted.half_precision", "made from minilm-l6", _SENTENCES, inputs.sentences, 50,
-          original="minilm-l6", is_rounded=True),
+          original="minilm-l6", is_rounded=True, is_half=True),
     _form("minilm-int8", "converted.published_int8", "Xenova/all-MiniLM-L6-v2", _SENTENCES, inputs.sentences,
           70, original="minilm-l6", is_rounded=True),
     _form("minilm-4bit", "converted.four_bits", "made from minilm-l6", _SENTENCES, inputs.sentences, 50,
           original="minilm-l6", is_rounded=True),
     _form("resnet50-int8", "converted.static_int8", "made from resnet50", _IMAGES, inputs.image, 30,
           original="resnet50", is_rounded=True),
-    _form("piper", "converted.piper", "rhasspy/piper-voices", _PHRASES, inputs.phonemes, 8),
+    # ONNX Runtime's own results with and without its optimisations are 2e-4 apart.
+    _form("piper", "converted.piper", "rhasspy/piper-voices", _PHRASES, inputs.phonemes, 8, least_limit=1e-3),
     _form("whisper-decoder", "architectures.whisper_decoder", "openai/whisper-tiny", _TRANSCRIPTS,
           inputs.transcript, 15),
     _form("smollm2", "llama.decoder", "HuggingFaceTB/SmolLM2-135M-Instruct", _TOKENS,

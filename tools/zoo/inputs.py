@@ -18,7 +18,7 @@ MEL_BANDS = 80
 GPT2_LAYERS, GPT2_HEADS, GPT2_HEAD_SIZE = 6, 12, 64
 SMOL_VOCABULARY, SMOL_LAYERS, SMOL_KEY_HEADS, SMOL_HEAD_SIZE = 49152, 30, 3, 64
 WHISPER_VOCABULARY, WHISPER_WIDTH, WHISPER_POSITIONS = 51865, 384, 1500
-PHONEMES = 130
+PIPER_START, PIPER_END, PIPER_LETTERS = 1, 2, (14, 39)
 LARGE_WIDTH = 4096
 
 
@@ -97,9 +97,12 @@ def transcript(sizes: Sizes) -> Feeds:
 
 
 def phonemes(sizes: Sizes) -> Feeds:
-    """The first and the last scale are those of the noise, so every run gives the same sound."""
+    """Letters between blanks, as Piper writes a sentence. The first and the last scale are the noise's."""
+    ids = np.zeros((sizes["batch"], sizes["seq"]), np.int64)
+    ids[:, ::2] = _generator(sizes).integers(*PIPER_LETTERS, ids[:, ::2].shape)
+    ids[:, 0], ids[:, -1] = PIPER_START, PIPER_END
     return {
-        "input": _generator(sizes).integers(1, PHONEMES, (sizes["batch"], sizes["seq"])),
+        "input": ids,
         "input_lengths": np.full(sizes["batch"], sizes["seq"]),
         "scales": np.array([0, 1, 0], np.float32),
     }
