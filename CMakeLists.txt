@@ -62,6 +62,11 @@ if(SARDONYX_CODECS)
   list(APPEND libraries PNG::PNG TIFF::TIFF PkgConfig::codecs)
 endif()
 target_link_libraries(sardonyx_objects PRIVATE sardonyx_internal ${libraries})
+if(CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize=thread")
+  # Protobuf's headers would add a member to each message, which its prebuilt library lacks.
+  file(GLOB protobuf_users loader/*.cpp)
+  set_source_files_properties(${protobuf_users} PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+endif()
 
 add_library(sardonyx $<TARGET_OBJECTS:sardonyx_objects>)
 add_library(Sardonyx::sardonyx ALIAS sardonyx)

@@ -87,7 +87,7 @@ def _chart(results: Results) -> str:
     }
     if rows := results.get(sections.TWO_THREADS):
         groups["Load and first result"] = {row.case.name: row.speed(timing.start_time) for row in rows}
-    title = "Speed of Sardonyx over the better of ONNX Runtime and OpenVINO (published, chains: the first)"
+    title = "Speed of Sardonyx over the better peer (published forms and chains: ONNX Runtime)"
     return chart.draw(title, groups)
 
 
