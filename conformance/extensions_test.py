@@ -266,6 +266,11 @@ def decoding_step(last, total):
     return extension(inputs, 3, num_heads=1, kv_num_heads=1)
 
 
+def biased_prompt(bias):
+    inputs = [*[ones(1, 3, 4)] * 3, None, None, np.int32([2]), np.array(3, np.int32), None, None, None, bias]
+    return extension(inputs, num_heads=1, kv_num_heads=1)
+
+
 def few_bits(*inputs):
     return extension([ones(1, 16), *inputs], K=16, N=2, block_size=16)
 
@@ -275,6 +280,14 @@ def few_bits(*inputs):
     [
         ("GroupQueryAttention", decoding_step(3, 4), "seqlens_k has 3"),
         ("GroupQueryAttention", decoding_step(-1, 3), "seqlens_k has -1"),
+        ("GroupQueryAttention", biased_prompt(ones(1, 1, 2, 3)), "attention bias"),
+        ("GroupQueryAttention", biased_prompt(ones(1, 1, 3, 2)), "attention bias"),
+        ("GroupQueryAttention", biased_prompt(ones(3, 3)), "attention bias"),
+        (
+            "RotaryEmbedding",
+            extension([ones(1, 2, 4), np.int64([[1]]), ones(3, 2), ones(3, 2)]),
+            "each token",
+        ),
         ("GroupQueryAttention", decoding_step(0, 0), "total_sequence_length"),
         ("MatMulNBits", few_bits(ones(2, 1, 4, dtype=np.uint8), ones(2)), "whole blocks"),
         ("MatMulNBits", few_bits(ones(2, 1, 8, dtype=np.uint8), ones(1)), "each block has a scale"),

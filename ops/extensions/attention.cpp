@@ -205,6 +205,7 @@ void infer_rotary(const RotaryEmbedding& op, ShapeContext& node) {
   node.require_at_most(rotated, size, "rotary_embedding_dim is at most the head size");
   node.require_at_most(rotated, 2 * pairs, "the caches have a column for each pair that rotates");
   if (positions.rank() == 2) {
+    node.unify(positions.with_rank(2)[1], (*shape)[shape->size() - 2], "each token has a position");
     node.require_broadcasts_to(positions.with_rank(2), {shape->front(), (*shape)[shape->size() - 2]});
   } else if (positions.rank()) {
     require_single(node, positions, "position_ids is [batch, length], or only the first position");

@@ -126,8 +126,14 @@ AttentionCall describe_call(const ops::GroupQueryAttention& op, const KernelCall
     attention.rotation.emplace(cosines, call.input(Op::kSines), std::move(positions), cosines.shape()[1],
                                op.interleaved);
   }
-  if (const Tensor* bias = call.optional_input(Op::kScoreBias))
+  if (const Tensor* bias = call.optional_input(Op::kScoreBias)) {
+    // The shape rule cannot always tell, since the total may be known only now.
+    const Shape scores{std::ssize(attention.sequences), op.query_heads, length, total};
+    if (bias->rank() != 4 || bias->shape()[3] != total || !broadcasts_to(bias->shape(), scores))
+      invalid_input("the attention bias is {}, but the scores are {}", to_string(bias->shape()),
+                    to_string(scores));
     add_mask(attention, *bias, bias->shape(), false);
+  }
   if (op.smooth) attention.sinks.resize(op.query_heads);
   if (const Tensor* sinks = call.optional_input(Op::kSinks)) attention.sinks = widen<double>(*sinks);
   return attention;
