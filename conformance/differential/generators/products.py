@@ -72,13 +72,20 @@ def quantized_operands(rng: Rng) -> list[Array]:
     return [a, *quantization(rng, a, by_row), b, *quantization(rng, b, by_column)]
 
 
-@generator("MatMulInteger", EMPTY_SUM)
+SATURATES = Fault(
+    RUNTIME,
+    "products are exact, even of uint8 by int8 on a CPU without VNNI",
+    lambda case: case.input(0).dtype != case.input(3 if len(case.inputs) > 4 else 1).dtype,
+)
+
+
+@generator("MatMulInteger", EMPTY_SUM, SATURATES)
 def matmul_integer(rng: Rng) -> Case:
     a, _, a_zero, b, _, b_zero = quantized_operands(rng)
     return Case([a, b, pick(rng, None, a_zero), pick(rng, None, b_zero)])
 
 
-@generator("QLinearMatMul", EMPTY_SUM, ROUNDS_AFTER_ZERO_POINT)
+@generator("QLinearMatMul", EMPTY_SUM, ROUNDS_AFTER_ZERO_POINT, SATURATES)
 def qlinear_matmul(rng: Rng) -> Case:
     operands = quantized_operands(rng)
     return Case([*operands, *quantization(rng, operands[0], [], 32)], opset=pick(rng, 10, 21))

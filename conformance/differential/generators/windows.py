@@ -8,7 +8,7 @@ import numpy as np
 
 from differential.case import REFERENCE, RUNTIME, Case, Fault, Rng, generator
 from differential.draw import chance, floats, integer, integers, pick, shape
-from differential.generators.products import ROUNDS_AFTER_ZERO_POINT, byte_tensor, quantization
+from differential.generators.products import ROUNDS_AFTER_ZERO_POINT, SATURATES, byte_tensor, quantization
 
 
 @dataclass(frozen=True)
@@ -96,6 +96,7 @@ def conv(rng: Rng) -> Case:
 
 @generator(
     "ConvInteger",
+    SATURATES,
     CONV_AUTO_PAD,
     Fault(
         REFERENCE,
@@ -112,6 +113,7 @@ def conv_integer(rng: Rng) -> Case:
 
 @generator(
     "QLinearConv",
+    SATURATES,
     CONV_AUTO_PAD,
     ROUNDS_AFTER_ZERO_POINT,
     Fault(
