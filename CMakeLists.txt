@@ -11,12 +11,21 @@ option(SARDONYX_CODECS "Build ImageDecoder, which needs the image codecs" ON)
 option(SARDONYX_TOOLS "Build the sardonyx command" ${PROJECT_IS_TOP_LEVEL})
 option(SARDONYX_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SARDONYX_INSTALL "Add the rules for cmake --install" ${PROJECT_IS_TOP_LEVEL})
+set(SARDONYX_SANITIZERS "" CACHE STRING "What to pass to Clang's -fsanitize=")
 
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(third_party/dependencies.cmake)
+
+if(SARDONYX_SANITIZERS)
+  # NDEBUG_SANITIZER keeps Abseil's containers as its prebuilt library has them.
+  add_compile_definitions(_GLIBCXX_ASSERTIONS NDEBUG_SANITIZER)
+  add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer
+    -fsanitize=${SARDONYX_SANITIZERS} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${SARDONYX_SANITIZERS})
+endif()
 
 # Adds the folders' sources to a target. Their tests, which sit beside them, go to `test_sources`.
 function(sardonyx_add_folders target)

@@ -33,7 +33,15 @@ def main() -> int:
     def compiles(source: Path) -> bool:
         target = build / "aarch64" / source.relative_to(ROOT).with_suffix(".o")
         target.parent.mkdir(parents=True, exist_ok=True)
-        command = ["ccache", f"{environment}/bin/clang++", *flags, "-c", str(source), "-o", str(target)]
+        command = [
+            f"{ROOT}/third_party/compile",
+            f"{environment}/bin/clang++",
+            *flags,
+            "-c",
+            str(source),
+            "-o",
+            str(target),
+        ]
         return subprocess.run(command, cwd=build, check=False).returncode == 0
 
     found = (path for folder in FOLDERS for path in (ROOT / folder).glob("*.cpp"))
