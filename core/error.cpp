@@ -1,5 +1,8 @@
 #include "core/error.h"
 
+#include <new>
+#include <stdexcept>
+
 namespace sardonyx {
 
 void throw_error(ErrorKind kind, fmt::string_view message, fmt::format_args args) {
@@ -8,6 +11,18 @@ void throw_error(ErrorKind kind, fmt::string_view message, fmt::format_args args
 
 void rethrow_in(std::string_view context, const Error& error) {
   fail(error.kind(), "{}: {}", context, error.what());
+}
+
+void rethrow_current_in(std::string_view context) {
+  try {
+    throw;
+  } catch (const Error& error) {
+    rethrow_in(context, error);
+  } catch (const std::bad_alloc&) {
+    fail(ErrorKind::LimitExceeded, "{}: out of memory", context);
+  } catch (const std::length_error&) {
+    fail(ErrorKind::LimitExceeded, "{}: out of memory", context);
+  }
 }
 
 }  // namespace sardonyx

@@ -13,6 +13,8 @@ namespace sardonyx {
 
 /// Throws `error` again as "context: message".
 [[noreturn]] void rethrow_in(std::string_view context, const Error& error);
+/// The same for what the enclosing `catch` block caught. A failed allocation becomes an `Error` too.
+[[noreturn]] void rethrow_current_in(std::string_view context);
 
 template <class... Args>
 [[noreturn]] void fail(ErrorKind kind, fmt::format_string<Args...> message, Args&&... args) {

@@ -1,12 +1,15 @@
 #include "core/memory.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <new>
 
+#include "core/control_groups.h"
 #include "core/error.h"
 #include "core/shape.h"
 
@@ -15,8 +18,23 @@ namespace {
 
 constexpr std::size_t kHugePage = std::size_t{2} << 20U;
 
-[[noreturn]] void out_of_memory(std::size_t size) {
-  fail(ErrorKind::LimitExceeded, "out of memory: cannot allocate {} bytes", size);
+std::size_t find_usable_memory() {
+  int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  bytes = std::min(bytes, memory_quota().value_or(bytes));
+  // Linux does not enforce the last, but batch systems state a job's share with it.
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA, RLIMIT_RSS}) {
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur < static_cast<rlim_t>(bytes))
+      bytes = static_cast<int64_t>(limit.rlim_cur);
+  }
+  return bytes;
+}
+
+// The system may grant more than it has, and end the process when that is used.
+void require_usable(std::size_t size) {
+  if (size > usable_memory()) {
+    fail(ErrorKind::LimitExceeded, "out of memory: needs {} bytes, but the memory limit is {} bytes", size,
+         usable_memory());
+  }
 }
 
 // Page faults dominate a first run, and a huge page takes one where small pages take 512.
@@ -29,11 +47,11 @@ void prefer_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_
 }  // namespace
 
 std::shared_ptr<std::byte> allocate_bytes(std::size_t size) {
-  if (size > physical_memory()) out_of_memory(size);
+  require_usable(size);
   const bool is_large = size >= kHugePage;
   void* block = nullptr;
   if (posix_memalign(&block, is_large ? kHugePage : kAlignment, std::max<std::size_t>(size, 1)) != 0) {
-    out_of_memory(size);
+    fail(ErrorKind::LimitExceeded, "out of memory: cannot allocate {} bytes", size);
   }
   if (is_large) prefer_huge_pages(block, size);
   return {static_cast<std::byte*>(block), std::free};
@@ -45,13 +63,13 @@ Tensor uninitialized_tensor(ElementType type, Shape shape) {
     const auto block = allocate_bytes(size);
     return {type, std::move(shape), block.get(), block};
   }
-  if (size > physical_memory()) out_of_memory(size);
+  require_usable(size);
   const auto strings = std::make_shared<std::vector<std::string>>(element_count(shape));
   return {type, std::move(shape), strings->data(), strings};
 }
 
-std::size_t physical_memory() {
-  static const auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+std::size_t usable_memory() {
+  static const std::size_t bytes = find_usable_memory();
   return bytes;
 }
 

@@ -17,6 +17,7 @@ std::shared_ptr<std::byte> allocate_bytes(std::size_t size);
 /// Like `Tensor(type, shape)`, for a caller that is about to write every element.
 Tensor uninitialized_tensor(ElementType type, Shape shape);
 
-std::size_t physical_memory();
+/// The least of the machine's memory, the container's and what `ulimit` allows, when first asked.
+std::size_t usable_memory();
 
 }  // namespace sardonyx

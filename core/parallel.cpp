@@ -6,7 +6,7 @@
 #include <exception>
 #include <mutex>
 
-#include "core/cpu_quota.h"
+#include "core/control_groups.h"
 
 namespace sardonyx {
 
@@ -45,7 +45,7 @@ void parallel_for(std::int64_t count, std::int64_t grain,
 
 int available_cpus() {
   const int allowed = omp_get_num_procs();
-  return std::min(allowed, cpu_quota().value_or(allowed));
+  return static_cast<int>(std::min<std::int64_t>(allowed, cpu_quota().value_or(allowed)));
 }
 
 ThreadScope::ThreadScope(int threads) : previous_(omp_get_max_threads()) { omp_set_num_threads(threads); }

@@ -1,5 +1,7 @@
 #include "core/run_context.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/shape.h"
@@ -29,7 +31,7 @@ class CountedTensor {
 }  // namespace
 
 RunContext::RunContext(std::size_t max_memory, Observer observer)
-    : max_memory_(max_memory == 0 ? physical_memory() : max_memory),
+    : max_memory_(max_memory == 0 ? usable_memory() : std::min(max_memory, usable_memory())),
       observer_(std::move(observer)),
       allocated_(std::make_shared<Counter>(0)) {}
 

@@ -16,7 +16,7 @@ class RunContext {
  public:
   using Observer = std::function<void(const Step&, double milliseconds)>;
 
-  /// A `max_memory` of 0 means the machine's memory.
+  /// A `max_memory` of 0 means `usable_memory()`.
   explicit RunContext(std::size_t max_memory = 0, Observer observer = {});
 
   /// Uninitialised memory that counts against the limit until it is freed or its run has ended.

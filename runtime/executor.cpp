@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "core/error.h"
 #include "core/memory.h"
 #include "runtime/run_node.h"
 
@@ -123,8 +124,8 @@ void Executor::run_step(const Plan::Step& step) {
       *target = placed ? std::move(*placed) : context_.allocate(type, shape);
     }
     if (step.run) {
-      step.run({step.inputs, step.capture_count, step.outputs, context_, this,
-                arena_.get() + step.scratch_offset});
+      std::byte* scratch = step.scratch != nullptr ? step.scratch->tensor().mutable_bytes().data() : nullptr;
+      step.run({step.inputs, step.capture_count, step.outputs, context_, this, scratch});
     }
   } catch (...) {
     rethrow_current_in(describe(graph_, *step.node));

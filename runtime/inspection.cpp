@@ -47,7 +47,7 @@ void infer(const LoadedModel& model, const ShapeQuery& query, Inspection& inspec
   } catch (const Error& error) {
     const bool is_models_fault =
         error.kind() == ErrorKind::InvalidInput && query.shapes.empty() && query.dims.empty();
-    fail(is_models_fault ? ErrorKind::InvalidModel : error.kind(), "{}: {}", model.source, error.what());
+    fail(is_models_fault ? ErrorKind::InvalidModel : error.kind(), "{}", error.what());
   }
 }
 
@@ -55,12 +55,16 @@ void infer(const LoadedModel& model, const ShapeQuery& query, Inspection& inspec
 
 Inspection inspect(const Model& model, const ShapeQuery& query) {
   const LoadedModel& loaded = ModelAccess::unwrap(model);
-  Inspection inspection;
-  for (const auto& [domain, version] : loaded.opsets)
-    inspection.opsets[domain.empty() ? "ai.onnx" : domain] = version;
-  count_contents(loaded.graph, inspection);
-  infer(loaded, query, inspection);
-  return inspection;
+  try {
+    Inspection inspection;
+    for (const auto& [domain, version] : loaded.opsets)
+      inspection.opsets[domain.empty() ? "ai.onnx" : domain] = version;
+    count_contents(loaded.graph, inspection);
+    infer(loaded, query, inspection);
+    return inspection;
+  } catch (...) {
+    rethrow_current_in(loaded.source);
+  }
 }
 
 ShapeReport Model::infer_shapes(const ShapeQuery& query) const { return inspect(*this, query).shapes; }

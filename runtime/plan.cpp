@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/memory.h"
 #include "ops/custom.h"
 #include "runtime/arena_layout.h"
 #include "runtime/run_node.h"
@@ -74,8 +75,10 @@ class PlanBuilder {
                                                      : place_output(slot_of(output), scheduled, step));
     }
     if (claim.scratch_bytes != 0) {
-      step.scratch_offset = arena_.allocate(claim.scratch_bytes);
-      arena_.release(step.scratch_offset, claim.scratch_bytes);
+      const std::size_t offset = arena_.allocate(claim.scratch_bytes);
+      arena_.release(offset, claim.scratch_bytes);
+      step.scratch =
+          add_arena_tensor({ElementType::UInt8, {static_cast<int64_t>(claim.scratch_bytes)}, offset});
     }
     for (const auto* ports : {&claim.inputs, &claim.outputs}) {
       for (const PlacedValue& port : *ports) {
@@ -137,13 +140,12 @@ class PlanBuilder {
         plan_.hungriest = step.node;
       }
     }
-    slot.value = &plan_.arena_tensors.emplace_back(Plan::ArenaTensor{type, shape, buffer.offset}).value;
-    if (!kShareArena) {
-      *slot.value = scheduled.claim.is_view
-                        ? step.inputs[0]->tensor().reshaped(shape)
-                        : borrowed(plan_.values.emplace_back(Tensor(type, shape)).tensor());
-    }
-    return slot.value;
+    return slot.value = add_arena_tensor(
+               {type, shape, buffer.offset, scheduled.claim.is_view ? step.inputs[0] : nullptr});
+  }
+
+  Value* add_arena_tensor(Plan::ArenaTensor tensor) {
+    return &plan_.arena_tensors.emplace_back(std::move(tensor)).value;
   }
 
   // Writing where the kernel has just read spares the cache a second block.
@@ -197,9 +199,16 @@ std::unique_ptr<Plan> make_plan(Stretch stretch, const SizedGraph& graph, std::v
 }
 
 void attach(Plan& plan, std::byte* arena) {
-  if (plan.attached_to == arena || !kShareArena) return;
-  for (Plan::ArenaTensor& tensor : plan.arena_tensors) {
-    tensor.value = Tensor(tensor.type, tensor.shape, arena + tensor.offset, nullptr);
+  if (plan.attached_to == arena) return;
+  plan.attached_to = nullptr;  // A failure half-way must not pass for the earlier attachment.
+  for (auto& [type, shape, offset, viewed, value] : plan.arena_tensors) {
+    if (kShareArena) {
+      value = Tensor(type, shape, arena + offset, nullptr);
+    } else if (viewed != nullptr) {
+      value = viewed->tensor().reshaped(shape);
+    } else {
+      value = borrowed(plan.values.emplace_back(uninitialized_tensor(type, shape)).tensor());
+    }
   }
   plan.attached_to = arena;
 }

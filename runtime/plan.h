@@ -29,6 +29,8 @@ struct Plan {
     ElementType type;
     Shape shape;
     std::size_t offset;
+    /// The tensor that this is a view of, if it is one.
+    const Value* viewed = nullptr;
     /// Points into `attached_to`.
     Value value;
   };
@@ -41,7 +43,8 @@ struct Plan {
     std::vector<Value*> outputs;
     std::vector<Allocation> allocations;
     std::vector<Value*> releases;
-    std::size_t scratch_offset = 0;
+    /// Bytes. Null if the kernel needs none.
+    Value* scratch = nullptr;
     /// Whom to blame for a failure.
     const Node* node = nullptr;
     /// Filled in only for an observer.

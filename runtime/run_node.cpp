@@ -1,13 +1,14 @@
 #include "runtime/run_node.h"
 
 #include <algorithm>
-#include <new>
 
 #include "backends/reference/kernel.h"
 #include "core/error.h"
 
 namespace sardonyx {
 namespace {
+
+constexpr int64_t kFoldingOverhead = 32;
 
 template <class Predicate>
 bool all_present(const Node& node, std::span<const SizedValue> outputs, Predicate holds) {
@@ -83,8 +84,16 @@ bool fold_node(const Node& node, std::span<const SizedValue* const> inputs, std:
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i] != nullptr) present[i] = &(values[i] = inputs[i]->constant->tensor());
   }
-  RunContext context;
-  const std::vector<Value> results = run_node(node, present, outputs, context);
+  // Room for a kernel's temporaries, and for a result whose size depends on data. What needs more is left to
+  // the run, whose limit the user sets.
+  RunContext context(kFoldingOverhead * std::max<int64_t>(max_bytes, 1));
+  std::vector<Value> results;
+  try {
+    results = run_node(node, present, outputs, context);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::LimitExceeded) throw;
+    return false;
+  }
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (node.outputs[i] != kAbsent) outputs[i] = sized_constant(make_constant(results[i].tensor()));
   }
@@ -93,18 +102,6 @@ bool fold_node(const Node& node, std::span<const SizedValue* const> inputs, std:
 
 Tensor borrowed(const Tensor& tensor) {
   return {tensor.type(), tensor.shape(), const_cast<std::byte*>(tensor.bytes().data()), nullptr};
-}
-
-void rethrow_current_in(const std::string& context) {
-  try {
-    throw;
-  } catch (const Error& error) {
-    rethrow_in(context, error);
-  } catch (const std::bad_alloc&) {
-    fail(ErrorKind::LimitExceeded, "{}: out of memory", context);
-  } catch (const std::length_error&) {
-    fail(ErrorKind::LimitExceeded, "{}: out of memory", context);
-  }
 }
 
 }  // namespace sardonyx

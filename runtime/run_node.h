@@ -31,7 +31,4 @@ bool fold_node(const Node& node, std::span<const SizedValue* const> inputs, std:
 /// The same elements without their owner, so that whoever wants to keep them has to take a copy.
 Tensor borrowed(const Tensor& tensor);
 
-/// Call in a `catch` block. Throws what was caught as an `Error` that starts with `context`.
-[[noreturn]] void rethrow_current_in(const std::string& context);
-
 }  // namespace sardonyx

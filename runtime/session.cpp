@@ -8,7 +8,6 @@
 #include "runtime/compiled_model.h"
 #include "runtime/executor.h"
 #include "runtime/feed.h"
-#include "runtime/run_node.h"
 
 namespace sardonyx {
 

@@ -1,5 +1,6 @@
 #include "runtime/stretch.h"
 
+#include "core/error.h"
 #include "runtime/run_node.h"
 
 namespace sardonyx {

@@ -54,7 +54,8 @@ struct Step {
 };
 
 struct SessionOptions {
-  /// The most bytes of tensors that a run may hold, weights aside. 0 means the machine's memory.
+  /// The most bytes of tensors that a run may hold, weights aside. 0 means all that the machine, the
+  /// container and `ulimit` allow.
   std::size_t max_memory = 0;
   /// Called after each step, on the thread that called `run`, with the time that the step took.
   std::function<void(const Step&, double milliseconds)> observer;

@@ -1,4 +1,4 @@
-#include "core/cpu_quota.h"
+#include "core/control_groups.h"
 
 #include <gtest/gtest.h>
 
@@ -11,7 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::optional<int> quota_with(const std::string& memberships, std::map<std::string, std::string> files) {
+auto quota_with(const std::string& memberships, std::map<std::string, std::string> files,
+                decltype(&cpu_quota) read = cpu_quota) {
   std::string pattern = fs::temp_directory_path() / "sardonyx-quota-XXXXXX";
   const fs::path root = mkdtemp(pattern.data());
   files["../../../proc/self/cgroup"] = memberships;
@@ -20,7 +21,7 @@ std::optional<int> quota_with(const std::string& memberships, std::map<std::stri
     fs::create_directories(path.parent_path());
     std::ofstream(path) << text;
   }
-  const std::optional<int> quota = cpu_quota(root);
+  const auto quota = read(root);
   fs::remove_all(root);
   return quota;
 }
@@ -39,6 +40,16 @@ TEST(CpuQuota, IsAbsentWithoutALimit) {
   EXPECT_EQ(quota_with("1:cpu:/\n", {{"cpu/cpu.cfs_quota_us", "-1"}, {"cpu/cpu.cfs_period_us", "100000"}}),
             std::nullopt);
   EXPECT_EQ(quota_with("", {}), std::nullopt);
+}
+
+TEST(MemoryQuota, IsTheLeastOfAllEnclosingGroups) {
+  EXPECT_EQ(
+      quota_with("0::/a/b\n", {{"a/memory.max", "5000000000\n"}, {"a/b/memory.max", "max\n"}}, memory_quota),
+      5'000'000'000);
+  EXPECT_EQ(quota_with("4:memory:/m\n", {{"memory/m/memory.limit_in_bytes", "4096\n"}}, memory_quota), 4096);
+  EXPECT_EQ(
+      quota_with("4:memory:/\n", {{"memory/memory.limit_in_bytes", "9223372036854771712"}}, memory_quota),
+      std::nullopt);
 }
 
 }  // namespace
