@@ -37,6 +37,8 @@ class Model:
     published: bool = False
     """In a form that people download, and timed beside ONNX Runtime alone."""
     checks_shapes: bool = True
+    source_file: str | None = None
+    """Its path in the repository, for a model that is downloaded as it is."""
     original: str | None = None
     """The float32 model that this is another form of."""
     is_rounded: bool = False
@@ -125,8 +127,9 @@ MODELS = {model.name: model for model in (
           sizes=_IMAGES, generator=inputs.image, runs=100, core=True),
     Model("vit-b16", "neural.vit", "google/vit-base-patch16-224", trained=True,
           sizes=_IMAGES, generator=inputs.image, runs=7, core=True),
-    Model("minilm-l6", "neural.published", "Xenova/all-MiniLM-L6-v2", trained=True,
-          sizes=_SENTENCES, generator=inputs.sentences, runs=50, core=True, published=True),
+    Model("minilm-l6", "converted.download", "Xenova/all-MiniLM-L6-v2", trained=True,
+          sizes=_SENTENCES, generator=inputs.sentences, runs=50, core=True, published=True,
+          source_file="onnx/model.onnx"),
     Model("bert-base", "neural.bert", "google-bert/bert-base-uncased", trained=True,
           sizes=_SENTENCES, generator=inputs.sentences, runs=9, core=True),
     Model("distilgpt2", "neural.gpt2", "distilbert/distilgpt2", trained=True,
@@ -143,14 +146,15 @@ MODELS = {model.name: model for model in (
           sizes=_CLIPS, generator=inputs.spectrogram, runs=15, extra=True, published=True),
     _form("minilm-fp16", "converted.half_precision", "made from minilm-l6", _SENTENCES, inputs.sentences, 50,
           original="minilm-l6", is_rounded=True, is_half=True),
-    _form("minilm-int8", "converted.published_int8", "Xenova/all-MiniLM-L6-v2", _SENTENCES, inputs.sentences,
-          70, original="minilm-l6", is_rounded=True),
+    _form("minilm-int8", "converted.download", "Xenova/all-MiniLM-L6-v2", _SENTENCES, inputs.sentences, 70,
+          source_file="onnx/model_quantized.onnx", original="minilm-l6", is_rounded=True),
     _form("minilm-4bit", "converted.four_bits", "made from minilm-l6", _SENTENCES, inputs.sentences, 50,
           original="minilm-l6", is_rounded=True),
     _form("resnet50-int8", "converted.static_int8", "made from resnet50", _IMAGES, inputs.image, 30,
           original="resnet50", is_rounded=True),
     # ONNX Runtime's own results with and without its optimisations are 2e-4 apart.
-    _form("piper", "converted.piper", "rhasspy/piper-voices", _PHRASES, inputs.phonemes, 8, least_limit=1e-3),
+    _form("piper", "converted.download", "rhasspy/piper-voices", _PHRASES, inputs.phonemes, 8,
+          source_file="en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx", least_limit=1e-3),
     _form("whisper-decoder", "architectures.whisper_decoder", "openai/whisper-tiny", _TRANSCRIPTS,
           inputs.transcript, 15),
     _form("smollm2", "llama.decoder", "HuggingFaceTB/SmolLM2-135M-Instruct", _TOKENS,

@@ -22,13 +22,9 @@ def _original(model: Model) -> str:
     return str(MODELS[model.original].file)
 
 
-def published_int8(model: Model, file: Path) -> None:
-    shutil.copyfile(huggingface_hub.hf_hub_download(model.source, "onnx/model_quantized.onnx"), file)
-
-
-def piper(model: Model, file: Path) -> None:
-    voice = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-    shutil.copyfile(huggingface_hub.hf_hub_download(model.source, voice), file)
+def download(model: Model, file: Path) -> None:
+    assert model.source_file is not None
+    shutil.copyfile(huggingface_hub.hf_hub_download(model.source, model.source_file), file)
 
 
 def half_precision(model: Model, file: Path) -> None:

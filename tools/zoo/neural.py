@@ -1,14 +1,12 @@
-"""Fetches or exports the neural networks.
+"""Exports the neural networks.
 
 PyTorch and its libraries take seconds to import, so only the process that exports imports this module.
 """
 
-import shutil
 import warnings
 from pathlib import Path
 from typing import Any
 
-import huggingface_hub
 import timm
 import torch
 import torchvision
@@ -139,10 +137,6 @@ def seeded_timm(model: Model, file: Path) -> None:
 def vit(model: Model, file: Path) -> None:
     network = transformers.ViTForImageClassification.from_pretrained(model.source)
     _export_classifier(model, _OneOutput(network, "logits"), file)
-
-
-def published(model: Model, file: Path) -> None:
-    shutil.copyfile(huggingface_hub.hf_hub_download(model.source, "onnx/model.onnx"), file)
 
 
 def bert(model: Model, file: Path) -> None:
