@@ -1,4 +1,4 @@
-"""Networks that are unlike the six of the benchmark: a detector, a U-Net, a tagger and a speech encoder."""
+"""Networks that are unlike the six of the benchmark: a detector, a U-Net, a tagger and Whisper."""
 
 from itertools import pairwise
 from pathlib import Path
@@ -10,9 +10,7 @@ from torch import nn
 
 from . import inputs
 from .catalog import Model
-from .neural import calibrate, export
-
-_PIXELS = {0: "batch", 2: "height", 3: "width"}
+from .neural import PIXELS, TOKENS, calibrate, causal_mask, export
 
 
 def _unit(channels: int, outputs: int, kernel: int = 1, stride: int = 1, activation: Any = nn.SiLU) -> Any:
@@ -164,19 +162,18 @@ def detector(model: Model, file: Path) -> None:
     torch.manual_seed(0)
     calibrate(network := _Detector())
     cells = {0: "batch", 2: "cells"}
-    export(model, network, file, {"image": _PIXELS}, {"boxes": cells, "scores": cells})
+    export(model, network, file, {"image": PIXELS}, {"boxes": cells, "scores": cells})
 
 
 def unet(model: Model, file: Path) -> None:
     torch.manual_seed(0)
     calibrate(network := _UNet())
-    export(model, network, file, {"image": _PIXELS}, {"scores": _PIXELS})
+    export(model, network, file, {"image": PIXELS}, {"scores": PIXELS})
 
 
 def tagger(model: Model, file: Path) -> None:
     torch.manual_seed(0)
-    tokens = {0: "batch", 1: "seq"}
-    export(model, _Tagger(), file, {"words": tokens}, {"tags": tokens})
+    export(model, _Tagger(), file, {"words": TOKENS}, {"tags": TOKENS})
 
 
 def whisper(model: Model, file: Path) -> None:
@@ -185,16 +182,15 @@ def whisper(model: Model, file: Path) -> None:
     export(model, network, file, axes, {"features": {0: "batch", 1: "positions"}})
 
 
-class _SpeechDecoder(torch.nn.Module):
+class _SpeechDecoder(nn.Module):
     def __init__(self, network: Any) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, input_ids: Any, features: Any) -> Any:
-        # The library builds its own causal mask with vmap, whose sizes a trace turns into constants.
         positions = torch.arange(input_ids.shape[1])
-        mask = torch.where(positions[None, :] <= positions[:, None], 0.0, torch.finfo(torch.float32).min)
-        hidden = self.network.model.decoder(input_ids, mask[None, None], features, use_cache=False)
+        mask = causal_mask(positions, positions)
+        hidden = self.network.model.decoder(input_ids, mask, features, use_cache=False)
         return self.network.proj_out(hidden.last_hidden_state)
 
 
@@ -202,11 +198,5 @@ def whisper_decoder(model: Model, file: Path) -> None:
     network = transformers.WhisperForConditionalGeneration.from_pretrained(
         model.source, attn_implementation="eager"
     )
-    tokens = {0: "batch", 1: "seq"}
-    export(
-        model,
-        _SpeechDecoder(network),
-        file,
-        {"input_ids": tokens, "features": {0: "batch"}},
-        {"logits": tokens},
-    )
+    axes = {"input_ids": TOKENS, "features": {0: "batch"}}
+    export(model, _SpeechDecoder(network), file, axes, {"logits": TOKENS})

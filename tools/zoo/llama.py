@@ -11,8 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from . import inputs, oracle
 from .catalog import Model
-from .neural import EXPORT_LIMIT
-from .outputs import difference
+from .neural import verify
 
 DOMAIN = "com.microsoft"
 
@@ -118,6 +117,4 @@ def decoder(model: Model, file: Path) -> None:
     onnx.save(writer.model(), file)
 
     feeds = model.feeds({"batch": 1, "seq": 9, "past": 0})
-    expected = network(torch.from_numpy(feeds["input_ids"])).logits.detach().numpy()
-    if (share := difference(oracle.run(file, feeds)[:1], [expected])) > EXPORT_LIMIT:
-        raise RuntimeError(f"{model.name} differs from PyTorch by {share:.1e}")
+    verify(oracle.run(file, feeds)[:1], (network(torch.from_numpy(feeds["input_ids"])).logits,))

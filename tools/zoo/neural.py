@@ -14,12 +14,20 @@ import transformers
 
 from . import inputs, oracle
 from .catalog import Model
-from .outputs import difference
+from .outputs import Output, difference
 
 OPSET = 17
 EXPORT_LIMIT = 1e-4
 
 Axes = dict[str, dict[int, str]]
+TOKENS = {0: "batch", 1: "seq"}
+PIXELS = {0: "batch", 2: "height", 3: "width"}
+
+
+def causal_mask(key_positions: Any, query_positions: Any) -> Any:
+    """The library builds its own with vmap, whose sizes a trace turns into constants."""
+    visible = key_positions[None, :] <= query_positions[:, None]
+    return torch.where(visible, 0.0, torch.finfo(torch.float32).min)[None, None]
 
 
 class _Encoder(torch.nn.Module):
@@ -50,11 +58,9 @@ class _Decoder(torch.nn.Module):
 
     def forward(self, input_ids: Any, *past: Any) -> Any:
         cache = transformers.DynamicCache.from_legacy_cache(tuple(zip(past[::2], past[1::2], strict=True)))
-        # The library builds its own causal mask with vmap, whose sizes a trace turns into constants.
         seen = past[0].shape[2]
         total = seen + input_ids.shape[1]
-        visible = torch.arange(total)[None, :] <= torch.arange(seen, total)[:, None]
-        mask = torch.where(visible, 0.0, torch.finfo(torch.float32).min)[None, None]
+        mask = causal_mask(torch.arange(total), torch.arange(seen, total))
         result = self.gpt2(input_ids=input_ids, attention_mask=mask, past_key_values=cache, use_cache=True)
         present = [tensor for pair in result.past_key_values.to_legacy_cache() for tensor in pair]
         return result.logits, *present
@@ -80,6 +86,11 @@ def _exporter_options(input_axes: Axes, output_axes: Axes, *, dynamo: bool) -> d
     return {"opset_version": OPSET, "dynamic_axes": input_axes | output_axes}
 
 
+def verify(exported: list[Output], by_pytorch: tuple[Any, ...]) -> None:
+    if (share := difference(exported, [tensor.detach().numpy() for tensor in by_pytorch])) > EXPORT_LIMIT:
+        raise RuntimeError(f"the export differs from PyTorch by {share:.1e}")
+
+
 def export(
     model: Model, network: Any, file: Path, input_axes: Axes, output_axes: Axes, *, dynamo: bool = False
 ) -> None:
@@ -98,10 +109,7 @@ def export(
         )
         feeds = model.feeds(model.sizes[2])
         expected = network(*_tensors(feeds))
-    expected = expected if isinstance(expected, tuple) else (expected,)
-    share = difference(oracle.run(file, feeds), [tensor.numpy() for tensor in expected])
-    if share > EXPORT_LIMIT:
-        raise RuntimeError(f"the export of {model.name} differs from PyTorch by {share:.1e}")
+    verify(oracle.run(file, feeds), expected if isinstance(expected, tuple) else (expected,))
 
 
 def _export_classifier(model: Model, network: Any, file: Path) -> None:
@@ -140,26 +148,24 @@ def vit(model: Model, file: Path) -> None:
 
 
 def bert(model: Model, file: Path) -> None:
-    tokens = {0: "batch", 1: "seq"}
     export(
         model,
         _Encoder(transformers.BertModel.from_pretrained(model.source)),
         file,
-        dict.fromkeys(("input_ids", "attention_mask", "token_type_ids"), tokens),
-        {"last_hidden_state": tokens, "pooler_output": {0: "batch"}},
+        dict.fromkeys(("input_ids", "attention_mask", "token_type_ids"), TOKENS),
+        {"last_hidden_state": TOKENS, "pooler_output": {0: "batch"}},
     )
 
 
 def gpt2(model: Model, file: Path) -> None:
-    tokens = {0: "batch", 1: "seq"}
     # The other attention routines decide in Python whether to mask, and a trace would freeze that choice.
     network = transformers.GPT2LMHeadModel.from_pretrained(model.source, attn_implementation="eager")
     export(
         model,
         _Decoder(network),
         file,
-        {"input_ids": tokens} | {name: {0: "batch", 2: "past"} for name in inputs.cache_names("past")},
-        {"logits": tokens} | {name: {0: "batch", 2: "past+seq"} for name in inputs.cache_names("present")},
+        {"input_ids": TOKENS} | {name: {0: "batch", 2: "past"} for name in inputs.cache_names("past")},
+        {"logits": TOKENS} | {name: {0: "batch", 2: "past+seq"} for name in inputs.cache_names("present")},
     )
 
 
@@ -167,8 +173,7 @@ def segmentation(model: Model, file: Path) -> None:
     torch.manual_seed(0)
     network = torchvision.models.get_model(model.source, weights=None, weights_backbone=None)
     calibrate(network)
-    pixels = {0: "batch", 2: "height", 3: "width"}
-    export(model, _OneOutput(network, "out"), file, {"image": pixels}, {"scores": pixels})
+    export(model, _OneOutput(network, "out"), file, {"image": PIXELS}, {"scores": PIXELS})
 
 
 def dynamo_timm(model: Model, file: Path) -> None:
