@@ -91,11 +91,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _check(sardonyx: command.Sardonyx, models: list[Model], backend: str | None) -> list[str]:
     backends = [backend] if backend else list(accuracy.LIMITS)
-    failures = []
-    if exact := [model for model in models if not model.is_rounded]:
-        failures += accuracy.check(sardonyx, exact, backends)
-    if rounded := [model for model in models if model.is_rounded]:
-        failures += accuracy.check_rounded(sardonyx, rounded, backends)
+    failures = accuracy.check(sardonyx, models, backends)
     if decoding.DECODER in models:
         failures += decoding.check(sardonyx)
     if large.LARGE in models:

@@ -1,8 +1,8 @@
 """The table of models."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -43,9 +43,8 @@ class Model:
     """The float32 model that this is another form of."""
     is_rounded: bool = False
     """It has fewer bits than its original, so it is judged by its distance from that."""
-    is_half: bool = False
-    least_limit: float = 0
-    """On its difference from ONNX Runtime, for a model that magnifies rounding errors."""
+    limits: Mapping[str, float] = field(default_factory=dict)
+    """By backend, in place of the usual limit on its difference or, if it is rounded, on its distance."""
 
     @property
     def neural(self) -> bool:
@@ -144,8 +143,9 @@ MODELS = {model.name: model for model in (
           sizes=_SENTENCES, generator=inputs.words, runs=80, extra=True),
     Model("whisper-tiny", "architectures.whisper", "openai/whisper-tiny", trained=True,
           sizes=_CLIPS, generator=inputs.spectrogram, runs=15, extra=True, published=True),
+    # The reference backend rounds after each node, as the model says. ONNX Runtime computes in float32.
     _form("minilm-fp16", "converted.half_precision", "made from minilm-l6", _SENTENCES, inputs.sentences, 50,
-          original="minilm-l6", is_rounded=True, is_half=True),
+          original="minilm-l6", is_rounded=True, limits={"reference": 1e-2}),
     _form("minilm-int8", "converted.download", "Xenova/all-MiniLM-L6-v2", _SENTENCES, inputs.sentences, 70,
           source_file="onnx/model_quantized.onnx", original="minilm-l6", is_rounded=True),
     _form("minilm-4bit", "converted.four_bits", "made from minilm-l6", _SENTENCES, inputs.sentences, 50,
@@ -154,7 +154,7 @@ MODELS = {model.name: model for model in (
           original="resnet50", is_rounded=True),
     # ONNX Runtime's own results with and without its optimisations are 2e-4 apart.
     _form("piper", "converted.download", "rhasspy/piper-voices", _PHRASES, inputs.phonemes, 8,
-          source_file="en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx", least_limit=1e-3),
+          source_file="en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx", limits={"reference": 1e-3}),
     _form("whisper-decoder", "architectures.whisper_decoder", "openai/whisper-tiny", _TRANSCRIPTS,
           inputs.transcript, 15),
     _form("smollm2", "llama.decoder", "HuggingFaceTB/SmolLM2-135M-Instruct", _TOKENS,
