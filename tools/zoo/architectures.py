@@ -189,7 +189,7 @@ class _SpeechDecoder(nn.Module):
 
     def forward(self, input_ids: Any, features: Any) -> Any:
         positions = torch.arange(input_ids.shape[1])
-        mask = causal_mask(positions, positions)
+        mask = causal_mask(positions[None, :], positions[:, None])
         hidden = self.network.model.decoder(input_ids, mask, features, use_cache=False)
         return self.network.proj_out(hidden.last_hidden_state)
 

@@ -24,10 +24,9 @@ TOKENS = {0: "batch", 1: "seq"}
 PIXELS = {0: "batch", 2: "height", 3: "width"}
 
 
-def causal_mask(key_positions: Any, query_positions: Any) -> Any:
-    """The library builds its own with vmap, whose sizes a trace turns into constants."""
-    visible = key_positions[None, :] <= query_positions[:, None]
-    return torch.where(visible, 0.0, torch.finfo(torch.float32).min)[None, None]
+def causal_mask(key_row: Any, query_column: Any) -> Any:
+    """From positions. The library builds its own with vmap, whose sizes a trace turns into constants."""
+    return torch.where(key_row <= query_column, 0.0, torch.finfo(torch.float32).min)[None, None]
 
 
 class _Encoder(torch.nn.Module):
@@ -60,7 +59,7 @@ class _Decoder(torch.nn.Module):
         cache = transformers.DynamicCache.from_legacy_cache(tuple(zip(past[::2], past[1::2], strict=True)))
         seen = past[0].shape[2]
         total = seen + input_ids.shape[1]
-        mask = causal_mask(torch.arange(total), torch.arange(seen, total))
+        mask = causal_mask(torch.arange(total)[None, :], torch.arange(seen, total)[:, None])
         result = self.gpt2(input_ids=input_ids, attention_mask=mask, past_key_values=cache, use_cache=True)
         present = [tensor for pair in result.past_key_values.to_legacy_cache() for tensor in pair]
         return result.logits, *present
