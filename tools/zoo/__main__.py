@@ -66,14 +66,8 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument("--sardonyx", type=Path, default=command.BUILT, metavar="FILE", help="another build")
         return sub
 
-    models = list(MODELS.values())
-    check = add("check", "check results, kernels and inferred shapes", models)
+    check = add("check", "check results, kernels and inferred shapes", list(MODELS.values()))
     check.add_argument("--backend", choices=accuracy.LIMITS, help="default: both")
-    add(
-        "shapes",
-        "check inferred shapes only",
-        [model for model in models if model.neural and model.checks_shapes],
-    )
     timed = add("bench", "time beside ONNX Runtime and OpenVINO", [])
     timed.add_argument(
         "--only",
@@ -127,11 +121,9 @@ def main() -> int:
         except cache.PreparationError as error:
             failures.append(str(error))
 
-    if models and arguments.verb == "check":
+    if arguments.verb == "check":
         failures += _check(sardonyx, models, arguments.backend)
-    elif models and arguments.verb == "shapes":
-        failures += shapes.check(sardonyx, models)
-    elif arguments.verb == "bench":
+    else:
         settings = bench.Settings(chosen, arguments.rounds, arguments.json, arguments.chart)
         failures += bench.run(sardonyx, models, settings)
     report.failures(failures)

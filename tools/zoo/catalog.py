@@ -28,7 +28,7 @@ class Model:
     generator: Callable[[Sizes], Feeds] | None
     """None for a model that is fed its held-out rows."""
     runs: int = 0
-    """Timed runs in one round at batch 1 on two threads: about a second's worth."""
+    """About a second's worth at batch 1 on two threads. A round times half as many, or this many tokens."""
     core: bool = False
     """One of the six that are benchmarked by default and must be wholly on fast kernels."""
     extra: bool = False
