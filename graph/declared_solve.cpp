@@ -1,6 +1,7 @@
 #include "graph/declared_solve.h"
 
 #include <algorithm>
+#include <map>
 
 #include "core/error.h"
 #include "graph/claims.h"
@@ -14,11 +15,13 @@ constexpr std::size_t kMaxRefutedClaims = 8;
 
 enum class Names { Shared, Separate };
 
-ValueId find_value(const Graph& graph, const std::string& name) {
+/// The first value of each name that the query gives a shape.
+std::map<std::string, ValueId> find_pinned_values(const Graph& graph, const ShapeQuery& query) {
+  std::map<std::string, ValueId> found;
   for (ValueId value = 0; value < std::ssize(graph.values); ++value) {
-    if (graph.name_of(value) == name) return value;
+    if (query.shapes.contains(graph.name_of(value))) found.emplace(graph.name_of(value), value);
   }
-  invalid_input("there is no input or output called \"{}\"", name);
+  return found;
 }
 
 void solve_or_explain(Solver& solver) {
@@ -75,10 +78,14 @@ std::unique_ptr<DeclaredSolve> solve_facts(const Graph& graph, const ShapeQuery&
                                 [&](ValueId input) { return query.shapes.contains(graph.name_of(input)); });
   for (const ValueId input : inputs) state_input(*solve, input, query, names);
   solve_or_explain(solve->solver);
+  const std::map<std::string, ValueId> pinned = find_pinned_values(graph, query);
   for (const auto& [name, sizes] : query.shapes) {
-    state_shape(*solve, find_value(graph, name), sizes, Names::Shared);
+    if (!pinned.contains(name)) invalid_input("there is no input or output called \"{}\"", name);
+    state_shape(*solve, pinned.at(name), sizes, Names::Shared);
     solve_or_explain(solve->solver);
   }
+  solve->solver.renew_visits();
+  solve_or_explain(solve->solver);
   return solve;
 }
 
@@ -122,6 +129,18 @@ bool take_claims(DeclaredSolve& solve, const std::vector<ModelClaim>& claims,
   return true;
 }
 
+/// Visits the nodes that so many claims reached that they stopped following them. Returns the contradiction,
+/// if there is one, for which no single claim can be blamed.
+std::optional<std::string> catch_up(Solver& solver) {
+  try {
+    solver.renew_visits();
+    solver.solve();
+    return std::nullopt;
+  } catch (const Error& error) {
+    return explain_contradiction(solver, error);
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<DeclaredSolve> solve_declared(const Graph& graph, const ShapeQuery& query) {
@@ -130,6 +149,11 @@ std::unique_ptr<DeclaredSolve> solve_declared(const Graph& graph, const ShapeQue
   for (;;) {
     std::unique_ptr<DeclaredSolve> solve = solve_facts(graph, query);
     if (!take_claims(*solve, claims, refuted)) continue;
+    if (const std::optional<std::string> contradiction = catch_up(solve->solver)) {
+      solve = solve_facts(graph, query);
+      solve->warnings.push_back("the declared shapes cannot all hold, so they are ignored: " +
+                                *contradiction);
+    }
     solve->symbols.require_pins_used();
     return solve;
   }

@@ -7,6 +7,9 @@
 namespace sardonyx {
 namespace {
 
+/// Every value after an unknown one repeats its cause, and so the name in that.
+constexpr int kMaxCauseLength = 1000;
+
 /// Where a size appears: in a value's shape, or among its elements.
 struct Sighting {
   ValueId value = kAbsent;
@@ -115,7 +118,8 @@ std::vector<std::string> explain_unknowns(const Solver& solver) {
   std::vector<std::string> causes(graph.values.size());
   for (const ValueId input : graph.inputs) {
     if (!has_gap(solver.facts().fact(input))) continue;
-    causes[input] = fmt::format("input \"{}\" has no declared shape", graph.name_of(input));
+    causes[input] =
+        fmt::format("input \"{:.{}}\" has no declared shape", graph.name_of(input), kMaxCauseLength);
   }
   for (const Node& node : graph.nodes) {
     const auto inherited = std::ranges::find_if(
@@ -125,9 +129,9 @@ std::vector<std::string> explain_unknowns(const Solver& solver) {
       if (node.op && inherited != node.inputs.end()) {
         causes[output] = causes[*inherited];
       } else {
-        causes[output] =
-            describe(graph, node) +
-            (node.op ? " needs more than its inputs' shapes to size its output" : " is not supported");
+        causes[output] = fmt::format(
+            "{:.{}} {}", describe(graph, node), kMaxCauseLength,
+            node.op ? "needs more than its inputs' shapes to size its output" : "is not supported");
       }
     }
   }

@@ -1,8 +1,10 @@
 #include "graph/fact_store.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "core/error.h"
+#include "graph/rank_limit.h"
 #include "graph/shape_context.h"
 
 namespace sardonyx {
@@ -19,10 +21,6 @@ bool merge(Part& known, Part stated) {
 std::string_view kind_name(ValueKind kind) {
   if (kind == ValueKind::Tensor) return "tensor";
   return kind == ValueKind::Sequence ? "sequence" : "map";
-}
-
-void require_rank(int64_t rank) {
-  if (rank < 0 || rank > kMaxRank) invalid_input("a rank must be between 0 and {}, not {}", kMaxRank, rank);
 }
 
 }  // namespace
@@ -70,17 +68,22 @@ void FactStore::apply_rule(const Node& node, std::span<const ValueId> inputs,
 }
 
 void FactStore::adopt_known_sizes(std::span<const ValueId> values) {
+  if (equations_.conditions.empty()) return;
+  std::unordered_map<const Polynomial*, Dim> integers;
   for (auto [kind, expression, integer] : equations_.conditions) {
     if (expression.is_known()) std::swap(expression, integer);
-    if (kind != Condition::Kind::Equal || !integer.is_known()) continue;
-    for (const ValueId value : values) {
-      if (value == kAbsent || !facts_[value].shape) continue;
-      for (Dim& size : *facts_[value].shape) {
-        if (size.is_known() || resolved(size) != expression) continue;
-        size = integer;
-        changed_values.push_back(value);
-        note_gap();
-      }
+    if (kind == Condition::Kind::Equal && integer.is_known() && !expression.is_known())
+      integers.emplace(expression.polynomial(), integer);
+  }
+  if (integers.empty()) return;
+  for (const ValueId value : values) {
+    if (value == kAbsent || !facts_[value].shape) continue;
+    for (Dim& size : *facts_[value].shape) {
+      const auto found = integers.find(resolved(size).polynomial());
+      if (found == integers.end()) continue;
+      size = found->second;
+      changed_values.push_back(value);
+      note_gap();
     }
   }
 }
@@ -107,7 +110,8 @@ void FactStore::unify_type(ValueId value, ValueType type) {
 }
 
 Dims FactStore::with_rank(ValueId value, int64_t rank) {
-  require_rank(rank);
+  if (rank < 0) invalid_input("a rank cannot be negative, as {} is", rank);
+  require_rank_within_limit(rank);
   if (value != kAbsent && facts_[value].shape) {
     Dims shape = resolved(*facts_[value].shape);
     if (std::ssize(shape) != rank)
@@ -123,7 +127,7 @@ Dims FactStore::with_rank(ValueId value, int64_t rank) {
 void FactStore::unify_shape(ValueId value, const Dims& shape) {
   std::optional<Dims>& known = facts_[value].shape;
   if (!known) {
-    require_rank(std::ssize(shape));
+    require_rank_within_limit(std::ssize(shape));
     unify_type(value, {.kind = ValueKind::Tensor});
     for (const Dim size : shape) {
       if (size.known().value_or(-1) < 0) equations_.require_size(size);

@@ -124,12 +124,15 @@ class Follower {
     return Fraction{add(std::move(twin))};
   }
 
-  ValueId add_rounded(Node reader, ValueId value, Rounding rounding) {
+  ValueId add_rounded(const Node& reader, ValueId value, Rounding rounding) {
     const Fraction fraction = fractions_.at(value);
-    reader.inputs = {fraction.source, value};
-    reader.op = std::make_shared<OperationWith<Rounded>>("Rounded", OperatorTraits{},
-                                                         Rounded{fraction, rounding}, infer_rounded);
-    return add(std::move(reader));
+    return add({.name = label(graph_, reader),
+                .domain = reader.domain,
+                .op_type = reader.op_type,
+                .opset = reader.opset,
+                .inputs = {fraction.source, value},
+                .op = std::make_shared<OperationWith<Rounded>>("Rounded", OperatorTraits{},
+                                                               Rounded{fraction, rounding}, infer_rounded)});
   }
 
   /// The node keeps the name of the one that it was copied from, for messages.

@@ -16,11 +16,14 @@ constexpr std::string_view kReserved[] = {
     "if",    "in",    "import",   "is",   "lambda", "not",    "nonlocal", "or",       "pass",  "raise",
     "try",   "while", "return",   "with", "yield",  "min",    "max",      "broadcast"};
 
+/// A report repeats a symbol for every value that has it.
+constexpr std::size_t kMaxIdentifierLength = 256;
+
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 std::string to_identifier(const std::string& name) {
   std::string identifier;
-  for (const char c : name) {
+  for (const char c : name.substr(0, kMaxIdentifierLength)) {
     if (c == '_' || is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z')) {
       identifier += c;
     } else if (!identifier.ends_with('_')) {

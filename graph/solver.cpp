@@ -59,12 +59,18 @@ Solver::Solver(const Graph& graph, DimPool& pool, Purpose purpose)
 }
 
 void Solver::solve() {
-  ++round_;
   wake_watchers(kNoNode);
   while (!queue_.empty()) {
     current_ = queue_.front();
     queue_.pop_front();
     visit(current_);
+  }
+}
+
+void Solver::renew_visits() {
+  for (int node = 0; node < std::ssize(nodes_); ++node) {
+    nodes_[node].visits = 0;
+    if (std::exchange(nodes_[node].has_missed_news, false)) enqueue(node);
   }
 }
 
@@ -82,8 +88,11 @@ void Solver::visit(int node) {
 
 void Solver::enqueue(int node) {
   NodeState& state = nodes_[node];
-  if (std::exchange(state.round, round_) != round_) state.visits = 0;
-  if (state.is_queued || state.visits == kMaxVisits || !graph_.nodes[node].op) return;
+  if (state.is_queued || !graph_.nodes[node].op) return;
+  if (state.visits == kMaxVisits) {
+    state.has_missed_news = true;
+    return;
+  }
   state.is_queued = true;
   ++state.visits;
   queue_.push_back(node);

@@ -26,6 +26,9 @@ class Solver {
   /// Follows up all that was stated since the last call. Throws what a rule throws, after which it can be
   /// called again to go on without that node. Nodes with unsupported operators are passed over.
   void solve();
+  /// A node has only so many visits in all, or facts that come one by one would cost a wide node its width
+  /// each. This renews them, and queues the nodes that missed news for want of one.
+  void renew_visits();
   /// The node whose rule ran last.
   const Node& current_node() const { return graph_.nodes[current_]; }
 
@@ -39,9 +42,8 @@ class Solver {
 
   struct NodeState {
     bool is_queued = false;
-    /// In the call of `solve` with this number.
+    bool has_missed_news = false;
     int visits = 0;
-    int round = 0;
     std::vector<Condition> conditions;
   };
   struct SymbolState {
@@ -59,7 +61,6 @@ class Solver {
   FactStore facts_;
   std::deque<int> queue_;
   int current_ = 0;
-  int round_ = 0;
   std::vector<NodeState> nodes_;
   std::vector<SymbolState> symbols_;
   /// For each value, the nodes that read or write it.

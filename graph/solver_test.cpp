@@ -283,6 +283,25 @@ TEST_F(ShapeSolver, FactsTravelBackAlongALongChain) {
   EXPECT_EQ(shape(x), "[2, 3]");
 }
 
+TEST_F(ShapeSolver, AWideNodeCatchesUpWithManyDeclarations) {
+  const ValueId x = floats({2});
+  std::vector<ValueId> parts(5000);
+  for (ValueId& part : parts) declare(part = node("example.Custom", {x}), kFloat, {2, 3});
+  const ValueId y = node("Sum", parts);
+  EXPECT_EQ(shape(y), "[2, 3]");
+
+  declare(parts.back(), kFloat, {2, 4});
+  EXPECT_EQ(shape(y), "unknown rank");
+  EXPECT_TRUE(report().warnings.at(0).starts_with("the declared shapes cannot all hold"));
+}
+
+TEST_F(ShapeSolver, LongNamesAreNotRepeatedInFull) {
+  const std::string name(10'000, 'n');
+  EXPECT_EQ(shape(floats({name})), "[" + name.substr(0, 256) + "]");
+  output(node("Relu", {input({.name = name})}), "y");
+  EXPECT_LT(report().unknown_because.at("y").size(), 2000U);
+}
+
 TEST_F(ShapeSolver, HintsTrustOnlyInputsAndSurviveContradictions) {
   const ValueId x = floats({"n", "n"});
   const ValueId wrong = node("MatMul", {floats({2, 3}), weights({4, 4})});
