@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/type_set.h"
+#include "graph/rank_limit.h"
 
 namespace sardonyx::loader {
 namespace {
@@ -24,6 +25,7 @@ template <class TensorType>
 ValueInfo read_tensor_type(const TensorType& proto) {
   ValueInfo info{.type = {.kind = ValueKind::Tensor, .element = declared_element_type(proto.elem_type())}};
   if (proto.has_shape()) {
+    require_rank_within_limit(proto.shape().dim_size());
     info.shape.emplace();
     for (const auto& dimension : proto.shape().dim()) info.shape->push_back(read_dimension(dimension));
   }

@@ -1,19 +1,11 @@
 #include "loader/functions.h"
 
-#include <algorithm>
+#include <set>
 
 #include "core/error.h"
 
 namespace sardonyx::loader {
 namespace {
-
-const onnx::AttributeProto* find_named(const Repeated<onnx::AttributeProto>& attributes,
-                                       std::string_view name) {
-  const auto found =
-      std::find_if(attributes.begin(), attributes.end(),
-                   [&](const onnx::AttributeProto& attribute) { return attribute.name() == name; });
-  return found == attributes.end() ? nullptr : &*found;
-}
 
 void require_at_most(std::string_view what, int given, int declared) {
   if (given > declared) invalid_model("the function has {} {}, but the call has {}", declared, what, given);
@@ -21,10 +13,11 @@ void require_at_most(std::string_view what, int given, int declared) {
 
 }  // namespace
 
-FunctionTable::FunctionTable(const onnx::ModelProto& model, const Opsets& model_opsets) {
+FunctionTable::FunctionTable(const onnx::ModelProto& model) {
   for (const onnx::FunctionProto& proto : model.functions()) {
     Function function{proto, read_opsets(proto.opset_import())};
-    function.opsets.insert(model_opsets.begin(), model_opsets.end());
+    for (const onnx::AttributeProto& attribute : proto.attribute_proto())
+      function.defaults.emplace(attribute.name(), &attribute);
     if (!functions_.try_emplace({normalized_domain(proto.domain()), proto.name(), proto.overload()}, function)
              .second) {
       invalid_model(R"(function "{}" of domain "{}" is defined twice)", proto.name(), proto.domain());
@@ -37,33 +30,44 @@ const Function* FunctionTable::find(const onnx::NodeProto& node) const {
   return found == functions_.end() ? nullptr : &found->second;
 }
 
+std::string_view label_of(const onnx::NodeProto& node) {
+  if (!node.name().empty()) return node.name();
+  return node.output_size() > 0 && !node.output(0).empty() ? node.output(0) : node.op_type();
+}
+
 BoundAttribute bind_attribute(const onnx::AttributeProto& attribute, const Site& site) {
   const std::string& reference = attribute.ref_attr_name();
   if (reference.empty()) return {&attribute, &site};
-  if (site.call == nullptr)
-    invalid_model("it refers to \"{}\", but the node is not in a function", reference);
-  const Call& call = *site.call;
-  if (const auto* given = find_named(call.node.attribute(), reference)) {
-    const BoundAttribute bound = bind_attribute(*given, call.caller);
-    if (bound.proto != nullptr) return bound;
+  if (site.invocation == nullptr) {
+    invalid_model(R"(attribute "{}" refers to "{}", but its node is not in a function)", attribute.name(),
+                  reference);
   }
-  return {find_named(call.function.proto.attribute_proto(), reference), &call.body};
+  return site.invocation->attribute_named(reference);
 }
 
-Call::Call(const Function& function, const onnx::NodeProto& node, const Site& caller, std::string_view label)
-    : function(function),
-      node(node),
-      caller(caller),
-      scope(caller.scope.draft(), nullptr, fmt::format("{}{}/", caller.scope.prefix(), label)),
-      body{scope, function.opsets, this} {
+Invocation::Invocation(const Function& function, const onnx::NodeProto& node, const Site& caller,
+                       Scope& body_scope)
+    : function(function), caller(caller), body{body_scope, this} {
+  for (const onnx::AttributeProto& attribute : node.attribute())
+    given_.emplace(attribute.name(), bind_attribute(attribute, caller));
+}
+
+BoundAttribute Invocation::attribute_named(std::string_view name) const {
+  if (const auto given = given_.find(name); given != given_.end() && given->second.proto != nullptr)
+    return given->second;
+  const auto found = function.defaults.find(name);
+  return {found == function.defaults.end() ? nullptr : found->second, &body};
+}
+
+Call::Call(const Function& function, const onnx::NodeProto& node, const Site& caller)
+    : node_(node),
+      scope_(caller.scope.draft(), nullptr, fmt::format("{}{}/", caller.scope.prefix(), label_of(node))),
+      invocation_(function, node, caller, scope_) {
   const onnx::FunctionProto& proto = function.proto;
-  for (const Call* outer = caller.call; outer != nullptr; outer = outer->caller.call) {
-    if (&outer->function == &function) invalid_model("function \"{}\" calls itself", proto.name());
-  }
   require_at_most("inputs", node.input_size(), proto.input_size());
   require_at_most("outputs", node.output_size(), proto.output_size());
   for (int i = 0; i < proto.input_size(); ++i) {
-    scope.bind(proto.input(i), i < node.input_size() ? caller.scope.resolve(node.input(i)) : kAbsent);
+    scope_.bind(proto.input(i), i < node.input_size() ? caller.scope.resolve(node.input(i)) : kAbsent);
   }
   for (int i = 0; i < node.output_size(); ++i) {
     if (!node.output(i).empty()) results_.try_emplace(proto.output(i), caller.scope.resolve(node.output(i)));
@@ -76,18 +80,18 @@ ValueId Call::result_named(std::string_view name) const {
 }
 
 void Call::forward_results() const {
-  for (int i = 0; i < node.output_size(); ++i) {
-    const ValueId wanted = caller.scope.resolve(node.output(i));
+  const onnx::FunctionProto& proto = invocation_.function.proto;
+  const std::set<std::string_view> inputs(proto.input().begin(), proto.input().end());
+  for (int i = 0; i < node_.output_size(); ++i) {
+    const ValueId wanted = invocation_.caller.scope.resolve(node_.output(i));
     if (wanted == kAbsent) continue;
-    const std::string& name = function.proto.output(i);
-    const ValueId computed = scope.resolve(name);
+    const std::string& name = proto.output(i);
+    const ValueId computed = scope_.resolve(name);
     if (computed == kAbsent)
       invalid_model("the function's output \"{}\" is an input that was left out", name);
     // A call that is fed its own result must still show up as a cycle.
-    const bool is_input = std::find(function.proto.input().begin(), function.proto.input().end(), name) !=
-                          function.proto.input().end();
-    if (computed != wanted || is_input) {
-      scope.graph().nodes.push_back({.op_type = "Identity", .inputs = {computed}, .outputs = {wanted}});
+    if (computed != wanted || inputs.contains(name)) {
+      scope_.graph().nodes.push_back({.op_type = "Identity", .inputs = {computed}, .outputs = {wanted}});
     }
   }
 }

@@ -13,13 +13,14 @@ namespace sardonyx::loader {
 
 struct Function {
   const onnx::FunctionProto& proto;
-  /// Its own imports, and the model's for other domains.
+  /// Its own imports. For other domains, the model's apply.
   Opsets opsets;
+  std::map<std::string_view, const onnx::AttributeProto*> defaults;
 };
 
 class FunctionTable {
  public:
-  FunctionTable(const onnx::ModelProto& model, const Opsets& model_opsets);
+  explicit FunctionTable(const onnx::ModelProto& model);
 
   /// The function that `node` calls, or null.
   const Function* find(const onnx::NodeProto& node) const;
@@ -29,14 +30,16 @@ class FunctionTable {
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, Function> functions_;
 };
 
-struct Call;
+/// What messages call the node. The names inside a call start with it.
+std::string_view label_of(const onnx::NodeProto& node);
+
+struct Invocation;
 
 /// Where in the file a node is written, which decides what its names and attribute references mean.
 struct Site {
   Scope& scope;
-  const Opsets& opsets;
   /// Null outside functions.
-  const Call* call = nullptr;
+  const Invocation* invocation = nullptr;
 };
 
 /// An attribute's value, and the site whose names it may use if it is a graph.
@@ -49,25 +52,41 @@ struct BoundAttribute {
 /// Follows `attribute` to its value, if it refers to an attribute of the function that it is written in.
 BoundAttribute bind_attribute(const onnx::AttributeProto& attribute, const Site& site);
 
-/// One call of a function, while its body is being read.
-struct Call {
-  /// Throws when the function is recursive or the node does not suit it.
-  Call(const Function& function, const onnx::NodeProto& node, const Site& caller, std::string_view label);
+/// What a function's attributes stand for in one call.
+struct Invocation {
+  Invocation(const Function& function, const onnx::NodeProto& node, const Site& caller, Scope& body_scope);
+  Invocation(const Invocation&) = delete;
+  Invocation& operator=(const Invocation&) = delete;
+
+  /// What the caller gave, or else the default.
+  BoundAttribute attribute_named(std::string_view name) const;
+
+  const Function& function;
+  const Site& caller;
+  Site body;
+
+ private:
+  std::map<std::string_view, BoundAttribute> given_;
+};
+
+/// What a function's values stand for in one call, while its body is being read.
+class Call {
+ public:
+  /// Throws when the node does not suit the function.
+  Call(const Function& function, const onnx::NodeProto& node, const Site& caller);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
+  const Site& body() const { return invocation_.body; }
   /// The caller's value that the body should write for the first output of that name, else `kAbsent`.
   ValueId result_named(std::string_view name) const;
   /// After the body has been read: adds an Identity for each output that is an input or repeats another.
   void forward_results() const;
 
-  const Function& function;
-  const onnx::NodeProto& node;
-  const Site& caller;
-  Scope scope;
-  Site body;
-
  private:
+  const onnx::NodeProto& node_;
+  Scope scope_;
+  Invocation invocation_;
   std::map<std::string_view, ValueId> results_;
 };
 

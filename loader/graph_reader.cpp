@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/function_ref.h"
+#include "loader/expansion.h"
 #include "loader/functions.h"
 #include "loader/node_order.h"
 
@@ -10,13 +11,6 @@ namespace {
 
 using onnx::AttributeProto;
 
-// Subgraphs and calls together. Every later pass recurses into subgraphs.
-constexpr int kMaxNesting = 100;
-// A small file whose functions each call the next twice expands beyond any memory. The cost is roughly in
-// bytes.
-constexpr std::size_t kMaxInliningCost = std::size_t{1} << 29U;
-constexpr std::size_t kCostPerNodeOrValue = 256;
-
 /// Puts `what "name"` before the message of any error.
 void within(std::string_view what, std::string_view name, FunctionRef<void()> action) {
   try {
@@ -24,11 +18,6 @@ void within(std::string_view what, std::string_view name, FunctionRef<void()> ac
   } catch (const Error& error) {
     rethrow_in(fmt::format("{} \"{}\"", what, name), error);
   }
-}
-
-std::string_view label_of(const onnx::NodeProto& node) {
-  if (!node.name().empty()) return node.name();
-  return node.output_size() > 0 && !node.output(0).empty() ? node.output(0) : node.op_type();
 }
 
 /// The oldest files leave the type to be seen from the field that is set.
@@ -55,8 +44,8 @@ void declare(ValueInfo& declared, const onnx::ValueInfoProto& proto) {
 
 class GraphReader {
  public:
-  GraphReader(const onnx::ModelProto& proto, TensorReader& tensors, LoadedModel& model)
-      : functions_(proto, model.opsets), tensors_(tensors), warnings_(model.warnings) {}
+  GraphReader(const FunctionTable& functions, TensorReader& tensors, LoadedModel& model)
+      : functions_(functions), tensors_(tensors), opsets_(model.opsets), warnings_(model.warnings) {}
 
   void read_graph(const onnx::GraphProto& proto, const Site& site) {
     Scope& scope = site.scope;
@@ -103,9 +92,10 @@ class GraphReader {
     }
   }
 
-  void read_nodes(const Repeated<onnx::NodeProto>& nodes, const Site& site) {
+  /// `call` is given for the body of a function.
+  void read_nodes(const Repeated<onnx::NodeProto>& nodes, const Site& site, const Call* call = nullptr) {
     // All outputs come first, since a node may be listed before one that it reads from.
-    for (const onnx::NodeProto& node : nodes) define_outputs(node, site);
+    for (const onnx::NodeProto& node : nodes) define_outputs(node, site.scope, call);
     for (const onnx::NodeProto& node : nodes) {
       within("node", label_of(node), [&] {
         if (const Function* function = functions_.find(node)) {
@@ -117,40 +107,39 @@ class GraphReader {
     }
   }
 
-  void define_outputs(const onnx::NodeProto& node, const Site& site) {
-    if (open_calls_ > 0) {
-      spend((kCostPerNodeOrValue + site.scope.prefix().size()) * (1 + node.output_size()));
-    }
-    const bool is_function_body = site.call != nullptr && &site == &site.call->body;
+  static void define_outputs(const onnx::NodeProto& node, Scope& scope, const Call* call) {
     for (const std::string& name : node.output()) {
-      const ValueId result = is_function_body ? site.call->result_named(name) : kAbsent;
+      const ValueId result = call != nullptr ? call->result_named(name) : kAbsent;
       if (result != kAbsent) {
-        site.scope.bind(name, result);
+        scope.bind(name, result);
       } else if (!name.empty()) {
-        site.scope.define(name);
+        scope.define(name);
       }
     }
   }
 
   void inline_call(const Function& function, const onnx::NodeProto& node, const Site& site) {
-    const Call call(function, node, site, label_of(node));
-    spend(function.proto.ByteSizeLong());
-    ++open_calls_;
-    descend([&] { read_nodes(function.proto.node(), call.body); });
-    --open_calls_;
+    Call call(function, node, site);
+    read_nodes(function.proto.node(), call.body(), &call);
     call.forward_results();
+  }
+
+  int opset_of(const Node& node, const Site& site) const {
+    const bool has_own = site.invocation != nullptr && site.invocation->function.opsets.contains(node.domain);
+    const Opsets& opsets = has_own ? site.invocation->function.opsets : opsets_;
+    const auto found = opsets.find(node.domain);
+    if (found == opsets.end()) {
+      invalid_model("the model imports no opset for the domain of {}, \"{}\"", node.op_type,
+                    node.domain.empty() ? "ai.onnx" : node.domain);
+    }
+    return found->second;
   }
 
   Node read_node(const onnx::NodeProto& proto, const Site& site) {
     Node node{.name = proto.name().empty() ? "" : site.scope.prefix() + proto.name(),
               .domain = std::string(normalized_domain(proto.domain())),
               .op_type = proto.op_type()};
-    const auto opset = site.opsets.find(node.domain);
-    if (opset == site.opsets.end()) {
-      invalid_model("the model imports no opset for the domain of {}, \"{}\"", node.op_type,
-                    node.domain.empty() ? "ai.onnx" : node.domain);
-    }
-    node.opset = opset->second;
+    node.opset = opset_of(node, site);
     for (const std::string& name : proto.input()) node.inputs.push_back(site.scope.resolve(name));
     for (const std::string& name : proto.output()) node.outputs.push_back(site.scope.resolve(name));
 
@@ -165,7 +154,6 @@ class GraphReader {
   void add_attribute(const AttributeProto& attribute, const Site& site, CaptureList& captures, Node& node) {
     const auto [proto, home] = bind_attribute(attribute, site);
     if (proto == nullptr) return;
-    if (proto != &attribute) spend(proto->ByteSizeLong());
     std::optional<Attribute> value = read_attribute(*proto, *home, captures);
     if (!value) {
       // We cannot run a vendor's operator anyway, and the rest of its model can still be inspected.
@@ -195,44 +183,30 @@ class GraphReader {
 
   GraphPtr read_subgraph(const onnx::GraphProto& proto, const Site& home, CaptureList& captures) {
     auto graph = std::make_shared<Graph>();
-    Draft draft{*graph, &captures};
+    Draft draft{*graph, home.scope.draft().captured_bytes, &captures};
     Scope scope(draft, &home.scope, home.scope.prefix());
-    descend([&] { read_graph(proto, {scope, home.opsets, home.call}); });
+    read_graph(proto, {scope, home.invocation});
     // Old files list initializers as inputs here too, but no operator feeds those.
     std::erase_if(graph->inputs, [&](ValueId input) { return graph->values[input].constant != nullptr; });
     return graph;
   }
 
-  void descend(FunctionRef<void()> read) {
-    if (++nesting_ > kMaxNesting) {
-      fail(ErrorKind::LimitExceeded, "functions and subgraphs are nested more than {} deep", kMaxNesting);
-    }
-    read();
-    --nesting_;
-  }
-
-  void spend(std::size_t cost) {
-    inlining_cost_ += cost;
-    if (inlining_cost_ > kMaxInliningCost) {
-      fail(ErrorKind::LimitExceeded, "the model's functions expand to over {} MiB of nodes",
-           kMaxInliningCost >> 20U);
-    }
-  }
-
-  FunctionTable functions_;
+  const FunctionTable& functions_;
   TensorReader& tensors_;
+  const Opsets& opsets_;
   std::vector<std::string>& warnings_;
-  int nesting_ = 0;
-  int open_calls_ = 0;
-  std::size_t inlining_cost_ = 0;
 };
 
 }  // namespace
 
 void read_main_graph(const onnx::ModelProto& proto, TensorReader& tensors, LoadedModel& model) {
-  Draft draft{model.graph};
+  const FunctionTable functions(proto);
+  std::size_t captured_bytes = 0;
+  Draft draft{model.graph, captured_bytes};
   Scope scope(draft, nullptr, "");
-  GraphReader(proto, tensors, model).read_graph(proto.graph(), {scope, model.opsets});
+  const Site site{scope};
+  require_bounded_expansion(proto.graph(), site, functions);
+  GraphReader(functions, tensors, model).read_graph(proto.graph(), site);
 }
 
 }  // namespace sardonyx::loader

@@ -174,5 +174,18 @@ TEST(LocalFunctions, RefuseWhatCannotBeInlined) {
   EXPECT_EQ(load(chain_of_functions(10, 2)).graph.nodes.size(), 1024);
 }
 
+TEST(LocalFunctions, AreCountedBeforeAnyIsExpanded) {
+  // Expanding would come upon the unknown value first.
+  std::string text = chain_of_functions(60, 2);
+  text.replace(text.find("F0(x)"), 5, "F0(ghost)");
+  EXPECT_TRUE(refused("expand to over", text));
+}
+
+TEST(LocalFunctions, FallBackOnTheModelsImports) {
+  const auto model = load(R"(g (float x) => (y) { y = local.F(x) }
+    <domain: "local", opset_import: ["local": 1]> F (x) => (y) { y = Abs(x) })");
+  EXPECT_EQ(model.graph.nodes.at(0).opset, 21);
+}
+
 }  // namespace
 }  // namespace sardonyx::test

@@ -1,5 +1,7 @@
 #include "loader/loader.h"
 
+#include <new>
+
 #include "core/error.h"
 #include "core/function_ref.h"
 #include "loader/file_kind.h"
@@ -16,10 +18,9 @@ namespace {
 constexpr std::pair<std::string_view, int> kNewestOpsets[] = {
     {"", kLatestOpset}, {"ai.onnx.ml", 5}, {"ai.onnx.preview", 1}, {"ai.onnx.preview.training", 1}};
 
-onnx::ModelProto parse_outline(Bytes bytes) {
+onnx::ModelProto parse_model(Bytes bytes) {
   onnx::ModelProto proto;
-  const std::optional<std::string> slim = outline(bytes, MessageKind::Model);
-  if (!slim || !proto.ParseFromString(*slim) || !proto.has_graph())
+  if (!parse_outline(bytes, MessageKind::Model, proto) || !proto.has_graph())
     invalid_model("{}", why_not_a_model(bytes));
   return proto;
 }
@@ -57,7 +58,7 @@ LoadedModel load(FunctionRef<Region()> open, const std::filesystem::path& path, 
     const Region file = open();
     const std::optional<std::string> from_text = binary_from_text(file.bytes);
     const Region source = from_text ? Region{std::as_bytes(std::span(*from_text))} : file;
-    const onnx::ModelProto proto = parse_outline(source.bytes);
+    const onnx::ModelProto proto = parse_model(source.bytes);
     model.opsets = opsets_of(proto);
     warn_of_newer_opsets(model);
     model.metadata = metadata_of(proto);
@@ -70,6 +71,9 @@ LoadedModel load(FunctionRef<Region()> open, const std::filesystem::path& path, 
     // There are no inputs yet: a bad shape or tensor is the model's.
     const ErrorKind kind = error.kind() == ErrorKind::InvalidInput ? ErrorKind::InvalidModel : error.kind();
     fail(kind, "{}: {}", model.source, error.what());
+  } catch (const std::bad_alloc&) {
+    model.graph = {};
+    fail(ErrorKind::LimitExceeded, "{}: out of memory", model.source);
   }
   return model;
 }

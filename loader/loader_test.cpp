@@ -190,16 +190,21 @@ TEST(LoaderBytes, RefusesEveryTruncationAndSurvivesEveryChangedByte) {
 }
 
 TEST(LoaderBytes, LimitsNesting) {
-  const auto nested = [](int depth) {
+  const auto nested = [](int depth, int type_depth = 0) {
+    std::string type = "bool[1]";
+    for (int i = 0; i < type_depth; ++i) type.insert(0, "seq(") += ")";
+    const std::string opening = "y = If(c) <then_branch = t () => (" + type + " y) { ";
     std::string body = "y = Not(c)";
     for (int i = 0; i < depth; ++i) {
-      body.insert(0, "y = If(c) <then_branch = t () => (bool[1] y) { ");
+      body.insert(0, opening);
       body += " }, else_branch = e () => (c) {}>";
     }
     return encode_text("g (bool[1] c) => (y) { " + body + " }");
   };
   EXPECT_NO_THROW(load_bytes(nested(30)));
   EXPECT_TRUE(fails_with("nested too deeply", [&] { load_bytes(nested(31)); }));
+  EXPECT_NO_THROW(load_bytes(nested(30, 16)));
+  EXPECT_TRUE(fails_with("16 levels of types", [&] { load_bytes(nested(1, 17)); }));
 }
 
 TEST_F(LoaderFiles, NameThePathInErrors) {

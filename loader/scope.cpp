@@ -3,6 +3,13 @@
 #include "core/error.h"
 
 namespace sardonyx::loader {
+namespace {
+
+// Each subgraph of a node has a value for all that any of them reads, which can be far more than the file
+// holds.
+constexpr std::size_t kMaxCapturedBytes = std::size_t{1} << 27U;
+
+}  // namespace
 
 ValueId Draft::reach(const Draft& home, ValueId value) {
   return &home == this || value == kAbsent ? value : captures->capture(home, value, graph);
@@ -24,7 +31,13 @@ void CaptureList::attach_to(Node& node) const {
 
 void CaptureList::add_stand_ins(Graph& subgraph) const {
   for (std::size_t i = subgraph.captures.size(); i < values_.size(); ++i) {
-    subgraph.captures.push_back(subgraph.add_value({.declared = {.name = outer_.graph.name_of(values_[i])}}));
+    const std::string& name = outer_.graph.name_of(values_[i]);
+    outer_.captured_bytes += sizeof(GraphValue) + name.size();
+    if (outer_.captured_bytes > kMaxCapturedBytes) {
+      fail(ErrorKind::LimitExceeded, "listing the outer values that subgraphs read takes over {} MiB",
+           kMaxCapturedBytes >> 20U);
+    }
+    subgraph.captures.push_back(subgraph.add_value({.declared = {.name = name}}));
   }
 }
 

@@ -16,6 +16,8 @@ class CaptureList;
 /// A graph that is being read.
 struct Draft {
   Graph& graph;
+  /// The memory that the captures of all the model's graphs take so far.
+  std::size_t& captured_bytes;
   /// That of the node that owns the graph. Null for the main graph.
   CaptureList* captures = nullptr;
 

@@ -10,6 +10,7 @@
 #include "core/elements.h"
 #include "core/error.h"
 #include "core/type_set.h"
+#include "graph/rank_limit.h"
 #include "loader/packing.h"
 #include "loader/wire.h"
 
@@ -18,8 +19,6 @@ namespace {
 
 // Anything smaller shares its page with the graph, so leaving it in the file would save nothing.
 constexpr std::size_t kSmallestMapped = 4096;
-// A few bytes can describe any sparse tensor. It may be as large as a file could have held it dense.
-constexpr int64_t kLargestSparse = int64_t{1} << 31U;
 
 void require_count(std::string_view unit, int64_t found, int64_t needed, ElementType type, ShapeView shape) {
   if (found == needed) return;
@@ -101,9 +100,6 @@ ConstantPtr TensorReader::read(const onnx::SparseTensorProto& proto) {
   if (const auto found = known_.find(&proto); found != known_.end()) return found->second;
   const Tensor values = decode(proto.values())->tensor();
   const Shape shape(proto.dims().begin(), proto.dims().end());
-  if (byte_size(values.type(), shape) > kLargestSparse) {
-    fail(ErrorKind::LimitExceeded, "sparse shape {} would take over 2 GiB when dense", to_string(shape));
-  }
   Tensor dense(values.type(), shape);
   if (values.size() > 0) {
     const std::vector<int64_t> offsets =
@@ -116,6 +112,7 @@ ConstantPtr TensorReader::read(const onnx::SparseTensorProto& proto) {
 ConstantPtr TensorReader::decode(const onnx::TensorProto& proto) {
   if (proto.data_type() == onnx::TensorProto::UNDEFINED) invalid_model("the tensor has no element type");
   if (proto.has_segment()) unsupported("the tensor is stored in segments");
+  require_rank_within_limit(proto.dims_size());
   const ElementType type = element_type_from_code(proto.data_type());
   const Shape shape(proto.dims().begin(), proto.dims().end());
   const bool is_external = proto.data_location() == onnx::TensorProto::EXTERNAL;

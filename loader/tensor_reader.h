@@ -22,7 +22,7 @@ class TensorReader {
 
   /// Reading a message again, as each call of a function does, gives the same constant.
   ConstantPtr read(const onnx::TensorProto& proto);
-  /// Makes it dense.
+  /// Makes it dense, however large: expansion.h has the limit.
   ConstantPtr read(const onnx::SparseTensorProto& proto);
 
  private:

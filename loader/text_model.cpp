@@ -32,27 +32,35 @@ std::string_view skip_comments(std::string_view text) {
   }
 }
 
-void require_shallow(std::string_view text) {
+/// The characters that open and close a level of nesting, and those that enclose a string.
+struct Punctuation {
+  std::string_view openers;
+  std::string_view closers;
+  std::string_view quotes;
+};
+
+void require_shallow(std::string_view text, const Punctuation& marks) {
   int depth = 0;
   // What ends the string or comment that we are in.
   char closer = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char letter = text[i];
+    const auto is_among = [letter](std::string_view set) { return std::ranges::count(set, letter) != 0; };
     if (closer != 0) {
       if (letter == closer) closer = 0;
-      if (closer == '"' && letter == '\\') ++i;
-    } else if (letter == '"' || letter == '#') {
-      closer = letter == '"' ? '"' : '\n';
-    } else if (letter == ')' || letter == '}') {
-      --depth;
-    } else if ((letter == '(' || letter == '{') && ++depth > kMaxTextNesting) {
-      invalid_model("the text is nested more than {} levels deep", kMaxTextNesting);
+      if (closer != '\n' && letter == '\\') ++i;
+    } else if (letter == '#' || is_among(marks.quotes)) {
+      closer = letter == '#' ? '\n' : letter;
+    } else if (is_among(marks.closers)) {
+      depth = std::max(depth - 1, 0);
+    } else if (is_among(marks.openers) && ++depth > kMaxTextNesting) {
+      fail(ErrorKind::LimitExceeded, "the text is nested more than {} levels deep", kMaxTextNesting);
     }
   }
 }
 
 void parse_onnx_syntax(std::string_view text, onnx::ModelProto& model) {
-  require_shallow(text);
+  require_shallow(text, {"({", ")}", "\""});
   const std::string terminated(text);
   onnx::OnnxParser parser(terminated.c_str());
   std::string cause;
@@ -77,6 +85,7 @@ struct FirstTextError : protobuf::io::ErrorCollector {
 };
 
 void parse_textproto(std::string_view text, onnx::ModelProto& model) {
+  require_shallow(text, {"{<", "}>", "\"'"});
   FirstTextError error;
   protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
@@ -85,6 +94,7 @@ void parse_textproto(std::string_view text, onnx::ModelProto& model) {
 }
 
 void parse_json(std::string_view text, onnx::ModelProto& model) {
+  require_shallow(text, {"{[", "}]", "\"'"});
   const absl::Status status = protobuf::json::JsonStringToMessage(text, &model);
   if (!status.ok()) refuse_text("JSON", status.message());
 }

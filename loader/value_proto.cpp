@@ -38,9 +38,8 @@ class ValueReader {
   template <class Message>
   NamedValue read_as(MessageKind kind, std::string_view message_name) {
     Message proto;
-    const std::optional<std::string> slim = outline(source_.bytes, kind);
     // One of these messages often parses as another, but leaves fields over.
-    if (!slim || !proto.ParseFromString(*slim) || !proto.unknown_fields().empty()) {
+    if (!parse_outline(source_.bytes, kind, proto) || !proto.unknown_fields().empty()) {
       invalid_input("the file is truncated, damaged or not an ONNX {}", message_name);
     }
     return {proto.name(), read(proto)};

@@ -1,11 +1,14 @@
 #include "loader/wire.h"
 
 #include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/message_lite.h>
 
 #include <array>
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <optional>
+#include <string>
 
 #include "core/error.h"
 
@@ -24,24 +27,49 @@ struct Nesting {
   MessageKind child;
 };
 
-// Every way from a root to a tensor that the loader reads, by the field numbers of onnx.proto.
+// Every way from a root to a tensor that the loader reads, a graph or a type, by the field numbers of
+// onnx.proto.
 // clang-format off
 constexpr Nesting kNestings[] = {
-    {Model, 7, Graph},         {Model, 25, Function},
-    {Function, 7, Node},       {Function, 11, Attribute},
+    {Model, 7, Graph},         {Model, 25, Function},     {Model, 20, Training},
+    {Training, 1, Graph},      {Training, 2, Graph},
+    {Function, 7, Node},       {Function, 11, Attribute}, {Function, 12, Declaration},
     {Graph, 1, Node},          {Graph, 5, Tensor},        {Graph, 15, SparseTensor},
+    {Graph, 11, Declaration},  {Graph, 12, Declaration},  {Graph, 13, Declaration},
     {Node, 5, Attribute},
     {Attribute, 5, Tensor},    {Attribute, 6, Graph},     {Attribute, 22, SparseTensor},
+    {Attribute, 11, Graph},    {Attribute, 14, Type},     {Attribute, 15, Type},
     {SparseTensor, 1, Tensor}, {SparseTensor, 2, Tensor},
     {Sequence, 3, Tensor},     {Sequence, 6, Map},
     {Map, 5, Sequence},
     {Optional, 3, Tensor},     {Optional, 5, Sequence},   {Optional, 6, Map},
+    {Declaration, 2, Type},
+    {Type, 4, SequenceType},   {Type, 5, MapType},        {Type, 9, OptionalType},
+    {SequenceType, 1, Type},   {MapType, 2, Type},        {OptionalType, 1, Type},
 };
 // clang-format on
 constexpr std::uint32_t kRawDataField = 9;
-// Protobuf stops at a depth of 100, and each level takes three: graph, node and attribute.
 constexpr int kMaxSubgraphLevels = 30;
-constexpr int kMaxDepth = 3 * (kMaxSubgraphLevels + 1) + 1;
+constexpr int kMaxTypeLevels = 16;
+// A level of subgraphs takes three messages and a level of types two, with a few more at either end.
+constexpr int kMaxMessageDepth = 3 * kMaxSubgraphLevels + 2 * kMaxTypeLevels + 16;
+
+/// How many lie around a message. Every cycle in `kNestings` adds to one of the two.
+struct Levels {
+  int graphs = 0;
+  int types = 0;
+};
+
+Levels enter(MessageKind kind, Levels levels) {
+  const auto add = [](int& count, int limit, std::string_view what) {
+    if (count++ <= limit) return;
+    fail(ErrorKind::LimitExceeded, "its content is nested too deeply: the limit is {} levels of {}", limit,
+         what);
+  };
+  if (kind == Graph) add(levels.graphs, kMaxSubgraphLevels, "subgraphs");
+  if (kind == Type || kind == Sequence) add(levels.types, kMaxTypeLevels, "types");
+  return levels;
+}
 
 struct Extent {
   int offset;
@@ -69,19 +97,16 @@ class Outliner {
       : start_(reinterpret_cast<const char*>(message.data())),
         input_(reinterpret_cast<const std::uint8_t*>(message.data()), static_cast<int>(message.size())) {}
 
-  bool copy_message(MessageKind kind, int end, int depth, std::string& out) {
-    if (depth > kMaxDepth) {
-      fail(ErrorKind::LimitExceeded, "its content is nested too deeply: the limit is {} levels of subgraphs",
-           kMaxSubgraphLevels);
-    }
+  bool copy_message(MessageKind kind, int end, Levels outer, std::string& out) {
+    const Levels levels = enter(kind, outer);
     while (input_.CurrentPosition() < end) {
-      if (!copy_field(kind, end, depth, out)) return false;
+      if (!copy_field(kind, end, levels, out)) return false;
     }
     return input_.CurrentPosition() == end;
   }
 
  private:
-  bool copy_field(MessageKind kind, int end, int depth, std::string& out) {
+  bool copy_field(MessageKind kind, int end, Levels levels, std::string& out) {
     const int first = input_.CurrentPosition();
     const std::uint32_t tag = input_.ReadTag();
     const std::uint32_t field = tag >> 3U;
@@ -92,7 +117,7 @@ class Outliner {
 
     if (const auto child = child_kind(kind, field); child && is_delimited) {
       std::string nested;
-      if (!copy_message(*child, payload.offset + payload.size, depth + 1, nested)) return false;
+      if (!copy_message(*child, payload.offset + payload.size, levels, nested)) return false;
       append_field(tag, nested, out);
       return true;
     }
@@ -121,13 +146,23 @@ class Outliner {
   CodedInputStream input_;
 };
 
+bool fits_protobuf(Bytes message) { return message.size() < std::numeric_limits<int>::max(); }
+
 }  // namespace
 
-std::optional<std::string> outline(Bytes message, MessageKind kind) {
-  if (message.size() >= std::numeric_limits<int>::max()) return std::nullopt;
-  std::string result;
-  if (!Outliner(message).copy_message(kind, static_cast<int>(message.size()), 0, result)) return std::nullopt;
-  return result;
+bool parse_outline(Bytes message, MessageKind kind, google::protobuf::MessageLite& parsed) {
+  std::string outline;
+  return fits_protobuf(message) &&
+         Outliner(message).copy_message(kind, static_cast<int>(message.size()), {}, outline) &&
+         parse_whole(std::as_bytes(std::span(outline)), parsed);
+}
+
+bool parse_whole(Bytes message, google::protobuf::MessageLite& parsed) {
+  if (!fits_protobuf(message)) return false;
+  CodedInputStream input(reinterpret_cast<const std::uint8_t*>(message.data()),
+                         static_cast<int>(message.size()));
+  input.SetRecursionLimit(kMaxMessageDepth);
+  return parsed.ParseFromCodedStream(&input) && input.ConsumedEntireMessage();
 }
 
 Bytes locate_raw_data(Bytes message, std::string_view field) {

@@ -2,13 +2,13 @@
 #include <onnx/onnx_pb.h>
 
 #include <charconv>
-#include <limits>
 #include <set>
 
 #include "core/error.h"
 #include "core/shape.h"
 #include "loader/external_data.h"
 #include "loader/text_model.h"
+#include "loader/wire.h"
 #include "sardonyx/inspection.h"
 
 namespace sardonyx {
@@ -140,10 +140,7 @@ ModelFiles annotate(const fs::path& source, const ShapeReport& shapes, const fs:
   const std::optional<std::string> from_text = binary_from_text(file.bytes);
   const Bytes original = from_text ? std::as_bytes(std::span(*from_text)) : file.bytes;
   onnx::ModelProto model;
-  if (original.size() > std::numeric_limits<int>::max() ||
-      !model.ParseFromArray(original.data(), static_cast<int>(original.size()))) {
-    invalid_model("Protobuf cannot read the model whole");
-  }
+  if (!parse_whole(original, model)) invalid_model("Protobuf cannot read the model whole");
   write_shapes(shapes, *model.mutable_graph());
   ModelFiles files;
   if (const Tensors tensors = external_tensors(model); !tensors.empty() && !shares_data(source, target)) {
