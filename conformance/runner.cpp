@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <chrono>
+#include <new>
 #include <set>
+#include <unordered_map>
 
 #include "runtime/model_access.h"
 
@@ -15,18 +16,21 @@ namespace {
 Model freeze_inputs(const Model& model, std::vector<NamedValue>& inputs) {
   LoadedModel loaded = ModelAccess::unwrap(model);
   Graph& graph = loaded.graph;
+  std::unordered_map<std::string, ValueId> ports;
+  for (const ValueId id : graph.inputs) ports.emplace(graph.name_of(id), id);
+  std::set<ValueId> frozen;
   std::vector<NamedValue> fed;
   for (const NamedValue& input : inputs) {
-    const auto port =
-        std::ranges::find_if(graph.inputs, [&](ValueId id) { return graph.name_of(id) == input.name; });
-    GraphValue& value = graph.values[*port];
+    const ValueId port = ports.at(input.name);
+    GraphValue& value = graph.values[port];
     if (fed.empty() || !input.value.is_tensor() || value.declared.type.optional) {
       fed.push_back(input);
     } else {
       value.constant = make_constant(input.value.tensor());
-      graph.inputs.erase(port);
+      frozen.insert(port);
     }
   }
+  std::erase_if(graph.inputs, [&](ValueId id) { return frozen.contains(id); });
   inputs = std::move(fed);
   return ModelAccess::wrap(std::move(loaded));
 }
@@ -102,6 +106,8 @@ Result run_case(const Case& test, const RunOptions& options) {
   CaseRun run(test, options, rule);
   try {
     result.failure = run.run();
+  } catch (const std::bad_alloc&) {
+    throw;
   } catch (const std::exception& error) {
     result.failure = error.what();
   }

@@ -29,7 +29,8 @@ struct Result {
   double seconds = 0;
 };
 
-/// Runs all of the case's data sets. An error is a failure like any other, and is not thrown.
+/// Runs all of the case's data sets. An error is a failure like any other, and is not thrown, but for
+/// `std::bad_alloc`, which says nothing about the case.
 Result run_case(const Case& test, const RunOptions& options);
 
 }  // namespace sardonyx::conformance

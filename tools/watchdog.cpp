@@ -75,8 +75,9 @@ void Watchdog::set_may_exit(bool may_exit) {
 void Watchdog::watch() {
   std::unique_lock lock(mutex_);
   for (int overdue = 0; !wake_.wait_for(lock, kTick, [this] { return finished_; });) {
-    const std::optional<std::string> reason = reason_to_stop();
-    if (!reason || !may_exit_) continue;
+    // Not sooner: wording the reason allocates, and a failure to do so in this thread ends the process.
+    const std::optional<std::string> reason = may_exit_ ? reason_to_stop() : std::nullopt;
+    if (!reason) continue;
     stop_.request_stop();
     if (++overdue < kTicksOfGrace) continue;
     print_diagnostic("error", *reason);
