@@ -3,7 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include <fstream>
+#include <new>
 
+#include "conformance/json_depth.h"
 #include "core/error.h"
 #include "core/function_ref.h"
 
@@ -17,7 +19,13 @@ void with_document(const std::filesystem::path& path, FunctionRef<void(const jso
   std::ifstream file(path);
   if (!file) fail(ErrorKind::Io, "{}: cannot open the file", path.string());
   try {
-    use(json::parse(file));
+    file.exceptions(std::ios::badbit);
+    std::string text;
+    std::getline(file, text, '\0');
+    require_shallow_json(text);
+    use(json::parse(text));
+  } catch (const std::bad_alloc&) {
+    throw;
   } catch (const std::exception& error) {
     invalid_input("{}: {}", path.string(), error.what());
   }

@@ -63,8 +63,11 @@ Tensor resize_for(const Tensor& pixels, const ImageLayout& layout, const ImageOp
       layout.height.value_or(in_proportion(old_height, layout.width.value_or(old_width), old_width));
   const int64_t width =
       layout.width.value_or(in_proportion(old_width, layout.height.value_or(old_height), old_height));
-  context.require_room(
-      byte_size(ElementType::Float64, Shape{std::max(height, old_height), width, layout.channels}));
+  // The samples are held up to three times, and each row and column of the result has a list of weights.
+  constexpr int64_t kBytesOfWeights = 96;
+  context.require_room(checked_add(
+      byte_size(ElementType::Float64, Shape{3, std::max(height, old_height), width, layout.channels}),
+      checked_multiply(checked_add(height, width), kBytesOfWeights)));
   if (height == 0 || width == 0) invalid_input("an image cannot be resized to nothing");
   if (!options.crop) return resize_image(pixels, {height, height}, {width, width}, options.bicubic);
 

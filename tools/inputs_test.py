@@ -4,6 +4,7 @@ import io
 import json
 import os
 import pty
+import struct
 import subprocess
 import zipfile
 from pathlib import Path
@@ -72,6 +73,50 @@ def test_damaged_npz_is_refused(save, tmp_path):
     flipped = whole[:200] + bytes([whole[200] ^ 1]) + whole[201:]
     for content in (whole[:4], whole[:200], whole[:-10], whole[:100] + whole[110:], flipped):
         assert "truncated or damaged" in echo.refusal("x.npz", content)
+
+
+def forged_archive(claimed_size, copies=1):
+    """Its directory lists one member of 100 kB so many times, with another size."""
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, x=np.random.default_rng(0).integers(0, 256, 100_000, np.uint8))
+    whole = buffer.getvalue()
+    start, end = whole.rindex(b"PK\1\2"), whole.rindex(b"PK\5\6")
+    entry = bytearray(whole[start:end])
+    if claimed_size:
+        struct.pack_into("<I", entry, 24, claimed_size)
+    record = struct.pack("<4s4H2IH", b"PK\5\6", 0, 0, copies, copies, copies * len(entry), start, 0)
+    return whole[:start] + copies * bytes(entry) + record
+
+
+@pytest.mark.parametrize(
+    ("claimed_size", "copies", "words"),
+    [(10**8, 1, "damaged"), (10, 1, "damaged"), (None, 50_000, "damaged"), (2**29, 1, "zip bomb")],
+)
+def test_archive_that_claims_too_much_is_refused(claimed_size, copies, words, tmp_path):
+    echo = Echo(tmp_path, "uint8[n]")
+    assert echo.read("x.npz", forged_archive(None)).size == 100_000
+    assert words in echo.refusal("x.npz", forged_archive(claimed_size, copies))
+
+
+def test_zeros_may_shrink_a_thousand_times(tmp_path):
+    np.savez_compressed("zeros", x=np.zeros(10**6, np.float32))
+    assert Echo(tmp_path, "float[n]").result("zeros.npz").size == 10**6
+
+
+def test_file_larger_than_memory_is_not_read():
+    with Path("sparse.npy").open("wb") as file:
+        file.truncate(2**42)
+    assert "sparse.npy: the file is too large" in refusal_of("run", MODEL, "sparse.npy")
+
+
+def test_conversion_names_a_late_element(tmp_path):
+    np.save("x.npy", np.arange(40_000))
+    assert Echo(tmp_path, "float[n]").result("x.npy").tolist() == list(range(40_000))
+    assert "element [32768] is 32768" in refusal_of("run", Echo(tmp_path, "int16[n]").model, "x.npy")
+
+
+def test_shape_of_too_many_axes_is_refused():
+    assert "the limit is 64" in refusal_of("run", MODEL, "5", "2", "--shape", "price=" + "?," * 5000)
 
 
 NOT_DATA = {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <set>
 
+#include "conformance/json_depth.h"
 #include "core/error.h"
 #include "core/shape.h"
 #include "tools/fitting.h"
@@ -36,6 +37,7 @@ std::string quote_non_finite(std::string_view text) {
 }
 
 json parse_document(std::string_view text) {
+  conformance::require_shallow_json(text);
   std::set<std::string> names;
   const auto check = [&](int depth, json::parse_event_t event, const json& parsed) {
     if (depth > 0 && event == json::parse_event_t::object_start)

@@ -45,6 +45,7 @@ def test_gives_the_clean_result(content, name, tmp_path):
         ('{"X": [[1, 2, 3]]}', 'did you mean "x"?'),
         ("{}", "no members"),
         pytest.param("[" * 100_000 + "]" * 100_000, "nested", id="deep"),
+        pytest.param("[" * 1_000_000, "nested", id="deep_and_open"),
     ],
 )
 def test_fault_is_named(content, words, tmp_path):
@@ -55,7 +56,7 @@ def test_nan_and_infinity_as_python_and_sardonyx_write_them(tmp_path):
     values = [np.nan, np.inf, -np.inf]
     for content in (json.dumps(values), '["nan", "inf", "-inf"]'):
         np.testing.assert_array_equal(Echo(tmp_path, "float[n]").read("x.json", content), values)
-    strings = ['say "NaN"', "\\", "NaN"]
+    strings = ['say "NaN"', "\\", "NaN", '"' + "[" * 100]
     assert Echo(tmp_path, "string[n]").read("x.json", json.dumps(strings)).tolist() == strings
 
 

@@ -10,6 +10,7 @@
 #include "core/elements.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/run_context.h"
 #include "core/type_set.h"
 #include "tools/text.h"
 
@@ -185,7 +186,11 @@ std::string serialize_strings(const Tensor& tensor) {
     }
     length = std::max(length, texts.back().size());
   }
+  // One long string among many makes the file far larger than the tensor. It is in memory twice.
+  const int64_t characters = checked_multiply(tensor.size(), static_cast<int64_t>(length));
+  RunContext().require_room(checked_multiply(characters, 2 * sizeof(char32_t)));
   std::u32string padded;
+  padded.reserve(characters);
   for (const std::u32string& text : texts) padded.append(text).append(length - text.size(), U'\0');
   return assemble(fmt::format("U{}", length), tensor.shape(), std::as_bytes(std::span(padded)));
 }

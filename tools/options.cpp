@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/shape.h"
 #include "tools/text.h"
 
 namespace sardonyx::tools {
@@ -40,6 +41,8 @@ void add_shape(const std::string& argument, ShapeQuery& sizes) {
   for (const std::string_view size : split_list(trim(list, " []()"))) {
     shape.push_back(parse_dimension(size, argument));
   }
+  if (shape.size() > kMaxRank)
+    invalid_input("--shape gives {:?} {} axes, and the limit is {}", name, shape.size(), kMaxRank);
   sizes.shapes[name] = std::move(shape);
 }
 

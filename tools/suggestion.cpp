@@ -10,6 +10,9 @@
 namespace sardonyx::tools {
 namespace {
 
+// Counting typos takes the product of two lengths, and nobody types more than this.
+constexpr std::size_t kLongestTyped = 256;
+
 // The fewest letters to add, drop, change or swap with a neighbour.
 std::size_t count_typos(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -32,10 +35,12 @@ std::size_t count_typos(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string did_you_mean(std::string_view typed, const std::vector<std::string>& names) {
+  if (typed.size() > kLongestTyped) return {};
   std::string suggestion;
   // One typo in three letters is the most that still looks like the name.
   std::size_t too_many = (typed.size() + 1) / 3 + 1;
   for (const std::string& name : names) {
+    if (name.size() >= typed.size() + too_many) continue;
     const std::size_t typos = count_typos(lower_case(typed), lower_case(name));
     if (typos >= too_many) continue;
     too_many = typos;

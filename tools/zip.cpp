@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
+#include <new>
 
 #include "core/error.h"
 #include "core/memory.h"
@@ -24,8 +26,10 @@ constexpr uint64_t kSeeZip64 = 0xFFFFFFFF;
 constexpr uint64_t kMostMembers = 0xFFFF;
 constexpr uint64_t kStored = 0;
 constexpr uint64_t kDeflated = 8;
-// Deflate cannot shrink anything more than this many times.
-constexpr uint64_t kBestCompression = 1032;
+// An archive may unpack to any size up to the first, and beyond that to so many times what it stores.
+constexpr uint64_t kHarmlessSize = uint64_t{256} << 20;
+constexpr uint64_t kMostExpansion = 100;
+constexpr uint64_t kFirstRoom = 1 << 16;
 
 [[noreturn]] void refuse_damaged() { invalid_input("the zip archive is truncated or damaged"); }
 
@@ -115,20 +119,43 @@ ZipEntry next_entry(ZipCursor& directory) {
   return entry;
 }
 
+// Refuses a bomb by its directory alone.
+void require_bearable(const std::vector<ZipEntry>& entries, uint64_t archive_size) {
+  uint64_t stored = 0;
+  uint64_t unpacked = 0;
+  for (const ZipEntry& entry : entries) {
+    // Such members overlap, or end beyond the archive.
+    if (entry.stored_size > archive_size - stored) refuse_damaged();
+    stored += entry.stored_size;
+    // The other half is for the tensors that are made of the members.
+    if (entry.size > physical_memory() / 2 - unpacked)
+      fail(ErrorKind::LimitExceeded, "unpacked, the archive would not fit in memory");
+    unpacked += entry.size;
+  }
+  if (unpacked > kHarmlessSize && unpacked / kMostExpansion > stored) {
+    fail(ErrorKind::LimitExceeded,
+         "the archive would unpack from {} to {} bytes, as a zip bomb does; if it is none, save it without "
+         "compression",
+         stored, unpacked);
+  }
+}
+
+// `size` is only a claim, so the room grows with what really comes out.
 std::string inflate_all(std::string_view deflated, uint64_t size) {
-  if (size / kBestCompression > deflated.size()) refuse_damaged();
-  std::string bytes(size, '\0');
-  z_stream stream{.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(deflated.data())),
-                  .next_out = reinterpret_cast<Bytef*>(bytes.data())};
+  z_stream stream{.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(deflated.data()))};
   // A negative window means that the data has no header.
   int status = inflateInit2(&stream, -MAX_WBITS);
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> ending(&stream, inflateEnd);
+  std::string bytes;
   while (status == Z_OK) {
+    if (stream.total_out == bytes.size()) bytes.resize(std::min(size, 2 * bytes.size() + kFirstRoom));
+    stream.next_out = reinterpret_cast<Bytef*>(bytes.data()) + stream.total_out;
     stream.avail_in = std::min(deflated.size() - stream.total_in, kSeeZip64);
-    stream.avail_out = std::min(size - stream.total_out, kSeeZip64);
+    stream.avail_out = std::min(bytes.size() - stream.total_out, kSeeZip64);
     status = inflate(&stream, Z_NO_FLUSH);
   }
-  inflateEnd(&stream);
-  if (status != Z_STREAM_END) refuse_damaged();
+  if (status == Z_MEM_ERROR) throw std::bad_alloc();
+  if (status != Z_STREAM_END || stream.total_out != size) refuse_damaged();
   return bytes;
 }
 
@@ -155,14 +182,13 @@ bool is_zip(std::string_view bytes) {
 }
 
 std::vector<ZipMember> parse_zip(std::string_view archive) {
+  std::vector<ZipEntry> entries;
+  for (ZipCursor directory(find_directory(archive), 0); !directory.at_end();)
+    entries.push_back(next_entry(directory));
+  require_bearable(entries, archive.size());
   std::vector<ZipMember> members;
-  uint64_t room = physical_memory();
-  for (ZipCursor directory(find_directory(archive), 0); !directory.at_end();) {
-    const ZipEntry entry = next_entry(directory);
-    if (entry.size > room) fail(ErrorKind::LimitExceeded, "unpacked, the archive would not fit in memory");
-    room -= entry.size;
-    members.push_back({std::string(entry.name), extract(archive, entry)});
-  }
+  members.reserve(entries.size());
+  for (const ZipEntry& entry : entries) members.push_back({std::string(entry.name), extract(archive, entry)});
   return members;
 }
 
