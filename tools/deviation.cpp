@@ -9,6 +9,7 @@
 #include "conformance/compare.h"
 #include "core/convert.h"
 #include "core/type_set.h"
+#include "tools/numbers.h"
 
 namespace sardonyx::tools {
 namespace {
@@ -18,15 +19,13 @@ constexpr double kUsualTolerance = 1e-4;
 constexpr double kNarrowFloatTolerance = 1e-2;
 // Masks hold the lowest float, beside which any error would vanish.
 constexpr double kMaskMagnitude = 1e30;
-// Widening a block at a time keeps the memory small.
-constexpr int64_t kBlock = 1 << 14;
 
 template <class Visitor>
-void for_each_number(const Tensor& first, const Tensor& second, const Visitor& visit) {
+void for_each_pair(const Tensor& first, const Tensor& second, const Visitor& visit) {
   std::vector<double> a;
   std::vector<double> b;
-  for (int64_t start = 0; start < first.size(); start += kBlock) {
-    a.resize(std::min(kBlock, first.size() - start));
+  for (int64_t start = 0; start < first.size(); start += kNumbersInBlock) {
+    a.resize(std::min(kNumbersInBlock, first.size() - start));
     b.resize(a.size());
     widen<double>(first, start, a);
     widen<double>(second, start, b);
@@ -43,11 +42,11 @@ double share_of_error(double actual, double expected, double largest) {
 Deviation between_floats(const Tensor& actual, const Tensor& expected, std::optional<double> tolerance) {
   const bool is_narrow = element_size(expected.type()) < sizeof(float);
   Deviation worst{.tolerance = tolerance.value_or(is_narrow ? kNarrowFloatTolerance : kUsualTolerance)};
-  for_each_number(actual, expected, [&](int64_t, double, double wanted) {
+  for_each_number<double>(expected, 0, expected.size(), [&](int64_t, double wanted) {
     if (std::abs(wanted) < kMaskMagnitude) worst.largest = std::max(worst.largest, std::abs(wanted));
   });
   if (worst.largest == 0) worst.largest = 1;
-  for_each_number(actual, expected, [&](int64_t offset, double found, double wanted) {
+  for_each_pair(actual, expected, [&](int64_t offset, double found, double wanted) {
     const double share = share_of_error(found, wanted, worst.largest);
     if (share <= worst.share) return;
     worst.share = share;

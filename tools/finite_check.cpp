@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "conformance/compare.h"
-#include "core/convert.h"
 #include "core/error.h"
 #include "core/type_set.h"
+#include "tools/numbers.h"
 #include "tools/text.h"
 
 namespace sardonyx::tools {
@@ -20,13 +20,14 @@ enum class Sought { NanOrInfinity, Nan };
 std::optional<NonFinite> find_in_tensor(const Tensor& tensor, Sought sought) {
   if (kComplex.contains(tensor.type())) return find_in_tensor(conformance::complex_parts(tensor), sought);
   if (!(kFloats | kTinyFloats).contains(tensor.type())) return std::nullopt;
-  const std::vector<double> numbers = widen<double>(tensor);
-  auto found = std::ranges::find_if(numbers, [](double number) { return std::isnan(number); });
-  if (found == numbers.end() && sought == Sought::NanOrInfinity) {
-    found = std::ranges::find_if(numbers, [](double number) { return std::isinf(number); });
-  }
-  if (found == numbers.end()) return std::nullopt;
-  return NonFinite{*found, index_at(found - numbers.begin(), tensor.shape())};
+  std::optional<NonFinite> found;
+  for_each_number<double>(tensor, 0, tensor.size(), [&](int64_t offset, double number) {
+    const bool says_more = std::isnan(number)
+                               ? !found || !std::isnan(found->number)
+                               : !found && std::isinf(number) && sought == Sought::NanOrInfinity;
+    if (says_more) found = NonFinite{number, index_at(offset, tensor.shape())};
+  });
+  return found;
 }
 
 std::optional<NonFinite> find_in(const Value& value, Sought sought) {

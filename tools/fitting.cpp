@@ -9,15 +9,17 @@
 #include "core/convert.h"
 #include "core/error.h"
 #include "core/type_set.h"
+#include "tools/numbers.h"
 #include "tools/text.h"
 
 namespace sardonyx::tools {
 namespace {
 
 // `long double` holds every 64-bit integer as well as every float.
-std::vector<long double> exact_values(const Tensor& tensor) {
+std::vector<long double> exact_values(const Tensor& tensor, int64_t offset, int64_t count) {
   return with_compute_type(tensor.type(), [&]<class T>() {
-    const std::vector<T> values = widen<T>(tensor);
+    std::vector<T> values(count);
+    widen<T>(tensor, offset, values);
     return std::vector<long double>(values.begin(), values.end());
   });
 }
@@ -34,19 +36,24 @@ T cast_or_zero(long double number) {
   return in_range || (std::floating_point<T> && !std::isfinite(number)) ? static_cast<T>(number) : 0;
 }
 
-void store_exactly(const std::vector<long double>& numbers, Tensor to) {
+void store_exactly(const std::vector<long double>& numbers, Tensor& to, int64_t offset) {
   with_compute_type(to.type(), [&]<class T>() {
     std::vector<T> values(numbers.size());
     std::ranges::transform(numbers, values.begin(), cast_or_zero<T>);
-    narrow<T>(values, to);
+    narrow<T>(values, to, offset);
   });
   const bool may_round = compute_type_of(to.type()) == ElementType::Float64;
-  const std::vector<long double> stored = exact_values(to);
-  for (int64_t i = 0; i < to.size(); ++i) {
+  const std::vector<long double> stored = exact_values(to, offset, std::ssize(numbers));
+  for (int64_t i = 0; i < std::ssize(numbers); ++i) {
     if (stored[i] == numbers[i] || (may_round && is_rounding_of(stored[i], numbers[i]))) continue;
-    invalid_input("element {} is {}, which does not fit {}", to_string(index_at(i, to.shape())),
+    invalid_input("element {} is {}, which does not fit {}", to_string(index_at(offset + i, to.shape())),
                   static_cast<double>(numbers[i]), to_string(to.type()));
   }
+}
+
+void copy_exactly(const Tensor& from, Tensor to) {
+  for (int64_t offset = 0; offset < from.size(); offset += kNumbersInBlock)
+    store_exactly(exact_values(from, offset, std::min(kNumbersInBlock, from.size() - offset)), to, offset);
 }
 
 // Each way in which `axes` hold `count` elements. An axis of unknown size is 1, unless it takes them all:
@@ -80,11 +87,11 @@ std::set<Shape> ways_to_hold(int64_t rows, int64_t columns, std::span<const Dime
 Tensor convert_exactly(const Tensor& from, ElementType type) {
   Tensor to(type, from.shape());
   if (kComplex.contains(from.type()) && kComplex.contains(type)) {
-    store_exactly(exact_values(conformance::complex_parts(from)), conformance::complex_parts(to));
+    copy_exactly(conformance::complex_parts(from), conformance::complex_parts(to));
   } else if ((kComplex | kString).contains(from.type()) || (kComplex | kString).contains(type)) {
     invalid_input("the one does not convert to the other");
   } else {
-    store_exactly(exact_values(from), to);
+    copy_exactly(from, to);
   }
   return to;
 }
@@ -94,7 +101,7 @@ Tensor tensor_of_numbers(const std::vector<long double>& numbers, const Shape& s
   const ElementType type = input.type.element;
   if (kComplex.contains(type)) unsupported("input {:?} is complex, so it needs .npy or .pb", input.name);
   Tensor tensor(type == ElementType::Undefined ? ElementType::Float64 : type, shape);
-  store_exactly(numbers, tensor);
+  store_exactly(numbers, tensor, 0);
   return tensor;
 }
 

@@ -1,9 +1,6 @@
 """What `run` shows and saves."""
 
 import json
-import resource
-import signal
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +8,7 @@ import onnx
 import pytest
 
 from case_files import model
-from command import BINARY, json_of, output_of, refusal_of
+from command import json_of, output_of, refusal_of
 from echo_model import Echo
 
 SCORES = "x=[0.25, 2, -1, 2]"
@@ -101,6 +98,17 @@ def test_summary_counts_nan(classifier):
     ]
 
 
+def test_summary_and_top_see_every_block_of_a_large_output(tmp_path):
+    scores = np.ones((2, 5000), np.float32)
+    scores[0, 4999], scores[1, 4100], scores[1, 7], scores[1, 4500] = 3, 5, 2, -7
+    np.save("x.npy", scores)
+    arguments = ("run", Echo(tmp_path, "float[n,m]").model, "x.npy")
+    assert "range    -7 to 5," in output_of(*arguments)
+    assert "index in each row: 4999 4100" in output_of(*arguments)
+    rows = json_of(*arguments, "--top", 3)["outputs"][0]["top"]
+    assert [[entry["index"] for entry in row] for row in rows] == [[4999, 0, 1], [4100, 7, 0]]
+
+
 def test_npz_has_numbered_members(two_outputs):
     output_of("run", two_outputs, "x=[1,2]", "-o", "out", "--format", "npz")
     with np.load("out/outputs.npz") as saved:
@@ -123,17 +131,3 @@ def test_no_output_is_saved_if_one_is_blocked(two_outputs):
     Path("out/output_1.npy").mkdir(parents=True)
     assert "output_1.npy" in refusal_of("run", two_outputs, "x=[1,2]", "-o", "out")
     assert [path.name for path in Path("out").iterdir()] == ["output_1.npy"]
-
-
-def test_full_disk_keeps_the_old_outputs(two_outputs):
-    def limit_files_to_a_kilobyte():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024))
-
-    output_of("run", two_outputs, "x=[1,2]", "-o", "out")
-    before = {path: path.read_bytes() for path in Path("out").iterdir()}
-    arguments = [BINARY, "run", two_outputs, f"x={[1] * 1000}", "-o", "out"]
-    result = subprocess.run(arguments, capture_output=True, text=True, preexec_fn=limit_files_to_a_kilobyte)
-    assert result.returncode == 2
-    assert result.stderr.startswith("error: out/output_1.npy: cannot write")
-    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before

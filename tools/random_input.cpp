@@ -11,6 +11,7 @@
 #include "core/error.h"
 #include "core/run_context.h"
 #include "core/type_set.h"
+#include "tools/numbers.h"
 #include "tools/suggestion.h"
 
 namespace sardonyx::tools {
@@ -89,9 +90,8 @@ Tensor RandomInputs::make_tensor_of(ElementType type, const Shape& shape) {
   Tensor reals = kComplex.contains(type) ? conformance::complex_parts(tensor) : tensor;
   const bool is_float = compute_type_of(reals.type()) == ElementType::Float64;
   // In blocks, so that a large input does not raise the peak memory that `bench` reports.
-  constexpr int64_t kBlock = 4096;
-  for (int64_t offset = 0; offset < reals.size(); offset += kBlock) {
-    std::vector<double> values(std::min(kBlock, reals.size() - offset));
+  for (int64_t offset = 0; offset < reals.size(); offset += kNumbersInBlock) {
+    std::vector<double> values(std::min(kNumbersInBlock, reals.size() - offset));
     for (double& value : values) value = is_float ? next_uniform() : std::round(next_uniform());
     narrow<double>(values, reals, offset);
   }

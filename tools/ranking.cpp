@@ -91,18 +91,18 @@ std::string Ranking::table(const std::vector<ClassScore>& best, std::string_view
 
 std::string Ranking::text(const NamedValue& scores) const {
   std::string text = fmt::format("{}: {}", printable(scores.name), headline(scores.value));
-  const auto rows = best_classes(scores.value.tensor(), count_);
-  if (rows.size() == 1) return text + table(rows.front(), "  ");
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    text += fmt::format("\n  row {}{}", i, table(rows[i], "    "));
+  const Tensor& tensor = scores.value.tensor();
+  if (count_rows(tensor) == 1) return text + table(best_classes(tensor, 0, count_), "  ");
+  for (std::int64_t row = 0; row < count_rows(tensor); ++row)
+    text += fmt::format("\n  row {}{}", row, table(best_classes(tensor, row, count_), "    "));
   return text;
 }
 
 Json Ranking::json(const Tensor& scores) const {
   std::vector<Json> rows;
-  for (const std::vector<ClassScore>& best : best_classes(scores, count_)) {
+  for (std::int64_t row = 0; row < count_rows(scores); ++row) {
     std::vector<Json> entries;
-    for (const auto& [index, score] : best) {
+    for (const auto& [index, score] : best_classes(scores, row, count_)) {
       Json::Members members{{"index", index}, {"score", score}};
       if (!labels_.empty()) members.emplace_back("label", labels_[index]);
       entries.push_back(Json::object(members));

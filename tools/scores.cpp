@@ -4,8 +4,8 @@
 #include <cmath>
 #include <tuple>
 
-#include "core/convert.h"
 #include "core/type_set.h"
+#include "tools/numbers.h"
 
 namespace sardonyx::tools {
 
@@ -16,21 +16,28 @@ int64_t count_classes(const Tensor& tensor) {
   return shape.back();
 }
 
-std::vector<std::vector<ClassScore>> best_classes(const Tensor& scores, int64_t count) {
+int64_t count_rows(const Tensor& scores) { return scores.shape().size() == 1 ? 1 : scores.shape().front(); }
+
+std::vector<ClassScore> best_classes(const Tensor& scores, int64_t row, int64_t count) {
   const auto place = [](const ClassScore& entry) {
     return std::tuple(std::isnan(entry.score), std::isnan(entry.score) ? 0 : -entry.score, entry.index);
   };
-  const std::vector<double> values = widen<double>(scores);
   const int64_t classes = count_classes(scores);
-  std::vector<std::vector<ClassScore>> rows;
-  for (int64_t start = 0; classes > 0 && start < scores.size(); start += classes) {
-    std::vector<ClassScore> row(classes);
-    for (int64_t i = 0; i < classes; ++i) row[i] = {i, values[start + i]};
-    const auto end = row.begin() + std::min(count, classes);
-    std::ranges::partial_sort(row, end, {}, place);
-    rows.emplace_back(row.begin(), end);
-  }
-  return rows;
+  const int64_t start = row * classes;
+  // A heap, with the worst of the best on top.
+  std::vector<ClassScore> best;
+  for_each_number<double>(scores, start, start + classes, [&](int64_t offset, double score) {
+    const ClassScore entry{offset - start, score};
+    if (std::ssize(best) == count) {
+      if (place(best.front()) < place(entry)) return;
+      std::ranges::pop_heap(best, {}, place);
+      best.pop_back();
+    }
+    best.push_back(entry);
+    std::ranges::push_heap(best, {}, place);
+  });
+  std::ranges::sort_heap(best, {}, place);
+  return best;
 }
 
 }  // namespace sardonyx::tools

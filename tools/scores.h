@@ -16,7 +16,10 @@ struct ClassScore {
 /// 0 for a tensor of any other type or shape.
 std::int64_t count_classes(const Tensor& tensor);
 
-/// For each row, its `count` highest scores in falling order. Ties keep their order, and NaN comes last.
-std::vector<std::vector<ClassScore>> best_classes(const Tensor& scores, std::int64_t count);
+/// For a tensor that has classes.
+std::int64_t count_rows(const Tensor& scores);
+
+/// The row's `count` highest scores in falling order. Ties keep their order, and NaN comes last.
+std::vector<ClassScore> best_classes(const Tensor& scores, std::int64_t row, std::int64_t count);
 
 }  // namespace sardonyx::tools

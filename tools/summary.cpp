@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "conformance/compare.h"
 #include "core/convert.h"
 #include "core/error.h"
 #include "core/function_ref.h"
 #include "core/type_set.h"
+#include "tools/numbers.h"
 #include "tools/scores.h"
 #include "tools/text.h"
 
@@ -60,21 +60,33 @@ std::vector<std::string> first_words(int64_t count, int64_t limit, FunctionRef<s
 }
 
 template <ComputeType T>
-std::string describe_range(std::vector<T> values) {
-  const std::size_t nans = std::erase_if(values, [](T value) { return std::isnan(value); });
-  if (values.empty()) return "all NaN";
-  const auto [low, high] = std::ranges::minmax(values);
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+std::string describe_range(const Tensor& tensor) {
+  int64_t count = 0;
+  T low{};
+  T high{};
+  double sum = 0;
+  for_each_number<T>(tensor, 0, tensor.size(), [&](int64_t, T value) {
+    if (std::isnan(value)) return;
+    if (count == 0 || value < low) low = value;
+    if (count == 0 || value >= high) high = value;
+    sum += static_cast<double>(value);
+    ++count;
+  });
+  if (count == 0) return "all NaN";
+  const int64_t nans = tensor.size() - count;
+  const double mean = sum / static_cast<double>(count);
   return fmt::format("{} to {}, mean {}{}", format_number(low), format_number(high), format_number(mean),
                      nans > 0 ? fmt::format(", and {} NaN", nans) : "");
 }
 
 std::vector<std::string> describe_largest(const Tensor& scores) {
-  const auto rows = best_classes(scores, 1);
-  if (rows.size() == 1)
-    return {fmt::format("index {} ({})", rows[0][0].index, format_number(rows[0][0].score))};
-  std::vector<std::string> words =
-      first_words(std::ssize(rows), kShownRows, [&](int64_t i) { return std::to_string(rows[i][0].index); });
+  const auto best_in = [&](int64_t row) { return best_classes(scores, row, 1).front(); };
+  if (count_rows(scores) == 1) {
+    const auto [index, score] = best_in(0);
+    return {fmt::format("index {} ({})", index, format_number(score))};
+  }
+  std::vector<std::string> words = first_words(
+      count_rows(scores), kShownRows, [&](int64_t row) { return std::to_string(best_in(row).index); });
   words.insert(words.begin(), "index in each row:");
   return words;
 }
@@ -87,9 +99,8 @@ std::string tensor_details(const Tensor& tensor, const std::string& indent) {
   if (tensor.size() == 0) return {};
   std::string text;
   if (tensor.size() > 1 && !(kString | kComplex | kBool).contains(tensor.type())) {
-    text += detail(
-        indent, "range",
-        {with_compute_type(tensor.type(), [&]<class T>() { return describe_range(widen<T>(tensor)); })});
+    text += detail(indent, "range",
+                   {with_compute_type(tensor.type(), [&]<class T>() { return describe_range<T>(tensor); })});
   }
   text += detail(indent, "values", first_words(tensor.size(), kShownElements, [&](int64_t i) {
                    return format_element(tensor, i);
