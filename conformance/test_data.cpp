@@ -1,6 +1,8 @@
 #include "conformance/test_data.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "core/error.h"
 #include "loader/value_proto.h"
@@ -30,16 +32,14 @@ bool is_case(const fs::path& folder) {
   return exists(folder / "model.onnx") || !sorted_entries(folder, is_data_set).empty();
 }
 
-// `above` holds the folders being searched, since a link may lead back to one of them.
-void collect_cases(const fs::path& folder, std::vector<fs::path> above, std::vector<Case>& cases) {
+// Links may lead to a folder by many ways, or back to one that is being searched.
+void collect_cases(const fs::path& folder, std::set<fs::path>& searched, std::vector<Case>& cases) {
   const fs::path real = canonical(folder);
-  if (std::ranges::find(above, real) != above.end()) return;
   if (is_case(folder)) {
-    cases.push_back({(above.empty() ? real : folder).filename().string(), folder});
-    return;
+    cases.push_back({(searched.empty() ? real : folder).filename().string(), folder});
+  } else if (searched.insert(real).second) {
+    for (const fs::path& child : sorted_entries(folder, is_folder)) collect_cases(child, searched, cases);
   }
-  above.push_back(real);
-  for (const fs::path& child : sorted_entries(folder, is_folder)) collect_cases(child, above, cases);
 }
 
 std::vector<fs::path> numbered_files(const fs::path& folder, std::string_view stem) {
@@ -57,24 +57,37 @@ struct Slot {
   std::optional<Value> value;
 };
 
+// The slots of one type that have no value yet, by name.
+struct OpenSlots {
+  ValueType type;
+  std::multimap<std::string, Slot*> by_name;
+};
+
+std::vector<OpenSlots> group_by_type(std::vector<Slot>& slots) {
+  std::vector<OpenSlots> groups;
+  for (Slot& slot : slots) {
+    auto group = std::ranges::find(groups, slot.declared.type, &OpenSlots::type);
+    if (group == groups.end()) group = groups.insert(group, OpenSlots{slot.declared.type});
+    group->by_name.emplace(slot.declared.name, &slot);
+  }
+  return groups;
+}
+
 // Where a message keeps its name depends on its kind, so the file is read as each kind that it may be.
-bool fill_by_name(const fs::path& file, std::vector<Slot>& slots) {
-  std::vector<ValueType> tried;
-  for (const Slot& guess : slots) {
-    const ValueType& type = guess.declared.type;
-    if (guess.value || std::ranges::find(tried, type) != tried.end()) continue;
-    tried.push_back(type);
+bool fill_by_name(const fs::path& file, std::vector<OpenSlots>& groups) {
+  for (auto& [type, by_name] : groups) {
+    if (by_name.empty()) continue;
     NamedValue read;
     try {
       read = read_value_proto(file, type);
     } catch (const Error&) {
       continue;
     }
-    for (Slot& slot : slots) {
-      if (slot.value || slot.declared.name != read.name || slot.declared.type != type) continue;
-      slot.value = std::move(read.value);
-      return true;
-    }
+    const auto slot = by_name.lower_bound(read.name);
+    if (slot == by_name.end() || slot->first != read.name) continue;
+    slot->second->value = std::move(read.value);
+    by_name.erase(slot);
+    return true;
   }
   return false;
 }
@@ -85,14 +98,16 @@ std::vector<NamedValue> read_values(const fs::path& folder, std::string_view ste
   slots.reserve(declared.size());
   for (const ValueInfo& info : declared) slots.push_back({info});
 
+  std::vector<OpenSlots> groups = group_by_type(slots);
   std::vector<fs::path> nameless;
   for (const fs::path& file : numbered_files(folder, stem)) {
-    if (!fill_by_name(file, slots)) nameless.push_back(file);
+    if (!fill_by_name(file, groups)) nameless.push_back(file);
   }
+  auto open = slots.begin();
   for (const fs::path& file : nameless) {
-    const auto slot = std::ranges::find_if(slots, [](const Slot& candidate) { return !candidate.value; });
-    if (slot == slots.end()) invalid_input("{}: the model has no {} left for this file", file.string(), stem);
-    slot->value = read_value_proto(file, slot->declared.type).value;
+    open = std::find_if(open, slots.end(), [](const Slot& candidate) { return !candidate.value; });
+    if (open == slots.end()) invalid_input("{}: the model has no {} left for this file", file.string(), stem);
+    open->value = read_value_proto(file, open->declared.type).value;
   }
 
   std::vector<NamedValue> values;
@@ -107,7 +122,8 @@ std::vector<NamedValue> read_values(const fs::path& folder, std::string_view ste
 std::vector<Case> find_cases(const fs::path& root) {
   if (!is_directory(root)) fail(ErrorKind::Io, "{}: no such folder", root.string());
   std::vector<Case> cases;
-  collect_cases(root, {}, cases);
+  std::set<fs::path> searched;
+  collect_cases(root, searched, cases);
   return cases;
 }
 

@@ -15,8 +15,8 @@ std::vector<NamedDeviation> compare_with_expected(const Outputs& outputs,
                                                   const std::vector<ExpectedOutput>& expected,
                                                   std::optional<double> tolerance) {
   std::vector<NamedDeviation> results;
-  for (const auto& [declared, read] : expected) {
-    const Value& actual = outputs[declared.name];
+  for (const auto& [index, declared, read] : expected) {
+    const Value& actual = outputs[index];
     // Text has no type or shape of its own, and a model need not declare them.
     const Value wanted = read(info_of(declared.name, actual, declared.type));
     results.push_back({declared.name, measure_deviation(actual, wanted, tolerance)});

@@ -85,6 +85,14 @@ def test_no_false_difference(nodes):
 
 
 @needs_onednn
+def test_many_random_outputs_share_their_further_runs():
+    names = [f"r{i}" for i in range(2000)]
+    nodes = " ".join(f"{name} = RandomUniformLike(x)" for name in names)
+    report = json_of("compare", saved(f"(float[4] x) => (y, {', '.join(names)}) {{ y = Neg(x) {nodes} }}"))
+    assert (report["agrees"], [output["name"] for output in report["outputs"]]) == (True, ["y"])
+
+
+@needs_onednn
 def test_nodes_may_share_a_name():
     proto = model("(float[4] x) => (float[4] y) { a = Softmax(x)  b = Softmax(a)  y = Softmax(b) }")
     for node in proto.graph.node:

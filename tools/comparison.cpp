@@ -1,6 +1,8 @@
 #include "tools/comparison.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "tools/console.h"
 
@@ -56,13 +58,18 @@ class Comparer {
   }
 
   // Dropout outside training and seeded operators are random in name only, so further runs decide.
-  bool is_random(const Model& model, const std::vector<NamedValue>& inputs, const NamedValue& first) const {
-    if (!has_random_operator(graph_of(model))) return false;
-    for (int attempt = 0; attempt < kRunsToShowRandomness; ++attempt) {
-      const Value again = backend_(model, inputs, {})[first.name];
-      if (measure_deviation(again, first.value, tolerance_).is_excessive()) return true;
+  // `suspects` has what some outputs were in the first run, by their indices.
+  std::set<std::size_t> find_random(const Model& model, const std::vector<NamedValue>& inputs,
+                                    const std::map<std::size_t, Value>& suspects) const {
+    std::set<std::size_t> random;
+    if (!has_random_operator(graph_of(model))) return random;
+    for (int attempt = 0; attempt < kRunsToShowRandomness && random.size() < suspects.size(); ++attempt) {
+      const Outputs again = backend_(model, inputs, {});
+      for (const auto& [index, first] : suspects) {
+        if (measure_deviation(again[index], first, tolerance_).is_excessive()) random.insert(index);
+      }
     }
-    return false;
+    return random;
   }
 
   void compare_step(std::size_t index) {
@@ -79,10 +86,11 @@ class Comparer {
     for (const ValueId result : traced.results)
       expected.push_back({graph_.name_of(result), walk_.value(result)});
 
-    for (const auto& [name, value] : expected) {
-      const Deviation deviation = measure_deviation(actual[name], value, tolerance_);
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      const auto& [name, value] = expected[i];
+      const Deviation deviation = measure_deviation(actual[i], value, tolerance_);
       if (deviation.is_excessive()) {
-        if (is_random(cut.model, cut.inputs, {name, actual[name]})) return;
+        if (!find_random(cut.model, cut.inputs, {{i, actual[i]}}).empty()) return;
         comparison_.fault = {index + 1, traced.step, {name, deviation}, cut, expected};
         return;
       }
@@ -93,13 +101,19 @@ class Comparer {
   }
 
   void compare_outputs() {
+    std::vector<NamedDeviation> results;
+    std::map<std::size_t, Value> suspects;
     for (std::size_t i = 0; i < trace_.outputs.size(); ++i) {
-      const NamedValue& output = trace_.outputs[i];
-      const Deviation deviation = measure_deviation(output.value, walk_.value(graph_.outputs[i]), tolerance_);
-      if (deviation.is_excessive() && is_random(trace_.model, inputs_, output)) {
-        comparison_.random_outputs.push_back(output.name);
+      const auto& [name, value] = trace_.outputs[i];
+      results.push_back({name, measure_deviation(value, walk_.value(graph_.outputs[i]), tolerance_)});
+      if (results.back().deviation.is_excessive()) suspects.emplace(i, value);
+    }
+    const std::set<std::size_t> random = find_random(trace_.model, inputs_, suspects);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (random.contains(i)) {
+        comparison_.random_outputs.push_back(results[i].name);
       } else {
-        comparison_.outputs.push_back({output.name, deviation});
+        comparison_.outputs.push_back(results[i]);
       }
     }
   }

@@ -52,6 +52,20 @@ def test_filter(tree):
     assert "regular expression" in refusal_of("conformance", tree, "--filter", "(")
 
 
+def test_folder_with_many_ways_to_it_is_searched_once(tmp_path):
+    write_case(tmp_path / "30/good", SUBTRACT, INPUTS, RIGHT)
+    for level in range(30):
+        (tmp_path / str(level)).mkdir()
+        for name in "ab":
+            (tmp_path / str(level) / name).symlink_to(f"../{level + 1}")
+    assert conformance(tmp_path / "0")["passed"] == 1
+
+
+def test_deeply_nested_rules_are_refused(tree):
+    (tree / "rules.json").write_text("[" * 1_000_000)
+    assert "nested" in refusal_of("conformance", tree, "--exceptions", tree / "rules.json")
+
+
 def test_no_cases_is_an_error(tmp_path):
     assert "no cases found" in refusal_of("conformance", tmp_path)
     assert "no such folder" in refusal_of("conformance", tmp_path / "absent")

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 
@@ -80,8 +79,10 @@ class Drawing {
  public:
   Drawing(const Trace& trace, const std::vector<NamedValue>& inputs)
       : trace_(trace), graph_(graph_of(trace.model)), infos_(shapes_of(trace, inputs)) {
+    std::set<std::string_view> names;
+    for (const NamedValue& input : inputs) names.insert(input.name);
     for (const ValueId input : graph_.inputs) {
-      const bool is_fed = std::ranges::find(inputs, graph_.name_of(input), &NamedValue::name) != inputs.end();
+      const bool is_fed = names.contains(graph_.name_of(input));
       if (is_fed && !is_ignored(graph_.values[input].declared)) fed_.insert(input);
     }
   }

@@ -6,7 +6,9 @@
 #include "core/error.h"
 #include "tools/console.h"
 #include "tools/input_file.h"
+#include "tools/name_index.h"
 #include "tools/suggestion.h"
+#include "tools/text.h"
 
 namespace sardonyx::tools {
 namespace {
@@ -15,23 +17,23 @@ namespace fs = std::filesystem;
 
 class ExpectedBinder {
  public:
-  ExpectedBinder(const Model& model, const Options& options) : options_(options) {
-    for (const ValueInfo& output : model.outputs()) {
-      outputs_.push_back({output});
-      names_.push_back(output.name);
-    }
+  ExpectedBinder(const Model& model, const Options& options) : options_(options), index_(model.outputs()) {
+    for (const ValueInfo& output : model.outputs()) outputs_.push_back({outputs_.size(), output});
   }
 
   std::vector<ExpectedOutput> bind_all() {
     for (const std::string& argument : options_.expected) {
       if (std::error_code no_such_path; fs::is_directory(argument, no_such_path)) {
         bind_folder(argument);
-      } else if (!bind_named_file(argument)) {
+      } else if (const std::optional<NamedArgument> named = index_.split(argument)) {
+        bind_file(named->index, named->source);
+      } else {
         bind_members(argument);
       }
     }
+    auto open = outputs_.begin();
     for (const auto& [path, data] : nameless_) {
-      const auto open = std::ranges::find_if(outputs_, is_open);
+      open = std::find_if(open, outputs_.end(), is_open);
       if (open == outputs_.end()) invalid_input("--expect: no output is left for {}", path);
       open->read = data.read;
     }
@@ -47,7 +49,8 @@ class ExpectedBinder {
   static bool is_open(const ExpectedOutput& output) { return !output.read; }
 
   void bind(std::size_t index, decltype(ExpectedOutput::read) read) {
-    if (!is_open(outputs_[index])) invalid_input("--expect: output {:?} is given twice", names_[index]);
+    if (!is_open(outputs_[index]))
+      invalid_input("--expect: output {:?} is given twice", index_.names()[index]);
     outputs_[index].read = std::move(read);
   }
 
@@ -69,18 +72,6 @@ class ExpectedBinder {
     if (!found) invalid_input("{}: the folder has no output_0.npy or output_0.pb", folder.string());
   }
 
-  // Both a name and a path may hold "=", so the longest name that fits decides.
-  bool bind_named_file(const std::string& argument) {
-    for (auto equals = argument.rfind('='); equals != std::string::npos && equals > 0;
-         equals = argument.rfind('=', equals - 1)) {
-      const auto name = std::ranges::find(names_, argument.substr(0, equals));
-      if (name == names_.end()) continue;
-      bind_file(name - names_.begin(), argument.substr(equals + 1));
-      return true;
-    }
-    return false;
-  }
-
   void bind_members(const std::string& path) {
     std::error_code no_such_path;
     if (const std::size_t equals = path.find('=');
@@ -98,23 +89,24 @@ class ExpectedBinder {
 
   // `run --format npz` numbers its members, and so does `numpy.savez` where it is given no names.
   std::size_t index_of_member(const std::string& path, const std::string& member) const {
-    if (const auto name = std::ranges::find(names_, member); name != names_.end())
-      return name - names_.begin();
-    for (std::size_t i = 0; i < names_.size(); ++i) {
-      if (member == fmt::format("output_{}", i) || member == fmt::format("arr_{}", i)) return i;
+    if (const std::optional<std::size_t> named = index_.find(member)) return *named;
+    const std::optional<std::int64_t> number = parse_size(member.substr(member.find('_') + 1));
+    if (number && *number < std::ssize(outputs_) &&
+        (member == fmt::format("output_{}", *number) || member == fmt::format("arr_{}", *number))) {
+      return *number;
     }
     refuse_name(path, member);
   }
 
   [[noreturn]] void refuse_name(const std::string& source, const std::string& name) const {
-    const std::string suggestion = did_you_mean(name, names_);
+    const std::string suggestion = did_you_mean(name, index_.names());
     invalid_input("{}: no output is named {:?}{}", source, name,
                   suggestion.empty() ? "; --output NAME makes any value one" : suggestion);
   }
 
   const Options& options_;
+  NameIndex index_;
   std::vector<ExpectedOutput> outputs_;
-  std::vector<std::string> names_;
   std::vector<std::pair<std::string, InputData>> nameless_;
 };
 

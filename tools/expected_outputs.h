@@ -10,6 +10,8 @@
 namespace sardonyx::tools {
 
 struct ExpectedOutput {
+  /// Among the model's outputs.
+  std::size_t index;
   ValueInfo declared;
   /// Takes the type and shape of our own result.
   std::function<Value(const ValueInfo&)> read;

@@ -23,7 +23,7 @@ std::string why_alone(const Trace& trace, const TracedStep& traced) {
   if (traced.readers.empty()) return "nothing follows it to be fused";
   if (traced.readers.size() > 1)
     return fmt::format("not fused: {} steps read its result", traced.readers.size());
-  const std::size_t next = traced.readers.front();
+  const std::size_t next = *traced.readers.begin();
   const Step& reader = trace.steps[next].step;
   if (reader.nodes.size() > 1) return fmt::format("not fused: step {} has taken what follows", next + 1);
   return fmt::format("{} is not fused: this kernel cannot compute it", reader.operators.front());

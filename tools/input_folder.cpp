@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "tools/inputs.h"
+#include "tools/name_index.h"
 
 namespace sardonyx::tools {
 namespace {
@@ -29,16 +30,18 @@ std::vector<fs::path> list_files(const fs::path& folder) {
 }  // namespace
 
 std::vector<FolderRun> runs_in_folder(const Model& model, const std::vector<std::string>& arguments) {
+  const NameIndex index(all_inputs(model));
   std::vector<FolderRun> runs;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const auto [name, source] = split_argument(model, arguments[i]);
+    const std::optional<NamedArgument> named = index.split(arguments[i]);
+    const std::string& source = named ? named->source : arguments[i];
     if (std::error_code no_such_path; !fs::is_directory(source, no_such_path)) continue;
     if (!runs.empty())
       invalid_input(
           "only one input can be a folder; to vary several, save each run's inputs as one .npz file");
     for (const fs::path& file : list_files(source)) {
       runs.push_back({file, arguments});
-      runs.back().arguments[i] = (name ? *name + '=' : "") + file.string();
+      runs.back().arguments[i] = (named ? index.names()[named->index] + '=' : "") + file.string();
     }
   }
   return runs;

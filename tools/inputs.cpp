@@ -5,12 +5,16 @@
 #include "core/error.h"
 #include "tools/console.h"
 #include "tools/input_file.h"
+#include "tools/name_index.h"
 #include "tools/random_input.h"
 #include "tools/suggestion.h"
 #include "tools/summary.h"
 
 namespace sardonyx::tools {
 namespace {
+
+// A suggestion takes a look at every input.
+constexpr std::size_t kMostSuggestions = 10;
 
 struct Binding {
   ValueInfo input;
@@ -32,45 +36,41 @@ std::string list_inputs(const std::vector<Binding>& bindings) {
 }
 
 std::vector<Binding> empty_bindings(const Model& model) {
+  const std::size_t required = model.inputs().size();
   std::vector<Binding> bindings;
-  for (const ValueInfo& input : model.inputs()) bindings.push_back({input, false});
-  for (const ValueInfo& input : model.optional_inputs()) bindings.push_back({input, true});
+  for (const ValueInfo& input : all_inputs(model)) bindings.push_back({input, bindings.size() >= required});
   return bindings;
 }
 
-std::string no_such_input(const std::string& name, const std::vector<Binding>& bindings) {
-  std::vector<std::string> names(bindings.size());
-  std::ranges::transform(bindings, names.begin(), [](const Binding& binding) { return binding.input.name; });
-  return fmt::format("no input is named {:?}{}", name, did_you_mean(name, names));
+std::string no_such_input(const std::string& name, const NameIndex& index, bool suggest = true) {
+  return fmt::format("no input is named {:?}{}", name, suggest ? did_you_mean(name, index.names()) : "");
 }
 
-bool bind_by_name(const InputData& data, std::vector<Binding>& bindings) {
-  const auto named =
-      std::ranges::find_if(bindings, [&](const Binding& binding) { return binding.input.name == data.name; });
-  if (named == bindings.end()) return false;
-  if (named->data.read) invalid_input("input \"{}\" is given twice", named->input.name);
-  named->data = data;
-  return true;
+void bind_once(Binding& binding, InputData data) {
+  if (binding.data.read) invalid_input("input \"{}\" is given twice", binding.input.name);
+  binding.data = std::move(data);
 }
 
 // Returns what is to be bound by position. That includes the members that `numpy.savez` had no names for.
-std::vector<InputData> bind_members(const std::string& path, const Options& options,
+std::vector<InputData> bind_members(const std::string& path, const Options& options, const NameIndex& index,
                                     std::vector<Binding>& bindings) {
   if (is_literal(path)) return {open_literal(path)};
   std::error_code no_such_path;
   if (const std::size_t equals = path.find('=');
       equals != std::string::npos && !std::filesystem::exists(path, no_such_path)) {
-    invalid_input("{}; {}", no_such_input(path.substr(0, equals), bindings), list_inputs(bindings));
+    invalid_input("{}; {}", no_such_input(path.substr(0, equals), index), list_inputs(bindings));
   }
   const std::vector<InputData> entries = open_input_file(path, options);
   std::vector<InputData> nameless;
   std::vector<std::string> strays;
   for (const InputData& data : entries) {
-    if (bind_by_name(data, bindings)) continue;
-    if (!data.name || data.name == fmt::format("arr_{}", nameless.size())) {
+    if (const auto named = data.name ? index.find(*data.name) : std::nullopt) {
+      bind_once(bindings[*named], data);
+    } else if (!data.name || data.name == fmt::format("arr_{}", nameless.size())) {
       nameless.push_back(data);
     } else {
-      strays.push_back(fmt::format("{}: {}", path, no_such_input(*data.name, bindings)));
+      strays.push_back(
+          fmt::format("{}: {}", path, no_such_input(*data.name, index, strays.size() < kMostSuggestions)));
     }
   }
   if (strays.size() == entries.size()) invalid_input("{}; {}", strays.front(), list_inputs(bindings));
@@ -86,21 +86,21 @@ bool is_any_set(const ImageOptions& image) {
 
 std::vector<Binding> bind_arguments(const Model& model, const Options& options) {
   std::vector<Binding> bindings = empty_bindings(model);
+  const NameIndex index(all_inputs(model));
   std::vector<std::pair<std::string, InputData>> nameless;
   for (const std::string& argument : options.inputs) {
-    const InputArgument split = split_argument(model, argument);
-    if (!split.name) {
-      for (const InputData& data : bind_members(argument, options, bindings))
-        nameless.emplace_back(argument, data);
+    if (const std::optional<NamedArgument> named = index.split(argument)) {
+      Binding& binding = bindings[named->index];
+      bind_once(binding, is_literal(named->source) ? open_literal(named->source)
+                                                   : open_member(named->source, binding.input.name, options));
       continue;
     }
-    InputData data = is_literal(split.source) ? open_literal(split.source)
-                                              : open_member(split.source, *split.name, options);
-    data.name = split.name;
-    bind_by_name(data, bindings);
+    for (const InputData& data : bind_members(argument, options, index, bindings))
+      nameless.emplace_back(argument, data);
   }
+  auto open = bindings.begin();
   for (const auto& [path, data] : nameless) {
-    const auto open = std::ranges::find_if(bindings, &Binding::is_open);
+    open = std::ranges::find_if(open, bindings.end(), &Binding::is_open);
     if (open == bindings.end()) {
       invalid_input("no input is left for {} (to run many files, name their folder); {}", path,
                     list_inputs(bindings));
@@ -121,14 +121,10 @@ Model open_model(const Options& options) {
   return model;
 }
 
-InputArgument split_argument(const Model& model, const std::string& argument) {
-  InputArgument split{.source = argument};
-  for (const Binding& binding : empty_bindings(model)) {
-    const std::string& name = binding.input.name;
-    if (argument.starts_with(name + '=') && argument.size() - name.size() <= split.source.size())
-      split = {name, argument.substr(name.size() + 1)};
-  }
-  return split;
+std::vector<ValueInfo> all_inputs(const Model& model) {
+  std::vector<ValueInfo> inputs = model.inputs();
+  std::ranges::move(model.optional_inputs(), std::back_inserter(inputs));
+  return inputs;
 }
 
 std::vector<NamedValue> gather_inputs(const Model& model, const Options& options, MissingInputs missing) {

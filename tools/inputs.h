@@ -1,7 +1,6 @@
 // From a command's arguments to a model and its inputs.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,14 +12,8 @@ namespace sardonyx::tools {
 /// Loads the model and prints its warnings.
 Model open_model(const Options& options);
 
-struct InputArgument {
-  /// Set for "NAME=SOURCE", if the model has that input.
-  std::optional<std::string> name;
-  std::string source;
-};
-
-/// Both a name and a path may hold "=", so the model's names decide where an argument splits.
-InputArgument split_argument(const Model& model, const std::string& argument);
+/// Those that need a value, and then those that have an initializer.
+std::vector<ValueInfo> all_inputs(const Model& model);
 
 enum class MissingInputs { Refuse, Randomize };
 

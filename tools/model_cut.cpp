@@ -1,7 +1,7 @@
 #include "tools/model_cut.h"
 
-#include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/error.h"
 #include "loader/unique_names.h"
@@ -30,16 +30,19 @@ ConstantPtr without_lasting_copy(const ConstantPtr& constant) {
 }
 
 // A node's name is let through, since `with_outputs` answers it with the name of the node's result.
-void require_known_name(const Graph& graph, const std::string& name) {
+void require_known_names(const Graph& graph, const std::vector<std::string>& names) {
   std::vector<std::string> values;
   for (const GraphValue& value : graph.values) {
     if (!value.declared.name.empty()) values.push_back(value.declared.name);
   }
-  if (std::ranges::count(values, name) != 0 || std::ranges::count(graph.nodes, name, &Node::name) != 0)
-    return;
-  const std::string suggestion = did_you_mean(name, values);
-  invalid_input("--output: no value is named {:?}{}", name,
-                suggestion.empty() ? "; `sardonyx inspect` lists them" : suggestion);
+  std::unordered_set<std::string_view> known(values.begin(), values.end());
+  for (const Node& node : graph.nodes) known.insert(node.name);
+  for (const std::string& name : names) {
+    if (known.contains(name)) continue;
+    const std::string suggestion = did_you_mean(name, values);
+    invalid_input("--output: no value is named {:?}{}", name,
+                  suggestion.empty() ? "; `sardonyx inspect` lists them" : suggestion);
+  }
 }
 
 }  // namespace
@@ -47,8 +50,9 @@ void require_known_name(const Graph& graph, const std::string& name) {
 const Graph& graph_of(const Model& model) { return ModelAccess::unwrap(model).graph; }
 
 Model with_fetched(const Model& model, const std::vector<std::string>& names) {
-  for (const std::string& name : names) require_known_name(graph_of(model), name);
-  return names.empty() ? model : model.with_outputs(names);
+  if (names.empty()) return model;
+  require_known_names(graph_of(model), names);
+  return model.with_outputs(names);
 }
 
 bool is_ignored(const ValueInfo& input) { return input.type == kIgnored; }

@@ -48,18 +48,15 @@ void NodeWalk::keep_until(const Node& node, std::size_t position) {
 }
 
 void NodeWalk::run(std::size_t position) {
-  const auto is_spent = [&](ValueId value) { return last_use_[value] < position; };
-  for (const ValueId value : held_) {
-    if (is_spent(value)) known_[value] = {};
-  }
-  std::erase_if(held_, is_spent);
+  for (; !held_.empty() && held_.begin()->first < position; held_.erase(held_.begin()))
+    known_[held_.begin()->second] = {};
 
   std::vector<ValueId> outputs = graph_.nodes[position].outputs;
   std::erase(outputs, kAbsent);
   const ModelCut cut = cut_out(model_, std::span(&position, 1), outputs, known_);
   const Outputs results = runner_(cut.model, cut.inputs, {});
   for (std::size_t i = 0; i < outputs.size(); ++i) known_[outputs[i]].value = results[i];
-  held_.insert(held_.end(), outputs.begin(), outputs.end());
+  for (const ValueId output : outputs) held_.emplace(last_use_[output], output);
 }
 
 void NodeWalk::freeze_results(const Node& node) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "tools/model_cut.h"
@@ -45,7 +46,8 @@ class NodeWalk {
   std::vector<std::size_t> positions_;
   std::vector<KnownValue> known_;
   std::vector<std::size_t> last_use_;
-  std::vector<ValueId> held_;
+  /// The results that are still held, by their last use.
+  std::multimap<std::size_t, ValueId> held_;
 };
 
 }  // namespace sardonyx::tools

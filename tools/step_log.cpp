@@ -13,7 +13,7 @@ SessionOptions StepLog::session_options(std::size_t max_memory) {
 }
 
 void StepLog::begin_run() {
-  key_.clear();
+  previous_.reset();
   outermost_.clear();
 }
 
@@ -22,9 +22,10 @@ void StepLog::reset_counts() {
 }
 
 void StepLog::add(const Step& step, double milliseconds) {
-  if (!step.nodes.empty()) key_.clear();
-  key_ += fmt::format("{} {} {};", step.kernel, step.nodes, step.operators);
-  const auto [position, is_new] = positions_.emplace(key_, records_.size());
+  std::string key = fmt::format("{} {} {}", step.kernel, step.nodes, step.operators);
+  if (step.nodes.empty() && previous_) key += std::to_string(*previous_);
+  const auto [position, is_new] = positions_.emplace(std::move(key), records_.size());
+  previous_ = position->second;
   if (is_new) records_.push_back({step});
   StepRecord& record = records_[position->second];
   ++record.calls;

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -42,8 +43,8 @@ class StepLog {
 
   std::vector<StepRecord> records_;
   std::map<std::string, std::size_t> positions_;
-  // A change of layout has no nodes, so it is told from others by the steps since the last one that had some.
-  std::string key_;
+  // A change of layout has no nodes, so it is told from others by the record of the step before it.
+  std::optional<std::size_t> previous_;
   // The calls of this run that no later one has turned out to enclose.
   std::vector<Call> outermost_;
 };

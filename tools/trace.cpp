@@ -1,15 +1,9 @@
 #include "tools/trace.h"
 
-#include <algorithm>
 #include <unordered_map>
 
 namespace sardonyx::tools {
 namespace {
-
-template <class T>
-void add_once(std::vector<T>& list, T item) {
-  if (std::ranges::find(list, item) == list.end()) list.push_back(item);
-}
 
 void locate_steps(const Graph& graph, Trace& trace) {
   std::unordered_map<std::string_view, std::size_t> position_of;
@@ -30,11 +24,13 @@ void locate_steps(const Graph& graph, Trace& trace) {
 }
 
 void connect_steps(const Graph& graph, Trace& trace) {
+  std::vector<bool> is_result(graph.values.size());
   const auto add_reader = [&](ValueId value, std::optional<std::size_t> reader) {
     if (value == kAbsent || !trace.step_of_value[value] || trace.step_of_value[value] == reader) return;
     TracedStep& source = trace.steps[*trace.step_of_value[value]];
-    add_once(source.results, value);
-    if (reader) add_once(source.readers, *reader);
+    if (!is_result[value]) source.results.push_back(value);
+    is_result[value] = true;
+    if (reader) source.readers.insert(*reader);
   };
   for (std::size_t position = 0; position < graph.nodes.size(); ++position) {
     if (!trace.step_of_node[position]) continue;

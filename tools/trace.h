@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "tools/node_walk.h"
@@ -14,8 +15,8 @@ struct TracedStep : StepRecord {
   std::vector<std::size_t> positions;
   /// The values that it computes for other steps, or as outputs of the model.
   std::vector<ValueId> results;
-  /// The indices of the steps that read those, once each.
-  std::vector<std::size_t> readers;
+  /// The indices of the steps that read those.
+  std::set<std::size_t> readers;
 };
 
 struct Trace {
