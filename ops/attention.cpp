@@ -138,8 +138,7 @@ LinearAttention parse_linear_attention(NodeParser& node) {
     invalid_model("beta goes with the delta rules, and no others");
   const auto query_heads = parse_heads(node, "q_num_heads"), key_heads = parse_heads(node, "kv_num_heads");
   if (!query_heads || !key_heads) invalid_model("q_num_heads and kv_num_heads must be positive");
-  const auto scale = node.get<float>("scale", 0);
-  return {*query_heads, *key_heads, scale != 0 ? std::optional(scale) : std::nullopt};
+  return {*query_heads, *key_heads, parse_nonzero(node, "scale")};
 }
 
 /// The input is [batch, length, one of two widths].

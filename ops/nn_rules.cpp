@@ -8,6 +8,11 @@ int64_t parse_positive(const NodeParser& node, std::string_view name, std::optio
   return value;
 }
 
+std::optional<float> parse_nonzero(const NodeParser& node, std::string_view name) {
+  const auto value = node.get<float>(name, 0);
+  return value != 0 ? std::optional(value) : std::nullopt;
+}
+
 void unify_types(std::initializer_list<Port> ports, TypeSet allowed) {
   const Port first = *ports.begin();
   for (const Port port : std::span(ports).subspan(1)) port.unify_type(first);

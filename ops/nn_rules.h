@@ -14,6 +14,9 @@ inline constexpr TypeSet kBytes{ElementType::Int8, ElementType::UInt8};
 /// An integer attribute that must be at least 1. Without a `fallback` it must be given.
 int64_t parse_positive(const NodeParser& node, std::string_view name, std::optional<int64_t> fallback = {});
 
+/// A float attribute for which 0 means that it is not set.
+std::optional<float> parse_nonzero(const NodeParser& node, std::string_view name);
+
 /// Gives all that are present one type, out of `allowed`. The first must be present.
 void unify_types(std::initializer_list<Port> ports, TypeSet allowed);
 

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "backends/reference/families.h"
 #include "backends/reference/heads.h"
 #include "backends/reference/matrix_product.h"
+#include "backends/reference/rotation.h"
+#include "backends/reference/scores.h"
+#include "backends/reference/softmax.h"
 #include "core/broadcast.h"
 #include "core/convert.h"
 #include "core/error.h"
@@ -18,24 +20,9 @@ namespace {
 using ops::Attention;
 using Values = std::vector<double>;
 
-constexpr double kHidden = -std::numeric_limits<double>::infinity();
-
-double scale_for(std::optional<float> given, int64_t head_size) {
-  return given ? *given : 1 / std::sqrt(static_cast<double>(std::max<int64_t>(head_size, 1)));
-}
-
-/// A query from which every key is hidden attends to nothing: its row becomes zeros, not 0/0.
 void softmax_rows(std::span<double> scores, int64_t keys) {
   for (int64_t start = 0; start < std::ssize(scores); start += keys) {
-    const std::span<double> row = scores.subspan(start, keys);
-    if (std::ranges::count(row, kHidden) == keys) {
-      std::ranges::fill(row, 0);
-      continue;
-    }
-    const double largest = std::ranges::max(row);
-    double total = 0;
-    for (double& score : row) total += score = std::exp(score - largest);
-    for (double& score : row) score /= total;
+    scores_to_weights(scores.subspan(start, keys), softmax_in_place);
   }
 }
 
@@ -47,18 +34,14 @@ class ScoreBias {
       : heads_(query.heads), keys_(keys), columns_(keys) {
     const Tensor* past = call.optional_input(Attention::kPastKey);
     if (op.causal) diagonal_ = past != nullptr ? past->shape()[2] : 0;
-    if (call.has_input(Attention::kKeyCounts))
-      key_counts_ = widen<int64_t>(call.input(Attention::kKeyCounts));
-    for (const int64_t count : key_counts_) {
-      if (count < 0 || count > keys)
-        invalid_input("nonpad_kv_seqlen has {}, but there are {} keys", count, keys);
-    }
+    if (const Tensor* counts = call.optional_input(Attention::kKeyCounts))
+      key_counts_ = unpadded_key_counts(*counts, keys);
     if (const Tensor* mask = call.optional_input(Attention::kMask)) {
       if (op.pads_mask && mask->rank() > 0) columns_ = mask->shape().back();
       strides_ = broadcast_strides(mask->shape(), Shape{query.batch, query.heads, query.length, columns_});
       mask_ = widen<double>(*mask);
       if (mask->type() == ElementType::Bool) {
-        for (double& takes_part : mask_) takes_part = takes_part != 0 ? 0 : kHidden;
+        for (double& takes_part : mask_) takes_part = takes_part != 0 ? 0 : kHiddenScore;
       }
     }
   }
@@ -73,7 +56,7 @@ class ScoreBias {
       for (int64_t key = 0; key < visible && !mask_.empty(); ++key) {
         row[key] += mask_[b * strides_[0] + head * strides_[1] + query * strides_[2] + key * strides_[3]];
       }
-      std::ranges::fill(row.subspan(visible), kHidden);
+      std::ranges::fill(row.subspan(visible), kHiddenScore);
     }
   }
 
@@ -97,7 +80,7 @@ void attention(const Attention& op, const KernelCall& call) {
   if (call.output(0).size() == 0 && (!call.has_output(3) || call.output(3).size() == 0)) return;
 
   const ScoreBias bias(op, call, query, key.length);
-  const double scale = scale_for(op.scale, query.size);
+  const double scale = score_scale(op.scale, query.size);
   call.context().require_room(byte_size(ElementType::Float64, Shape{query.length, key.length}));
   Heads result(query.batch, query.heads, query.length, value.size);
   parallel_for(query.batch * query.heads, grain_for(query.length * key.length),
@@ -155,7 +138,7 @@ void flex_attention(const ops::FlexAttention& op, const KernelCall& call) {
   Values scores(element_count(shape));
   multiply_add<double>({count, rows, query.size, key.length}, {query.values},
                        {.values = key.values, .transposed = true}, scores);
-  const double scale = scale_for(op.scale, query.size);
+  const double scale = score_scale(op.scale, query.size);
   for (double& score : scores) score *= scale;
   modify(op.score_modifier, type, shape, scores, call);
   softmax_rows(scores, key.length);
@@ -194,7 +177,7 @@ void linear_attention(const ops::LinearAttention& op, const KernelCall& call) {
                     ? Heads::read(call.input(LinearAttention::kPastState))
                     : Heads(key.batch, key.heads, key.size, value.size);
   Heads result(query.batch, query.heads, query.length, value.size);
-  const double scale = scale_for(op.scale, key.size);
+  const double scale = score_scale(op.scale, key.size);
   const int64_t group = query.heads / key.heads;
 
   const auto step = [&](int64_t matrix, int64_t t) {
@@ -212,46 +195,14 @@ void linear_attention(const ops::LinearAttention& op, const KernelCall& call) {
   };
   parallel_for(key.batch * key.heads, grain_for(key.length * key.size), [&](int64_t begin, int64_t end) {
     for (int64_t matrix = begin; matrix < end; ++matrix) {
-      for (int64_t t = 0; t < key.length; ++t) step(matrix, t);
+      for (int64_t t = 0; t < key.length; ++t) {
+        call.context().check_cancelled();
+        step(matrix, t);
+      }
     }
   });
   result.write(call.output(0));
   if (call.has_output(1)) state.write(call.output(1));
-}
-
-/// The row of the caches for each token, as [batch, length].
-Ints cache_rows(const KernelCall& call, int64_t batch, int64_t length) {
-  const Tensor* positions = call.optional_input(3);
-  const Shape& table = call.input(1).shape();
-  const Shape strides = broadcast_strides(
-      positions != nullptr ? positions->shape() : Shape{table[0], table[1]}, Shape{batch, length});
-  Ints rows(batch * length);
-  for (int64_t token = 0; token < batch * length; ++token) {
-    int64_t& row = rows[token] = token / length * strides[0] + token % length * strides[1];
-    if (positions == nullptr) continue;
-    row = positions->data<int64_t>()[row];
-    if (row < 0 || row >= table[0]) invalid_input("position {} is outside caches of {} rows", row, table[0]);
-  }
-  return rows;
-}
-
-void rotary_embedding(const ops::RotaryEmbedding& op, const KernelCall& call) {
-  Heads x = Heads::read(call.input(0), op.heads);
-  const Ints rows = cache_rows(call, x.batch, x.length);
-  const int64_t pairs = call.input(1).shape().back();
-  Values cosines(pairs), sines(pairs);
-  for (int64_t token = 0; token < std::ssize(rows); ++token) {
-    widen<double>(call.input(1), rows[token] * pairs, cosines);
-    widen<double>(call.input(2), rows[token] * pairs, sines);
-    for (int64_t head = 0; head < x.heads; ++head) {
-      const std::span<double> row = x.row(token / x.length * x.heads + head, token % x.length);
-      for (int64_t i = 0; i < pairs; ++i) {
-        double &a = row[op.interleaved ? 2 * i : i], &b = row[op.interleaved ? 2 * i + 1 : pairs + i];
-        std::tie(a, b) = std::pair(cosines[i] * a - sines[i] * b, sines[i] * a + cosines[i] * b);
-      }
-    }
-  }
-  x.write(call.output(0));
 }
 
 }  // namespace
@@ -260,7 +211,7 @@ Family attention_kernels() {
   return {
       {"Attention", kernel<attention>},
       {"LinearAttention", kernel<linear_attention>},
-      {"RotaryEmbedding", kernel<rotary_embedding>},
+      {"RotaryEmbedding", rotate_tokens<double>},
       {"ai.onnx.preview.FlexAttention", kernel<flex_attention>},
   };
 }

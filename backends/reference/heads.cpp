@@ -2,16 +2,19 @@
 
 #include <algorithm>
 
+#include "backends/reference/head_rows.h"
 #include "core/convert.h"
 
 namespace sardonyx::reference {
 namespace {
 
-/// Where the row that starts at `offset` in `heads.values` starts in a tensor of the given rank.
-int64_t tensor_offset(const Heads& heads, int64_t offset, int rank) {
-  if (rank == 4) return offset;
-  const int64_t row = offset / heads.size, position = row % heads.length, matrix = row / heads.length;
-  return ((matrix / heads.heads * heads.length + position) * heads.heads + matrix % heads.heads) * heads.size;
+/// Calls `visit(offset in heads.values, offset in the tensor)` for each row that has elements.
+template <class Visit>
+void for_each_row(const Heads& heads, const HeadRows& rows, Visit visit) {
+  for (int64_t offset = 0; offset < std::ssize(heads.values); offset += heads.size) {
+    const int64_t row = offset / heads.size, matrix = row / heads.length;
+    visit(offset, rows.offset_of(matrix / heads.heads, matrix % heads.heads, row % heads.length));
+  }
 }
 
 }  // namespace
@@ -24,13 +27,11 @@ Heads::Heads(int64_t batch, int64_t heads, int64_t length, int64_t size)
       values(element_count(Shape{batch, heads, length, size})) {}
 
 Heads Heads::read(const Tensor& tensor, std::optional<int64_t> heads) {
-  const Shape& shape = tensor.shape();
-  Heads result = tensor.rank() == 4 ? Heads(shape[0], shape[1], shape[2], shape[3])
-                                    : Heads(shape[0], *heads, shape[1], shape[2] / *heads);
-  for (int64_t offset = 0; offset < tensor.size(); offset += result.size) {
-    widen<double>(tensor, tensor_offset(result, offset, tensor.rank()),
-                  std::span(result.values).subspan(offset, result.size));
-  }
+  const HeadRows rows = HeadRows::of(tensor, heads.value_or(0));
+  Heads result(tensor.shape()[0], rows.heads, rows.length, rows.size);
+  for_each_row(result, rows, [&](int64_t own, int64_t stored) {
+    widen<double>(tensor, stored, std::span(result.values).subspan(own, result.size));
+  });
   return result;
 }
 
@@ -47,10 +48,10 @@ Heads Heads::read_after(const Tensor* past, const Tensor& tensor, std::optional<
 }
 
 void Heads::write(Tensor& tensor) const {
-  for (int64_t offset = 0; offset < tensor.size(); offset += size) {
-    narrow<double>(std::span(values).subspan(offset, size), tensor,
-                   tensor_offset(*this, offset, tensor.rank()));
-  }
+  if (values.empty()) return;
+  for_each_row(*this, HeadRows::of(tensor, heads), [&](int64_t own, int64_t stored) {
+    narrow<double>(std::span(values).subspan(own, size), tensor, stored);
+  });
 }
 
 }  // namespace sardonyx::reference

@@ -38,7 +38,7 @@ MultiHeadAttention parse_multi_head(NodeParser& node) {
     unsupported("a shared cache, cache_indirection and the output qk are not supported");
   if (node.has_input(2) && !node.has_input(1)) invalid_model("has values but no keys");
   require_together(node, MultiHeadAttention::kPastKey, "past_key and past_value");
-  return {parse_heads(node, "num_heads"), node.get<float>("scale", 0),
+  return {parse_heads(node, "num_heads"), parse_nonzero(node, "scale"),
           node.get<float>("mask_filter_value", -10000), node.flag("unidirectional")};
 }
 
@@ -120,7 +120,7 @@ GroupQueryAttention parse_group_query(NodeParser& node) {
   require_together(node, Op::kCosines, "cos_cache and sin_cache");
   const Op op{.query_heads = parse_heads(node, "num_heads"),
               .key_heads = parse_heads(node, "kv_num_heads"),
-              .scale = node.get<float>("scale", 0),
+              .scale = parse_nonzero(node, "scale"),
               .softcap = node.get<float>("softcap", 0),
               .window = node.get<int64_t>("local_window_size", -1),
               .rotates = node.flag("do_rotary"),
@@ -167,7 +167,6 @@ void infer_group_query(const GroupQueryAttention& op, ShapeContext& node) {
   const std::optional<Dims> total = node.input(Op::kTotalLength).elements();
   if (!total || total->size() != 1) return;
   node.require_at_most(length, total->front(), "total_sequence_length includes the new tokens");
-  infer_score_bias(node, node.input(Op::kScoreBias), {batch, op.query_heads, length, total->front()});
   for (const int output : {1, 2})
     node.output(output).unify_shape({batch, op.key_heads, max(past, total->front()), size});
 }

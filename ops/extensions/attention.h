@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace sardonyx::ops {
@@ -12,8 +13,7 @@ struct MultiHeadAttention {
   static constexpr int kBias = 3, kMask = 4, kScoreBias = 5, kPastKey = 6, kPastValue = 7;
 
   std::int64_t heads;
-  /// 0 is one over the root of the head size.
-  float scale;
+  std::optional<float> scale;
   /// What is added to the score of a masked key.
   float masked_score;
   bool causal;
@@ -28,8 +28,7 @@ struct GroupQueryAttention {
 
   std::int64_t query_heads;
   std::int64_t key_heads;
-  /// 0 is one over the root of the head size.
-  float scale;
+  std::optional<float> scale;
   float softcap;
   /// How many keys a query sees, its own included. Negative for all.
   std::int64_t window;

@@ -1,9 +1,9 @@
 // Carries out an `AttentionCall`, one head and a few queries at a time.
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "backends/reference/extensions/attention_call.h"
+#include "backends/reference/scores.h"
 #include "core/parallel.h"
 #include "core/workers.h"
 
@@ -12,13 +12,25 @@ namespace {
 
 constexpr int64_t kQueriesAtOnce = 48;
 
+/// Of all the tokens, one after another. Every head uses them.
+template <class T>
+std::vector<T> read_all_angles(const Rotation& rotation) {
+  const int64_t size = rotation.angles_size();
+  std::vector<T> angles(rotation.token_count() * size);
+  for (int64_t token = 0; token < rotation.token_count(); ++token) {
+    rotation.read_angles(token, std::span(angles).subspan(token * size, size));
+  }
+  return angles;
+}
+
 template <class T>
 class HeadWorker {
  public:
-  HeadWorker(const AttentionCall& attention, const KernelCall& call,
+  HeadWorker(const AttentionCall& attention, const KernelCall& call, std::span<const T> angles,
              std::unique_ptr<HeadArithmetic<T>> arithmetic)
       : attention_(attention),
         call_(call),
+        angles_(angles),
         arithmetic_(std::move(arithmetic)),
         result_(HeadRows::of(call.output(0), attention.query.heads)) {}
 
@@ -33,11 +45,13 @@ class HeadWorker {
         call_.context().check_cancelled();
         answer_queries(first, std::min(kQueriesAtOnce, attention_.query.length - first));
       }
+      // Without queries, only the first head of a group has anything to do.
+      if (attention_.query.length == 0) index += group - 1 - head_ % group;
     }
   }
 
  private:
-  static constexpr T kHidden = -std::numeric_limits<T>::infinity();
+  static constexpr auto kHidden = static_cast<T>(kHiddenScore);
 
   const AttentionCall::Sequence& sequence() const { return attention_.sequences[sequence_]; }
   int64_t key_count() const { return sequence().past + attention_.key.length; }
@@ -57,8 +71,11 @@ class HeadWorker {
         read_elements(*attention_.bias, *operand.bias_offset + head * operand.size, bias);
         std::ranges::transform(row, bias, row.begin(), std::plus());
       }
-      if (attention_.rotation && &operand != &attention_.value)
-        attention_.rotation->apply(sequence_ * operand.length + first + i, row, spare(operand.size));
+      if (attention_.rotation && &operand != &attention_.value) {
+        const int64_t token = sequence_ * operand.length + first + i,
+                      size = attention_.rotation->angles_size();
+        attention_.rotation->rotate(angles_.subspan(token * size, size), row);
+      }
     }
   }
 
@@ -134,12 +151,7 @@ class HeadWorker {
       for (int64_t i = 0; i < rows; ++i) {
         const std::span<T> row = std::span(scores_).subspan(i * columns(), columns());
         adjust_scores(first + i, row);
-        // A query from which every key is hidden attends to nothing.
-        if (std::ranges::all_of(row, [](T score) { return score == kHidden; })) {
-          std::ranges::fill(row, 0);
-        } else {
-          arithmetic_->softmax(row);
-        }
+        scores_to_weights(row, [&](std::span<T> visible) { arithmetic_->softmax(visible); });
       }
       arithmetic_->weigh(scores_, rows, results_);
     }
@@ -151,6 +163,7 @@ class HeadWorker {
 
   const AttentionCall& attention_;
   const KernelCall& call_;
+  std::span<const T> angles_;
   std::unique_ptr<HeadArithmetic<T>> arithmetic_;
   HeadRows result_;
   int64_t sequence_ = 0;
@@ -166,10 +179,13 @@ void attend(const AttentionCall& attention, const KernelCall& call,
   const int64_t keys = attention.past_key.length + attention.key.length + 1;
   const int64_t row_elements = 2 * (attention.key.size + attention.value.size) + kQueriesAtOnce;
   call.context().require_room(byte_size(element_type_of<T>, Shape{worker_count(), keys, row_elements}));
-  parallel_for(
-      std::ssize(attention.sequences) * attention.query.heads,
-      grain_for(checked_multiply(keys, attention.query.length + row_elements)),
-      [&](int64_t begin, int64_t end) { HeadWorker<T>(attention, call, make_arithmetic()).run(begin, end); });
+  const std::vector<T> angles =
+      attention.rotation ? read_all_angles<T>(*attention.rotation) : std::vector<T>();
+  parallel_for(std::ssize(attention.sequences) * attention.query.heads,
+               grain_for(checked_multiply(keys, attention.query.length + row_elements)),
+               [&](int64_t begin, int64_t end) {
+                 HeadWorker<T>(attention, call, angles, make_arithmetic()).run(begin, end);
+               });
 }
 
 template void attend(const AttentionCall&, const KernelCall&,

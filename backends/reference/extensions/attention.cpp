@@ -1,11 +1,11 @@
 #include "ops/extensions/attention.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "backends/reference/extensions/attention_call.h"
 #include "backends/reference/extensions/families.h"
 #include "backends/reference/matrix_product.h"
+#include "backends/reference/softmax.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -24,12 +24,7 @@ class PlainArithmetic final : public HeadArithmetic<double> {
                          {.values = keys_, .transposed = true}, scores);
   }
 
-  void softmax(std::span<double> row) override {
-    const double largest = std::ranges::max(row);
-    double total = 0;
-    for (double& score : row) total += score = std::exp(score - largest);
-    for (double& score : row) score /= total;
-  }
+  void softmax(std::span<double> row) override { softmax_in_place(row); }
 
   void weigh(std::span<const double> weights, int64_t rows, std::span<double> results) override {
     std::ranges::fill(results, 0);

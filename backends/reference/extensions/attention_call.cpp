@@ -1,9 +1,8 @@
 #include "backends/reference/extensions/attention_call.h"
 
-#include <algorithm>
-#include <cmath>
-#include <limits>
+#include <utility>
 
+#include "backends/reference/scores.h"
 #include "core/broadcast.h"
 #include "core/convert.h"
 #include "core/error.h"
@@ -14,12 +13,6 @@ namespace sardonyx::reference {
 namespace {
 
 using Operand = AttentionCall::Operand;
-
-constexpr double kHidden = -std::numeric_limits<double>::infinity();
-
-double usual_scale(const AttentionCall& attention) {
-  return 1 / std::sqrt(static_cast<double>(std::max<int64_t>(attention.query.size, 1)));
-}
 
 void take_past(AttentionCall& attention, const KernelCall& call, int past_key) {
   if (call.has_input(past_key)) {
@@ -32,9 +25,9 @@ void take_past(AttentionCall& attention, const KernelCall& call, int past_key) {
 
 /// `shape` is the tensor's, with its axes in the places of [batch, heads, queries, keys].
 void add_mask(AttentionCall& attention, const Tensor& mask, const Shape& shape, bool is_flags) {
-  Shape strides = strides_of(shape);
-  for (int axis = 0; axis < 4; ++axis) strides[axis] *= shape[axis] == 1 ? 0 : 1;
-  attention.masks.push_back({&mask, strides, is_flags});
+  const Shape scores{std::ssize(attention.sequences), attention.query.heads, attention.query.length,
+                     shape.back()};
+  attention.masks.push_back({&mask, broadcast_strides(shape, scores), is_flags});
 }
 
 /// One of those in [batch, length, heads, parts, size].
@@ -73,7 +66,7 @@ AttentionCall describe_call(const ops::MultiHeadAttention& op, const KernelCall&
     bias_offset += operand->heads * operand->size;
     ++input;
   }
-  attention.scale = op.scale != 0 ? op.scale : usual_scale(attention);
+  attention.scale = score_scale(op.scale, attention.query.size);
   take_past(attention, call, Op::kPastKey);
   if (const Tensor* mask = call.optional_input(Op::kMask)) take_key_mask(attention, *mask);
   if (const Tensor* bias = call.optional_input(Op::kScoreBias))
@@ -100,9 +93,9 @@ void take_group_operands(AttentionCall& attention, const ops::GroupQueryAttentio
 AttentionCall describe_call(const ops::GroupQueryAttention& op, const KernelCall& call) {
   using Op = ops::GroupQueryAttention;
   AttentionCall attention{
-      .softcap = op.softcap, .masked_score = kHidden, .causal = true, .window = op.window};
+      .softcap = op.softcap, .masked_score = kHiddenScore, .causal = true, .window = op.window};
   take_group_operands(attention, op, call);
-  attention.scale = op.scale != 0 ? op.scale : usual_scale(attention);
+  attention.scale = score_scale(op.scale, attention.query.size);
   take_past(attention, call, Op::kPastKey);
 
   // Only a first prompt may be padded, at its end.
@@ -127,7 +120,7 @@ AttentionCall describe_call(const ops::GroupQueryAttention& op, const KernelCall
                                op.interleaved);
   }
   if (const Tensor* bias = call.optional_input(Op::kScoreBias)) {
-    // The shape rule cannot always tell, since the total may be known only now.
+    // Not for the shape rule, which can size the result without knowing the total.
     const Shape scores{std::ssize(attention.sequences), op.query_heads, length, total};
     if (bias->rank() != 4 || bias->shape()[3] != total || !broadcasts_to(bias->shape(), scores))
       invalid_input("the attention bias is {}, but the scores are {}", to_string(bias->shape()),
@@ -145,18 +138,16 @@ AttentionCall describe_call(const ops::Attention& op, const KernelCall& call) {
                           .key = {HeadRows::of(call.input(1), op.key_heads.value_or(0))},
                           .value = {HeadRows::of(call.input(2), op.key_heads.value_or(0))},
                           .softcap = op.softcap,
-                          .masked_score = kHidden,
+                          .masked_score = kHiddenScore,
                           .causal = op.causal};
-  attention.scale = op.scale ? *op.scale : usual_scale(attention);
+  attention.scale = score_scale(op.scale, attention.query.size);
   take_past(attention, call, Op::kPastKey);
   if (const Tensor* mask = call.optional_input(Op::kMask))
     add_mask(attention, *mask, align_trailing(mask->shape(), 4), mask->type() == ElementType::Bool);
   if (!call.has_input(Op::kKeyCounts)) return attention;
-  for (std::size_t i = 0; const int64_t count : call.input(Op::kKeyCounts).data<int64_t>()) {
-    const int64_t keys = std::exchange(attention.sequences[i++].end_key, count);
-    if (count < 0 || count > keys)
-      invalid_input("nonpad_kv_seqlen has {}, but there are {} keys", count, keys);
-  }
+  const Ints counts =
+      unpadded_key_counts(call.input(Op::kKeyCounts), attention.past_key.length + attention.key.length);
+  for (std::size_t i = 0; i < counts.size(); ++i) attention.sequences[i].end_key = counts[i];
   return attention;
 }
 

@@ -4,7 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "backends/reference/extensions/head_rows.h"
+#include "backends/kernel_call.h"
+#include "backends/reference/head_rows.h"
+#include "backends/reference/rotation.h"
 #include "core/function_ref.h"
 
 namespace sardonyx::reference {
