@@ -36,9 +36,7 @@ std::optional<int> dft_axis(Port port, int rank) {
   const std::optional<Ints> given = port ? port.integers() : Ints{Dft::kDefaultAxis};
   if (!given) return std::nullopt;
   if (given->size() != 1) invalid_input("axis must be one number, but is {}", to_string(*given));
-  const int axis = normalize_axis(given->front(), rank);
-  if (axis == rank - 1) invalid_input("the last axis holds the parts of a number, and cannot be transformed");
-  return axis;
+  return Dft::axis_for(given->front(), rank);
 }
 
 void infer_dft(const Dft& op, ShapeContext& node) {
@@ -75,7 +73,9 @@ Stft parse_stft(NodeParser& node) { return {node.flag("onesided", true)}; }
 
 std::optional<Dim> stft_frame_length(ShapeContext& node, Dim signal_length) {
   const std::optional<Dim> given = count_from(node, 3, "frame_length", 1);
-  if (!node.input(2)) return node.input(3) ? given : signal_length;
+  // The window alone would size the output, and the node would then run with frame_length unchecked.
+  if (node.input(3) && !given) return std::nullopt;
+  if (!node.input(2)) return given.value_or(signal_length);
   const Dim window = node.input(2).with_rank(1)[0];
   if (given) node.unify(window, *given, "the window is as long as a frame");
   return window;
@@ -134,6 +134,12 @@ void infer_mel_weight_matrix(const MelWeightMatrix& op, ShapeContext& node) {
 }
 
 }  // namespace
+
+int Dft::axis_for(int64_t given, int rank) {
+  const int axis = normalize_axis(given, rank);
+  if (axis == rank - 1) invalid_input("the last axis holds the parts of a number, and cannot be transformed");
+  return axis;
+}
 
 Family signal_operators() {
   return {

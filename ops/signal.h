@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "sardonyx/element_type.h"
 
 namespace sardonyx::ops {
@@ -11,6 +13,9 @@ struct Dft {
   bool inverse;
   /// The spectrum is that of a real signal, and only its first half is stored.
   bool onesided;
+
+  /// Counted from the front. Throws unless a signal of that rank can be transformed along `given`.
+  static int axis_for(std::int64_t given, int rank);
 };
 
 struct Stft {

@@ -45,6 +45,11 @@ TEST(Attention, RefusesInputsThatDoNotFit) {
       fails_with("must be 2 or 4", [&] { linear(packed, packed, packed, Value(), ramp({1, 2, 3})); }));
 }
 
+TEST(Attention, RotatesEverySequenceByTablesWithoutPositions) {
+  const Value y = Op("RotaryEmbedding")(ramp({2, 1, 2, 2}), f32({1, 2, 1}, {1, 0}), f32({1, 2, 1}, {0, 1}));
+  EXPECT_TRUE(close(y, f32({2, 1, 2, 2}, {1, 2, -4, 3, 5, 6, -8, 7})));
+}
+
 TEST(Attention, InfersTheCacheAndTheKeys) {
   GraphBuilder builder;
   const ValueId query = builder.input("q", Float32, {"batch", "seq", 32});
@@ -149,6 +154,16 @@ TEST(Signal, RefusesBadLengthsAndAxes) {
   EXPECT_TRUE(fails_with("sample_rate", [] {
     Op("MelWeightMatrix")(i64({}, {2}), i64({}, {8}), i64({}, {0}), f32({}, {0}), f32({}, {1}));
   }));
+}
+
+TEST(Signal, ChecksInputsThatItsSizeDoesNotNeed) {
+  EXPECT_TRUE(fails_with("cannot be transformed", [] { Op("DFT")(ramp({4, 1}), Value(), i64({}, {-1})); }));
+  GraphBuilder builder;
+  const ValueId length = builder.input_like("length", i64({}, {0}));
+  builder.output(builder.node("STFT", {builder.constant(ramp({1, 4, 1})), builder.constant(i64({}, {1})),
+                                       builder.constant(ramp({2})), length}));
+  EXPECT_EQ(run(builder, {i64({}, {2})})[0].shape(), (Shape{1, 3, 2, 2}));
+  EXPECT_TRUE(fails_with("as long as a frame", [&] { run(builder, {i64({}, {3})}); }));
 }
 
 TEST(Signal, CountsFramesSymbolically) {

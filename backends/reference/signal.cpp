@@ -33,8 +33,10 @@ void write_signal(const std::vector<Complex>& signal, Tensor& tensor) {
   narrow<double>(parts, tensor);
 }
 
+/// Also asks for room for the input and the output, each as complex numbers and as their parts.
 Fourier plan_transform(int64_t length, const KernelCall& call) {
-  call.context().require_room(Fourier::bytes_for(length));
+  const int64_t elements = call.input(0).size() + call.output(0).size();
+  call.context().require_room(Fourier::bytes_for(length) + elements * (sizeof(Complex) + sizeof(double)));
   return Fourier(length);
 }
 
@@ -47,7 +49,7 @@ void mirror_spectrum(std::vector<Complex>& spectrum, int64_t length) {
 void dft(const ops::Dft& op, const KernelCall& call) {
   const Tensor& x = call.input(0);
   Tensor& y = call.output(0);
-  const int axis = normalize_axis(
+  const int axis = ops::Dft::axis_for(
       call.has_input(2) ? scalar_of<int64_t>(call.input(2)) : ops::Dft::kDefaultAxis, x.rank());
   const AxisSplit from = split_at_axis(ShapeView(x.shape()).first(x.rank() - 1), axis);
   const int64_t bins = y.shape()[axis];
@@ -103,7 +105,9 @@ void stft(const KernelCall& call) {
 }
 
 /// a0 - a1 cos(t) + a2 cos(2t), with the a0 that makes the peak exactly 1.
-void cosine_window(const ops::CosineWindow& op, double a1, double a2, Tensor& y) {
+void cosine_window(const ops::CosineWindow& op, double a1, double a2, const KernelCall& call) {
+  Tensor& y = call.output(0);
+  call.context().require_room(byte_size(ElementType::Float64, y.shape()));
   const auto period = static_cast<double>(op.periodic ? y.size() : y.size() - 1);
   std::vector<double> window(y.size(), 1);
   for (int64_t i = 0; i < y.size() && period > 0; ++i) {
@@ -113,16 +117,14 @@ void cosine_window(const ops::CosineWindow& op, double a1, double a2, Tensor& y)
   narrow<double>(window, y);
 }
 
-void hann_window(const ops::CosineWindow& op, const KernelCall& call) {
-  cosine_window(op, 0.5, 0, call.output(0));
-}
+void hann_window(const ops::CosineWindow& op, const KernelCall& call) { cosine_window(op, 0.5, 0, call); }
 
 void hamming_window(const ops::CosineWindow& op, const KernelCall& call) {
-  cosine_window(op, 21.0 / 46, 0, call.output(0));
+  cosine_window(op, 21.0 / 46, 0, call);
 }
 
 void blackman_window(const ops::CosineWindow& op, const KernelCall& call) {
-  cosine_window(op, 0.5, 0.08, call.output(0));
+  cosine_window(op, 0.5, 0.08, call);
 }
 
 double to_mel(double hertz) { return 2595 * std::log10(1 + hertz / 700); }
@@ -145,6 +147,7 @@ void mel_weight_matrix(const KernelCall& call) {
   const int64_t bins = y.shape()[0], bands = y.shape()[1];
   // As in ONNX's test data, corners snap down to whole bins, and the last is a step short of the upper edge.
   const double step = (to_mel(upper) - to_mel(lower)) / static_cast<double>(bands + 2);
+  call.context().require_room(byte_size(ElementType::Float64, Shape{2, bands + 2}));
   std::vector<double> corners(bands + 2), row(bands);
   for (int64_t i = 0; i < bands + 2; ++i) {
     corners[i] = std::floor((length + 1) * to_hertz(to_mel(lower) + static_cast<double>(i) * step) / rate);
