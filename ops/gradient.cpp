@@ -22,7 +22,8 @@
 namespace sardonyx::ops {
 namespace {
 
-/// Each gradient of a gradient multiplies the size of the graph.
+/// Each gradient of a gradient multiplies the size of the graph, and that of Max or Concat grows with the
+/// square of its inputs.
 constexpr std::size_t kMaxNodes = 1'000'000;
 
 /// Their outputs do not change when their inputs change a little.
@@ -95,6 +96,7 @@ class Expansion {
     std::vector<Node> forward;
     forward.reserve(function.nodes.size());
     for (const Node* node : function.nodes) forward.push_back(record_copy(*node));
+    check_size();
 
     const ValueId target = copy_of(function.target);
     if (varying_.contains(target)) accumulate(target, filled_like(term(target), 1));
@@ -107,6 +109,11 @@ class Expansion {
   }
 
  private:
+  void check_size() const {
+    if (tape_.graph.nodes.size() + tape_.nodes.size() > kMaxNodes)
+      fail(ErrorKind::LimitExceeded, "the graph has grown past {} nodes", kMaxNodes);
+  }
+
   Term term(ValueId value) { return {tape_, value}; }
 
   ValueId copy_of(ValueId value) const { return copies_.contains(value) ? copies_.at(value) : value; }
@@ -147,6 +154,7 @@ class Expansion {
     for (const int i : varying_inputs(node)) {
       const ValueId x = node.inputs[i];
       accumulate(x, derivative->backward({tape_, node, i, term(x), term(y), gradients_.at(y)}));
+      check_size();
     }
   }
 
@@ -188,28 +196,29 @@ std::optional<std::vector<Node>> expansion_of(Graph& graph, const Node& node) {
     const Function function = find_function(graph, node.op->as<Gradient>());
     if (std::ranges::any_of(function.nodes, [](const Node* inner) { return is_gradient(*inner); }))
       return std::nullopt;
-    if (graph.nodes.size() > kMaxNodes)
-      fail(ErrorKind::LimitExceeded, "the graph has grown past {} nodes", kMaxNodes);
     return Expansion(graph, node).record(function);
   } catch (const Error& error) {
     rethrow_in(describe(graph, node), error);
   }
 }
 
-bool expand_next(Graph& graph) {
-  for (auto node = graph.nodes.begin(); node != graph.nodes.end(); ++node) {
-    if (const auto nodes = is_gradient(*node) ? expansion_of(graph, *node) : std::nullopt) {
-      graph.nodes.insert(graph.nodes.erase(node), nodes->begin(), nodes->end());
-      return true;
-    }
+/// Returns whether there were any.
+bool expand_those_ready(Graph& graph) {
+  bool has_expanded = false;
+  for (std::ptrdiff_t i = 0; i < std::ssize(graph.nodes); ++i) {
+    if (!is_gradient(graph.nodes[i])) continue;
+    const std::optional<std::vector<Node>> nodes = expansion_of(graph, graph.nodes[i]);
+    if (!nodes) continue;
+    graph.nodes.insert(graph.nodes.erase(graph.nodes.begin() + i), nodes->begin(), nodes->end());
+    has_expanded = true;
   }
-  return false;
+  return has_expanded;
 }
 
 }  // namespace
 
 void expand_gradients(Graph& graph) {
-  while (expand_next(graph)) {
+  while (expand_those_ready(graph)) {
   }
   const auto stuck = std::ranges::find_if(graph.nodes, is_gradient);
   if (stuck != graph.nodes.end()) {
