@@ -4,9 +4,11 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <optional>
+#include <span>
+#include <vector>
 
 #include "backends/reference/families.h"
-#include "backends/reference/interpolation.h"
 #include "core/convert.h"
 #include "core/error.h"
 #include "core/parallel.h"
@@ -15,6 +17,8 @@ namespace sardonyx::reference {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+/// About what it takes to say which elements a bin covers along one side.
+constexpr int64_t kBytesPerBin = 128;
 
 double max_keeping_nan(double a, double b) { return std::isnan(b) || b > a ? b : a; }
 
@@ -32,7 +36,11 @@ template <class Cut, class Pool>
 void pool_regions(const ops::RoiBins& bins, const KernelCall& call, const std::vector<double>& images,
                   Cut cut, Pool pool) {
   const Shape& shape = call.input(0).shape();
-  const int64_t channels = shape[1], height = shape[2], width = shape[3];
+  // One side of an empty image may claim any length.
+  const bool is_empty = call.input(0).size() == 0;
+  const int64_t channels = shape[1], height = is_empty ? 0 : shape[2], width = is_empty ? 0 : shape[3];
+  call.context().require_room((call.input(0).size() + channels * bins.height * bins.width) * sizeof(double) +
+                              (bins.height + bins.width) * kBytesPerBin);
   const std::vector<double> x = widen<double>(call.input(0)), rois = widen<double>(call.input(1));
   if (!std::isfinite(bins.spatial_scale) ||
       !std::ranges::all_of(rois, [](double v) { return std::isfinite(v); })) {
@@ -103,13 +111,30 @@ void max_roi_pool(const ops::RoiBins& bins, const KernelCall& call) {
 
 // RoiAlign interpolates at evenly spaced samples. Those more than an element outside the image count as 0.
 
-/// Along one side of a bin.
+/// The weights that one element gets from the samples around it.
+struct Share {
+  int64_t index;
+  double total, least, most;
+};
+
+/// Along one side of a bin. Samples are gathered by element, so that a finer grid does not make pooling
+/// dearer.
 struct Samples {
   int64_t count = 0;
-  /// Two for each sample that is in the image.
-  std::vector<Tap> taps;
+  int64_t inside = 0;
+  std::vector<Share> shares;
 
-  bool all_inside() const { return count > 0 && std::ssize(taps) == 2 * count; }
+  bool all_inside() const { return count > 0 && inside == count; }
+
+  void add(int64_t index, double weight) {
+    // Samples move one way, so only the latest elements can come up again.
+    for (Share& share : std::span(shares).last(std::min<std::size_t>(shares.size(), 3))) {
+      if (share.index != index) continue;
+      share = {index, share.total + weight, std::min(share.least, weight), std::max(share.most, weight)};
+      return;
+    }
+    shares.push_back({index, weight, weight, weight});
+  }
 };
 
 std::vector<Samples> cut_into_samples(const ops::RoiAlign& op, double start, double end, int64_t bins,
@@ -131,8 +156,9 @@ std::vector<Samples> cut_into_samples(const ops::RoiAlign& op, double start, dou
       if (std::isnan(x) || x < -1 || x > last + 1) continue;
       const double inside = std::clamp(x, 0.0, last), fraction = inside - std::floor(inside);
       const auto low = static_cast<int64_t>(inside);
-      result[bin].taps.push_back({low, 1 - fraction});
-      result[bin].taps.push_back({std::min(low + 1, size - 1), fraction});
+      ++result[bin].inside;
+      result[bin].add(low, 1 - fraction);
+      result[bin].add(std::min(low + 1, size - 1), fraction);
     }
   }
   return result;
@@ -140,9 +166,9 @@ std::vector<Samples> cut_into_samples(const ops::RoiAlign& op, double start, dou
 
 double average_of_samples(Plane plane, const Samples& rows, const Samples& columns) {
   double sum = 0;
-  for (const Tap& row : rows.taps) {
-    for (const Tap& column : columns.taps)
-      sum += row.weight * column.weight * plane.at(row.index, column.index);
+  for (const Share& row : rows.shares) {
+    for (const Share& column : columns.shares)
+      sum += row.total * column.total * plane.at(row.index, column.index);
   }
   return sum / static_cast<double>(std::max<int64_t>(rows.count * columns.count, 1));
 }
@@ -150,9 +176,11 @@ double average_of_samples(Plane plane, const Samples& rows, const Samples& colum
 /// ONNX's test data takes the largest of the interpolations' terms, not of their sums.
 double largest_term(Plane plane, const Samples& rows, const Samples& columns) {
   double largest = rows.all_inside() && columns.all_inside() ? -kInfinity : 0;
-  for (const Tap& row : rows.taps) {
-    for (const Tap& column : columns.taps) {
-      largest = max_keeping_nan(largest, row.weight * column.weight * plane.at(row.index, column.index));
+  for (const Share& row : rows.shares) {
+    for (const Share& column : columns.shares) {
+      for (const double weight : {row.least * column.least, row.most * column.most}) {
+        largest = max_keeping_nan(largest, weight * plane.at(row.index, column.index));
+      }
     }
   }
   return largest;
@@ -202,7 +230,8 @@ struct Thresholds {
   std::optional<double> score;
 };
 
-std::vector<int64_t> select_boxes(const Box* boxes, std::span<const float> scores, const Thresholds& limits) {
+std::vector<int64_t> select_boxes(const Box* boxes, std::span<const float> scores, const Thresholds& limits,
+                                  const RunContext& context) {
   std::vector<int64_t> candidates, kept;
   for (int64_t i = 0; i < std::ssize(scores); ++i) {
     if (limits.score ? scores[i] > *limits.score : !std::isnan(scores[i])) candidates.push_back(i);
@@ -210,6 +239,7 @@ std::vector<int64_t> select_boxes(const Box* boxes, std::span<const float> score
   std::ranges::stable_sort(candidates, [&](int64_t a, int64_t b) { return scores[a] > scores[b]; });
   for (const int64_t candidate : candidates) {
     if (std::ssize(kept) >= limits.most_boxes) break;
+    context.check_cancelled();
     const auto overlaps = [&](int64_t other) {
       return intersection_over_union(boxes[candidate], boxes[other]) > limits.overlap;
     };
@@ -235,7 +265,7 @@ void non_max_suppression(const ops::NonMaxSuppression& op, const KernelCall& cal
     call.context().check_cancelled();
     const int64_t image = row / classes;
     for (const int64_t box :
-         select_boxes(&boxes[image * count], scores.subspan(row * count, count), limits)) {
+         select_boxes(&boxes[image * count], scores.subspan(row * count, count), limits, call.context())) {
       selected.insert(selected.end(), {image, row % classes, box});
     }
   }

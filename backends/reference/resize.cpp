@@ -1,6 +1,7 @@
 // Interpolation is separable: [N, C, H, W] is resized one [H, W] plane at a time, and one axis at a time.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "backends/reference/families.h"
 #include "backends/reference/resize_axis.h"
@@ -123,18 +124,31 @@ void extrapolate(double value, const Axes& axes, Tensor& y) {
   }
 }
 
+/// About what the tables of offsets or taps take, and for interpolation a plane before and after a pass.
+std::size_t working_bytes(const ops::Resize& op, const Tensor& x, const Tensor& y, int first_changed) {
+  const auto positions_from = [&](int axis) {
+    return std::reduce(y.shape().begin() + axis, y.shape().end());
+  };
+  if (op.mode == ops::Interpolation::Nearest) return positions_from(0) * sizeof(int64_t);
+  const int64_t planes = element_count(ShapeView(x.shape()).first(first_changed));
+  return positions_from(first_changed) * (sizeof(std::vector<Tap>) + 4 * sizeof(Tap)) +
+         (x.size() + y.size()) / planes * 2 * sizeof(double);
+}
+
 void resize(const ops::Resize& op, const KernelCall& call) {
   const Tensor& x = call.input(0);
   Tensor& y = call.output(0);
   const Axes axes =
       resize_axes(op, x.shape(), y.shape(), [&](int input) { return call.optional_input(input); });
   const auto changed = std::ranges::find_if_not(axes, &ResizeAxis::is_unchanged);
+  const auto first_changed = static_cast<int>(changed - axes.begin());
+  if (changed != axes.end()) call.context().require_room(working_bytes(op, x, y, first_changed));
   if (changed == axes.end()) {
     copy_elements(x, y);
   } else if (op.mode == ops::Interpolation::Nearest) {
     copy_nearest(axes, x, y);
   } else {
-    interpolate(axes, static_cast<int>(changed - axes.begin()), real_parts(x), real_parts(y));
+    interpolate(axes, first_changed, real_parts(x), real_parts(y));
   }
   if (op.transform == ops::Resize::Transform::TfCropAndResize) extrapolate(op.extrapolation_value, axes, y);
 }

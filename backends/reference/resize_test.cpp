@@ -123,6 +123,15 @@ TEST(GridSample, SurvivesPointsAtAnyDistance) {
   EXPECT_TRUE(fails_with("no border", [&] { mirrored(ramp({1, 1, 0}), grid); }));
 }
 
+TEST(GridSample, FindsNothingInAnEmptyImageOfManyAxes) {
+  Shape image(50, 2), grid(50, 1);
+  image[0] = image[1] = 1;
+  image.back() = 0;
+  const Tensor zero(Float32, grid);
+  grid.back() = 48;
+  EXPECT_TRUE(close(Op("GridSample")(ramp(image), Tensor(Float32, grid)), zero));
+}
+
 TEST(GridSample, NearestTakesStrings) {
   const Value y =
       Op("GridSample", {{"mode", "nearest"}})(strings({1, 1, 2}, {"a", "b"}), f32({1, 2, 1}, {0.5, 9}));
@@ -150,6 +159,22 @@ TEST(Detection, RoiAlignShiftsByHalfAPixelFromOpset16) {
   const Tensor x = ramp({1, 1, 3, 3}), roi = f32({1, 4}, {0, 0, 2, 2});
   EXPECT_TRUE(close(Op("RoiAlign").opset(10)(x, roi, ints({0})), f32({1, 1, 1, 1}, {5})));
   EXPECT_TRUE(close(Op("RoiAlign").opset(16)(x, roi, ints({0})), f32({1, 1, 1, 1}, {3})));
+}
+
+TEST(Detection, RoiAlignTakesAFineGridOfSamples) {
+  const Tensor roi = f32({1, 4}, {0.5, 0.5, 1.5, 1.5});
+  const auto align = [&](const char* mode, const Tensor& x) {
+    return Op("RoiAlign", {{"sampling_ratio", 1'000'000}, {"mode", mode}})(x, roi, ints({0}));
+  };
+  EXPECT_TRUE(close(align("avg", ramp({1, 1, 2, 2})), f32({1, 1, 1, 1}, {2.5})));
+  EXPECT_TRUE(close(align("max", ramp({1, 1, 2, 2})), f32({1, 1, 1, 1}, {4})));
+  EXPECT_TRUE(close(align("max", f32({1, 1, 2, 2}, {-1, -2, -3, -4})), f32({1, 1, 1, 1}, {0})));
+}
+
+TEST(Detection, MaxRoiPoolSkipsTheRowsOfAnEmptyImage) {
+  const Op pool("MaxRoiPool", {{"pooled_shape", Ints{1, 1}}});
+  EXPECT_TRUE(close(pool(ramp({1, 1, int64_t{1} << 60, 0}), f32({1, 5}, {0, 0, 0, 1, 1e30})),
+                    f32({1, 1, 1, 1}, {0})));
 }
 
 TEST(Detection, RefusesBadRegions) {

@@ -24,12 +24,13 @@ double reflect(double x, double low, double high) {
 /// Finds the elements of one [D1, D2, ...] plane that make up the value at a point.
 class Sampler {
  public:
-  Sampler(const GridSample& op, ShapeView sizes) : op_(op), sizes_(sizes) {}
+  Sampler(const GridSample& op, ShapeView sizes)
+      : op_(op), sizes_(sizes), is_empty_(element_count(sizes) == 0) {}
 
   /// Valid until the next call.
   const std::vector<Tap>& taps_at(const double* point) {
-    taps_.assign(1, {0, 1});
-    for (std::size_t axis = 0; axis < sizes_.size(); ++axis) {
+    taps_.assign(is_empty_ ? 0 : 1, {0, 1});
+    for (std::size_t axis = 0; axis < sizes_.size() && !taps_.empty(); ++axis) {
       find_axis_taps(point[sizes_.size() - 1 - axis], static_cast<double>(sizes_[axis]));
       combined_.clear();
       for (const Tap& outer : taps_) {
@@ -45,7 +46,6 @@ class Sampler {
  private:
   void find_axis_taps(double coordinate, double size) {
     axis_taps_.clear();
-    if (size == 0) return;
     double x = op_.align_corners ? (coordinate + 1) * (size - 1) / 2 : ((coordinate + 1) * size - 1) / 2;
     if (op_.mode == Interpolation::Nearest) x = std::nearbyint(x);
     // Bringing a far point closer changes no result, and keeps its neighbours distinct numbers.
@@ -84,6 +84,7 @@ class Sampler {
 
   const GridSample& op_;
   ShapeView sizes_;
+  bool is_empty_;
   std::vector<Tap> taps_, axis_taps_, combined_;
 };
 
@@ -146,6 +147,8 @@ void grid_sample(const GridSample& op, const KernelCall& call) {
   if (shape.plane == 0 && op.padding != GridSample::Padding::Zeros) {
     invalid_input("an input of shape {} has no border to pad with", to_string(x.shape()));
   }
+  const int64_t image_elements = real_parts(x).size() / shape.batch + real_parts(y).size() / shape.batch;
+  call.context().require_room((call.input(1).size() + image_elements) * sizeof(double));
   const std::vector<double> grid = widen<double>(call.input(1));
   if (op.mode == Interpolation::Nearest) {
     sample_nearest(op, shape, grid, x, y);
@@ -164,6 +167,7 @@ void affine_grid(const ops::AffineGrid& op, const KernelCall& call) {
   const std::vector<double> theta = widen<double>(call.input(0));
   Tensor& grid = call.output(0);
   const int64_t spatial = grid.shape().back();
+  call.context().require_room(byte_size(ElementType::Float64, grid.shape()));
   std::vector<double> coordinates(grid.size());
   Shape index(grid.rank());
   for (double& coordinate : coordinates) {
