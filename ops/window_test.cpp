@@ -103,6 +103,23 @@ TEST(Convolution, GivesTheBiasWithoutInputChannels) {
   EXPECT_TRUE(close(Op("Conv")(ramp({0, 1, 3}), ramp({1, 1, 2})), f32({0, 1, 2}, {})));
 }
 
+TEST(Convolution, SpendsNothingOnWhatEmptyTensorsClaim) {
+  const Op spread("ConvTranspose", {{"output_shape", Ints{1}}});
+  EXPECT_TRUE(close(spread(ramp({1, 0, 1}), ramp({0, 1, int64_t{1} << 50})), f32({1, 1, 1}, {0})));
+
+  constexpr int kAxes = 48;
+  const Shape ones(kAxes + 2, 1);
+  Shape image = ones, offsets = ones;
+  std::fill(image.begin() + 2, image.end(), 2);
+  image.back() = 0;
+  offsets[1] = kAxes;
+  Ints pads(2 * kAxes, 0);
+  pads.back() = 1;
+  const Op deformed("DeformConv", {{"strides", Ints(kAxes, 2)}, {"pads", pads}});
+  EXPECT_TRUE(close(deformed(ramp(image), ramp(ones), f32(offsets, std::vector<double>(kAxes, 0.5))),
+                    f32(ones, {0})));
+}
+
 TEST(Convolution, TransposedCutsTheOddCellFromTheBeginning) {
   const auto sized = [](int64_t size) {
     return Op("ConvTranspose", {{"strides", Ints{2}}, {"output_shape", Ints{size}}})(f32({1, 1, 2}, {1, 10}),

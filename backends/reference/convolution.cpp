@@ -8,6 +8,7 @@
 
 #include "backends/reference/deformed_patches.h"
 #include "backends/reference/families.h"
+#include "backends/reference/interpolation.h"
 #include "backends/reference/matrix_product.h"
 #include "backends/reference/patches.h"
 #include "backends/reference/quantized_product.h"
@@ -89,17 +90,17 @@ void deform_conv(const ops::DeformConv& op, const KernelCall& call) {
   multiply_patches<double>(op.conv.group, call.input(1), read, store_with_bias(call, 3), call);
 }
 
-Tensor centred(const Tensor& operand, const Tensor* zero_point) {
+Tensor centred(const Tensor& operand, const Tensor* zero_point, const KernelCall& call) {
   const int64_t count = zero_point != nullptr ? zero_point->size() : 1;
-  return without_zero_point(operand, zero_point, along_axis(count, 0, operand.rank()));
+  return without_zero_point(operand, zero_point, along_axis(count, 0, operand.rank()), call.context());
 }
 
 void conv_integer(const ops::Conv& op, const KernelCall& call) {
   const auto store = [&](int64_t, int64_t offset, std::span<int64_t> sums) {
     narrow<int64_t>(sums, call.output(0), offset);
   };
-  convolve<int64_t>(op, centred(call.input(0), call.optional_input(2)),
-                    centred(call.input(1), call.optional_input(3)), store, call);
+  convolve<int64_t>(op, centred(call.input(0), call.optional_input(2), call),
+                    centred(call.input(1), call.optional_input(3), call), store, call);
 }
 
 void qlinear_conv(const ops::Conv& op, const KernelCall& call) {
@@ -113,8 +114,8 @@ void qlinear_conv(const ops::Conv& op, const KernelCall& call) {
       values.push_back(static_cast<double>(sum + bias[channel]) * x_scale * w_scale[channel]);
     store_quantized(values, call.input(6), call.input(7), call.output(0), offset);
   };
-  convolve<int64_t>(op, centred(call.input(0), &call.input(2)), centred(call.input(3), &call.input(5)), store,
-                    call);
+  convolve<int64_t>(op, centred(call.input(0), &call.input(2), call),
+                    centred(call.input(3), &call.input(5), call), store, call);
 }
 
 /// Folds `patches`, the patch matrices of `count` planes, and calls `store(plane, cells)` with each.
@@ -138,12 +139,15 @@ void conv_transpose(const ops::Conv& op, const KernelCall& call) {
   const Tensor &x = call.input(0), &w = call.input(1);
   ops::Window window = window_of(op, x, w);
   std::swap(window.input, window.output);
-  const int64_t taps = element_count(window.kernel), positions = element_count(window.output);
+  // Without input channels there is nothing to spread, however large a kernel the empty weights claim.
+  const int64_t taps = element_count(window.kernel),
+                positions = x.size() > 0 ? element_count(window.output) : 0;
   const int64_t inputs = w.shape()[0] / op.group, outputs = w.shape()[1],
                 plane_size = element_count(window.input);
   const int64_t channel_size = checked_multiply(taps, positions);
   const int64_t step = std::clamp<int64_t>(kPatchElements / std::max<int64_t>(channel_size, 1), 1, outputs);
   Tensor buffer = call.context().allocate(ElementType::Float64, {step, channel_size});
+  call.context().require_room(byte_size(ElementType::Float64, window.input));
   const auto store = store_with_bias(call, 2);
 
   for (int64_t matrix = 0; matrix < x.shape()[0] * op.group; ++matrix) {
@@ -177,26 +181,17 @@ void fold_tensor(const ops::Window& window, const Tensor& x, Tensor& y) {
   });
 }
 
-/// The real and imaginary parts of a complex tensor as one more axis, in the same memory.
-Tensor as_pairs(Tensor complex) {
-  Shape shape = complex.shape();
-  shape.push_back(2);
-  const ElementType part =
-      complex.type() == ElementType::Complex64 ? ElementType::Float32 : ElementType::Float64;
-  return {part, shape, complex.mutable_bytes().data(), nullptr};
-}
-
 void col2im(const ops::Col2Im& op, const KernelCall& call) {
   const Tensor& x = call.input(0);
   Tensor& y = call.output(0);
-  call.context().require_room(x.size() * sizeof(std::complex<double>));
+  call.context().require_room((x.size() + y.size()) * sizeof(std::complex<double>));
   ops::Window window = ops::resolve_window(op.window, ops::spatial(y.shape()), call.input(2).data<int64_t>());
   if (!kComplex.contains(x.type())) return fold_tensor(window, x, y);
   for (Shape* sizes : {&window.input, &window.output}) sizes->push_back(2);
   for (Shape* steps : {&window.kernel, &window.strides, &window.dilations}) steps->push_back(1);
   window.pads_begin.push_back(0);
-  Tensor pairs = as_pairs(y);
-  fold_tensor(window, as_pairs(x), pairs);
+  Tensor pairs = real_parts(y);
+  fold_tensor(window, real_parts(x), pairs);
 }
 
 void causal_conv(const ops::CausalConvWithState& op, const KernelCall& call) {
@@ -211,6 +206,7 @@ void causal_conv(const ops::CausalConvWithState& op, const KernelCall& call) {
       if (call.has_input(3)) widen(call.input(3), row * kept, history.first(kept));
       widen(x, row * length, history.last(length));
       for (int64_t t = 0; t < length; ++t) {
+        call.context().check_cancelled();
         double sum = bias[channel];
         for (int64_t k = 0; k < taps; ++k) sum += weights[channel * taps + k] * history[t + k];
         results[t] = op.silu ? sum / (1 + std::exp(-sum)) : sum;

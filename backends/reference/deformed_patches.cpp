@@ -33,6 +33,8 @@ void DeformedPatches::read(int64_t plane, int64_t tap, int64_t first, std::span<
 }
 
 double DeformedPatches::interpolate(std::span<const double> point, int axis, int64_t offset) const {
+  // The other axes of an empty image can have any number of corners between them.
+  if (image_.empty()) return 0;
   if (axis == window_.rank()) return image_[offset];
   if (std::isnan(point[axis])) return point[axis];
   const int64_t size = window_.input[axis];

@@ -65,18 +65,18 @@ Shape parameter_shape(const Tensor* parameter, Side side) {
   return side == Side::Left && parameter->rank() == 1 ? Shape{parameter->size(), 1} : parameter->shape();
 }
 
-Tensor centred(const Tensor& operand, const Tensor* zero_point, Side side) {
-  return without_zero_point(operand, zero_point, parameter_shape(zero_point, side));
+Tensor centred(const Tensor& operand, const Tensor* zero_point, Side side, const KernelCall& call) {
+  return without_zero_point(operand, zero_point, parameter_shape(zero_point, side), call.context());
 }
 
 void matmul_integer(const KernelCall& call) {
-  multiply_into_output(centred(call.input(0), call.optional_input(2), Side::Left),
-                       centred(call.input(1), call.optional_input(3), Side::Right), call);
+  multiply_into_output(centred(call.input(0), call.optional_input(2), Side::Left, call),
+                       centred(call.input(1), call.optional_input(3), Side::Right, call), call);
 }
 
 void qlinear_matmul(const KernelCall& call) {
-  const Tensor a = centred(call.input(0), &call.input(2), Side::Left);
-  const Tensor b = centred(call.input(3), &call.input(5), Side::Right);
+  const Tensor a = centred(call.input(0), &call.input(2), Side::Left, call);
+  const Tensor b = centred(call.input(3), &call.input(5), Side::Right, call);
   Tensor& y = call.output(0);
   // The result with the axes that vector operands leave out.
   Shape shape = y.shape();
@@ -136,10 +136,11 @@ void gemm(const ops::Gemm& op, const KernelCall& call) {
 }
 
 /// By Gaussian elimination with partial pivoting, which overwrites the matrix.
-double determinant(std::span<double> matrix, int64_t size) {
+double determinant(std::span<double> matrix, int64_t size, const RunContext& context) {
   const auto row = [&](int64_t index) { return matrix.subspan(index * size, size); };
   double result = 1;
   for (int64_t k = 0; k < size; ++k) {
+    context.check_cancelled();
     int64_t pivot = k;
     for (int64_t i = k + 1; i < size; ++i) {
       if (std::abs(row(i)[k]) > std::abs(row(pivot)[k]) || std::isnan(row(i)[k])) pivot = i;
@@ -162,7 +163,7 @@ void det(const KernelCall& call) {
   const Tensor& x = call.input(0);
   transform_lanes(x, split_at_axes(x.shape(), x.rank() - 2, x.rank()), nullptr,
                   [&](int64_t index, std::span<double> matrix) {
-                    const double result = determinant(matrix, x.shape().back());
+                    const double result = determinant(matrix, x.shape().back(), call.context());
                     narrow<double>({&result, 1}, call.output(0), index);
                   });
 }

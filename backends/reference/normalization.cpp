@@ -211,6 +211,7 @@ void lrn(const ops::Lrn& op, const KernelCall& call) {
   transform_lanes(x, split_at_axis(x.shape(), 1), &call.output(0), [&](int64_t, std::span<double> lane) {
     const std::vector<double> channels(lane.begin(), lane.end());
     for (int64_t c = 0; c < std::ssize(lane); ++c) {
+      call.context().check_cancelled();
       const int64_t first = std::max<int64_t>(c - before, 0), end = std::min(c + after + 1, std::ssize(lane));
       lane[c] /= std::pow(op.bias + weight * sum_of_squares(std::span(channels).subspan(first, end - first)),
                           op.beta);

@@ -20,8 +20,10 @@ Tensor subtract(const Tensor& values, const Tensor& zero_point, const Shape& sha
 
 }  // namespace
 
-Tensor without_zero_point(const Tensor& values, const Tensor* zero_point, const Shape& shape) {
+Tensor without_zero_point(const Tensor& values, const Tensor* zero_point, const Shape& shape,
+                          const RunContext& context) {
   if (zero_point == nullptr) return values;
+  context.require_room(byte_size(ElementType::Float64, values.shape()));
   return kIntegers.contains(values.type())
              ? subtract<int64_t>(values, *zero_point, shape, ElementType::Int16)
              : subtract<double>(values, *zero_point, shape, ElementType::Float64);

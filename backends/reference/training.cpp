@@ -31,6 +31,8 @@ void optimize(const Optimizer& op, const KernelCall& call, FunctionRef<void(Para
     Shape shape;
     for (int i = 2 + w; i < call.input_count(); i += weights)
       shape = broadcast_shapes(shape, call.input(i).shape());
+    call.context().require_room(
+        byte_size(ElementType::Float64, Shape{2 + Optimizer::kStates, element_count(shape)}));
     std::vector<std::vector<double>> groups;
     for (int i = 2 + w; i < call.input_count(); i += weights)
       groups.push_back(widen_to(call.input(i), shape));
