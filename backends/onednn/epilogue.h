@@ -30,7 +30,6 @@ class Epilogue {
   std::optional<int> addend_input() const;
   simd::Finish finish(const KernelCall& call) const;
 
-  bool has_passes() const { return !passes_.empty(); }
   /// `data` starts at the block's first element.
   void apply(const KernelCall& call, simd::Rows<float> data, const Block& block) const;
 

@@ -19,7 +19,6 @@ using ops::MatMulNBits;
 constexpr int64_t kMaxDepthAtOnce = 512;
 constexpr int64_t kMaxRowsAtOnce = 132;
 constexpr int64_t kPanelsInTask = 4;
-constexpr int64_t kWidestPanel = 64;
 
 class FewBitsProduct {
  public:
@@ -28,8 +27,8 @@ class FewBitsProduct {
         rows_(element_count(planner.shape(node.inputs[0])) / op_.depth),
         word_panels_(op_.bytes_per_column() / 4, op_.columns),
         block_panels_(op_.blocks(), op_.columns),
-        words_(pack(planner, node.input(MatMulNBits::kWeights), word_panels_)),
-        scales_(pack(planner, node.input(MatMulNBits::kScales), block_panels_)),
+        words_(packed_matrices(planner, node.input(MatMulNBits::kWeights), true, word_panels_)),
+        scales_(packed_matrices(planner, node.input(MatMulNBits::kScales), true, block_panels_)),
         zero_points_(pack_zero_points(planner, node.input(MatMulNBits::kZeroPoints))),
         column_tasks_(ceil_div(word_panels_.count(), kPanelsInTask)),
         row_tasks_(ceil_div(rows_, kMaxRowsAtOnce)),
@@ -59,12 +58,6 @@ class FewBitsProduct {
   }
 
  private:
-  static const float* pack(Planner& planner, ValueId value, const Panels& panels) {
-    return planner.weights().packed(
-        planner.graph()[value].constant, fmt::format("{} columns in panels", panels.columns), panels.floats(),
-        [&](const float* from, float* to) { pack_matrix({from, panels.depth}, true, panels, to); });
-  }
-
   const float* pack_zero_points(Planner& planner, ValueId value) const {
     if (value == kAbsent) return nullptr;
     const ConstantPtr& constant = planner.graph()[value].constant;
@@ -104,7 +97,7 @@ class FewBitsProduct {
   }
 
   void multiply_packed(const KernelCall& call, const Block& block) const {
-    std::array<float, kWidestPanel> sums;
+    std::array<float, simd::kWidestPanel> sums;
     for (int64_t column = block.column; column < block.column + block.columns; column += word_panels_.width) {
       const int64_t panel = column / word_panels_.width;
       for (int64_t row = 0; row < rows_; ++row) {

@@ -1,29 +1,14 @@
 // Each fast kernel on seeded random sizes, odd ones above all, against the reference backend.
 #include <cmath>
-#include <random>
 #include <set>
 
-#include "backends/onednn/test_support.h"
+#include "backends/onednn/seeded_test_support.h"
 
 namespace sardonyx::test {
 namespace {
 
-class OneDnnKernels : public testing::Test {
+class OneDnnKernels : public SeededTest {
  protected:
-  int64_t between(int64_t low, int64_t high) { return std::uniform_int_distribution(low, high)(engine_); }
-  bool coin() { return between(0, 1) == 1; }
-
-  Ints several(int64_t count, int64_t low, int64_t high) {
-    Ints values(count);
-    for (int64_t& value : values) value = between(low, high);
-    return values;
-  }
-
-  static Shape joined(Shape first, const Shape& second) {
-    first.insert(first.end(), second.begin(), second.end());
-    return first;
-  }
-
   // With some of a bias, a residual, a clip and an activation behind it.
   ValueId conv(Trial& trial, const Shape& input, const Shape& kernels, const Attributes& attributes) {
     const ValueId x = trial.feed(input);
@@ -34,8 +19,6 @@ class OneDnnKernels : public testing::Test {
     return coin() ? trial.node("Mul", {y, trial.weights(joined({kernels[0]}, Shape(input.size() - 2, 1)))})
                   : y;
   }
-
-  std::mt19937 engine_{7};
 };
 
 TEST_F(OneDnnKernels, PackedProduct) {

@@ -1,5 +1,6 @@
 #include "backends/onednn/packed_product.h"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -246,6 +247,22 @@ void pack_matrix(simd::Rows<const float> from, bool is_transposed, const Panels&
       }
     }
   });
+}
+
+const float* packed_matrices(Planner& planner, ValueId weights, bool is_transposed, const Panels& panels) {
+  const ConstantPtr& constant = planner.graph()[weights].constant;
+  const int64_t size = panels.depth * panels.columns;
+  // By bytes, since levels of a few bits are packed a word at a time.
+  const int64_t count = static_cast<int64_t>(constant->bytes().size() / sizeof(float)) / size;
+  const auto pack = [&](const float* from, float* to) {
+    for (int64_t i = 0; i < count; ++i) {
+      pack_matrix({from + i * size, is_transposed ? panels.depth : panels.columns}, is_transposed, panels,
+                  to + i * panels.floats());
+    }
+  };
+  const std::string format =
+      fmt::format("{} by {} in panels{}", panels.depth, panels.columns, is_transposed ? ", transposed" : "");
+  return planner.weights().packed(constant, format, count * panels.floats(), pack);
 }
 
 void multiply(const PackedProduct& product, FunctionRef<void(const Block&)> on_block) {

@@ -32,6 +32,9 @@ void pack_panels(const Panels& panels, float* packed,
 /// From [depth, columns], or from [columns, depth] if `is_transposed`.
 void pack_matrix(simd::Rows<const float> from, bool is_transposed, const Panels& panels, float* packed);
 
+/// A weight that is one such matrix or several in a row, each packed once and `panels.floats()` apart.
+const float* packed_matrices(Planner& planner, ValueId weights, bool is_transposed, const Panels& panels);
+
 struct PackedProduct {
   simd::Rows<const float> left;
   int64_t rows;

@@ -23,10 +23,10 @@ PackedWeights weights_of(Planner& planner, const Convolution& conv) {
 const float* packed_kernels(Planner& planner, const Convolution& conv) {
   const Panels panels = panels_of(conv);
   const int64_t taps = conv.taps();
+  if (taps == 1) return packed_matrices(planner, conv.weights, true, panels);
   const int64_t channels = conv.input_channels;
   const auto pack = [&](const float* from, float* to) {
     const simd::Rows<const float> kernels{from, panels.depth};
-    if (taps == 1) return pack_matrix(kernels, true, panels, to);
     pack_panels(panels, to, [&](int64_t column, int64_t columns, simd::Rows<float> panel) {
       for (int64_t channel = 0; channel < channels; ++channel) {
         simd::transpose(kernels.from(column, channel * taps), {panel.row(channel), channels * panel.stride},

@@ -46,14 +46,7 @@ Product describe_product(const Planner& planner, const Node& node) {
 
 void claim_with_weights(Planner& planner, Product product) {
   const Panels panels(product.shape.depth, product.shape.columns);
-  const bool is_transposed = product.right_is_transposed;
-  const auto pack = [&](const float* from, float* to) {
-    pack_matrix({from, is_transposed ? panels.depth : panels.columns}, is_transposed, panels, to);
-  };
-  PackedWeights weights{
-      planner.weights().packed(planner.graph()[product.right].constant,
-                               is_transposed ? "panels, transposed" : "panels", panels.floats(), pack),
-      panels};
+  PackedWeights weights{packed_matrices(planner, product.right, product.right_is_transposed, panels), panels};
   weights.skip_zeros_of(planner, product.left, product.right, product.shape.rows);
 
   Claim claim{.inputs = {{product.left}}, .kernel = simd::kernel_name("packed_product")};

@@ -1,8 +1,6 @@
 // RNN, GRU and LSTM. One product projects the inputs of all steps, and then the cell takes them in turn.
 #include "ops/recurrent.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 
@@ -37,19 +35,6 @@ RecurrentCell::Kind kind_of(const Recurrent& op) {
   return op.gates == 1 ? Rnn : Lstm;
 }
 
-// The weights as a row of [columns, depth] matrices, each transposed into `panels`.
-const float* packed_matrices(Planner& planner, ValueId weights, const Panels& panels) {
-  const ConstantPtr& constant = planner.graph()[weights].constant;
-  const int64_t size = panels.depth * panels.columns;
-  const int64_t count = constant->size() / size;
-  return planner.weights().packed(constant, fmt::format("{} matrices in panels, transposed", count),
-                                  count * panels.floats(), [&](const float* from, float* to) {
-                                    for (int64_t i = 0; i < count; ++i)
-                                      pack_matrix({from + i * size, panels.depth}, true, panels,
-                                                  to + i * panels.floats());
-                                  });
-}
-
 class Layer {
  public:
   /// Adds the node's inputs and outputs to the claim.
@@ -61,9 +46,9 @@ class Layer {
         hidden_(planner.shape(node.inputs[Recurrent::kR])[2]),
         width_(op_.gates * hidden_),
         projection_(planner.shape(node.inputs[Recurrent::kX])[2], width_),
-        input_weights_(packed_matrices(planner, node.inputs[Recurrent::kW], projection_)) {
+        input_weights_(packed_matrices(planner, node.inputs[Recurrent::kW], true, projection_)) {
     const Panels panels(hidden_, hidden_);
-    const float* weights = packed_matrices(planner, node.inputs[Recurrent::kR], panels);
+    const float* weights = packed_matrices(planner, node.inputs[Recurrent::kR], true, panels);
     for (const Recurrent::Direction& direction : op_.directions) {
       RecurrentCell& cell = cells_.emplace_back(RecurrentCell{kind_of(op_), {}, op_.clip, weights, panels});
       for (const auto& activation : direction.activations)

@@ -10,6 +10,8 @@ namespace sardonyx::onednn {
 
 Strips::Strips(int64_t items, int64_t floats_per_item, int64_t weight_floats) : items_(items) {
   constexpr int64_t kFewestRows = 24;
+  // Scratch beyond the items' own, for padding.
+  constexpr int64_t kSpareFloats = 4096;
   const bool weights_stay_cached = weight_floats <= cache_floats() * 3 / 4;
   const bool is_shared = !weights_stay_cached && items < worker_count() * kRowsToHideReading;
   workers_ = is_shared ? 1 : static_cast<int>(std::min<int64_t>(worker_count(), items));

@@ -15,14 +15,10 @@ class Strips {
  public:
   Strips(int64_t items, int64_t floats_per_item, int64_t weight_floats);
 
-  int64_t items_per_strip() const { return items_per_strip_; }
   std::size_t scratch_bytes() const { return workers_ * floats_per_strip_ * sizeof(float); }
 
   /// Calls `body(first item, items, scratch)`. Parallel loops inside it use the threads that are left.
   void for_each(const KernelCall& call, FunctionRef<void(int64_t, int64_t, float*)> body) const;
-
-  /// Scratch beyond the items' own, for padding.
-  static constexpr int64_t kSpareFloats = 4096;
 
  private:
   int64_t items_;

@@ -13,6 +13,8 @@ inline constexpr int kTileRows = 6;
 
 /// The most vectors that a panel is wide.
 int max_panel_vectors();
+/// The most floats that it is wide with any instruction set.
+inline constexpr int kWidestPanel = 64;
 
 /// What is done to sums while they are still in registers: `clamp(sum + bias + addend, low, high)`.
 struct Finish {

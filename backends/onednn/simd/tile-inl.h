@@ -14,6 +14,7 @@ namespace sardonyx::onednn::simd::HWY_NAMESPACE {
 
 // The sums, one row of the panel and one broadcast number have to fit in the registers.
 inline constexpr int kMaxVectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
+static_assert(kMaxVectors * kLanes <= kWidestPanel);
 
 template <int Rows, int Vectors, class Body>
 HWY_INLINE void for_each_sum(const Body& body) {
