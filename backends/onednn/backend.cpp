@@ -83,9 +83,9 @@ void claim_node(Planner& planner, const Node& node) {
     if (planner.is_float(value)) continue;
     if (value == kAbsent) return planner.refuse(node, "there is no fast kernel for it");
     const ValueType& type = planner.graph()[value].type;
-    const bool is_empty = type == ValueType{ValueKind::Tensor, ElementType::Float32};
-    return planner.refuse(node,
-                          is_empty ? "a tensor is empty" : fmt::format("it works on {}", to_string(type)));
+    const bool is_float = type == ValueType{ValueKind::Tensor, ElementType::Float32};
+    return planner.refuse(
+        node, is_float ? "a tensor is empty or too large" : fmt::format("it works on {}", to_string(type)));
   }
   try {
     claimer_for(node.op->name())(planner, node);

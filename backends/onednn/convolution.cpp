@@ -35,20 +35,21 @@ void absorb_padding(const Planner& planner, Convolution& conv) {
 
 }  // namespace
 
-Convolution describe_convolution(const Planner& planner, const Node& node) {
+Convolution describe_convolution(const Planner& planner, const Node& node, ValueId weights) {
   const auto& op = node.op->as<ops::Conv>();
   const Shape& input = planner.shape(node.inputs[0]);
-  const Shape& weights = planner.shape(node.inputs[1]);
-  Convolution conv{.input = node.inputs[0],
-                   .weights = node.inputs[1],
-                   .bias = node.input(2),
-                   .images = input[0],
-                   .input_channels = input[1],
-                   .output_channels = planner.shape(node.outputs[0])[1],
-                   .groups = op.group,
-                   .window = ops::resolve_window(op.window, ops::spatial(input), ops::spatial(weights)),
-                   .nodes = {&node},
-                   .result = node.outputs[0]};
+  const bool is_quantized = node.is("ConvInteger") || node.is("QLinearConv");
+  Convolution conv{
+      .input = node.inputs[0],
+      .weights = weights,
+      .bias = is_quantized ? kAbsent : node.input(2),
+      .images = input[0],
+      .input_channels = input[1],
+      .output_channels = planner.shape(node.outputs[0])[1],
+      .groups = op.group,
+      .window = ops::resolve_window(op.window, ops::spatial(input), ops::spatial(planner.shape(weights))),
+      .nodes = {&node},
+      .result = node.outputs[0]};
   if (!op.window.transposed) absorb_padding(planner, conv);
   return conv;
 }
@@ -89,7 +90,7 @@ Epilogue fuse_convolution(Claim& claim, const Planner& planner, const Convolutio
 }
 
 void claim_convolution(Planner& planner, const Node& node) {
-  const Convolution conv = describe_convolution(planner, node);
+  const Convolution conv = describe_convolution(planner, node, node.inputs[1]);
   if (planner.graph().is_weight(conv.weights) && conv.window.rank() <= 2) {
     for (const auto route : {try_depthwise, try_pointwise, try_winograd, try_patches}) {
       if (route(planner, conv)) return;

@@ -24,7 +24,8 @@ struct Convolution {
   int64_t output_pixels() const { return images * element_count(window.output); }
 };
 
-Convolution describe_convolution(const Planner& planner, const Node& node);
+/// For any of the convolution operators. The quantised ones get no bias.
+Convolution describe_convolution(const Planner& planner, const Node& node, ValueId weights);
 
 /// A window on a height and a width. One spatial axis is seen as a height of 1.
 struct PlaneWindow {

@@ -41,7 +41,7 @@ std::optional<Layer> layer_after(const Planner& planner, const Layer& layer,
       !planner.graph().is_weight(node->inputs[1]) || !planner.is_float(node->outputs[0])) {
     return std::nullopt;
   }
-  const Convolution conv = describe_convolution(planner, *node);
+  const Convolution conv = describe_convolution(planner, *node, node->inputs[1]);
   if (!fits(conv)) return std::nullopt;
   return Layer{conv, follow_convolution(planner, conv)};
 }

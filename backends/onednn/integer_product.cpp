@@ -1,7 +1,5 @@
 // The operators that multiply 8-bit levels by constant ones: MatMulInteger, ConvInteger, QLinearMatMul,
 // QLinearConv, and a MatMul or a Conv between DequantizeLinear nodes.
-#include <fmt/format.h>
-
 #include "backends/onednn/claimers.h"
 #include "backends/onednn/level_product.h"
 #include "backends/onednn/quantization.h"
@@ -11,39 +9,32 @@
 namespace sardonyx::onednn {
 namespace {
 
-// More could overflow 32 bits, which only MatMulInteger and ConvInteger may do.
-constexpr int64_t kMostTerms = 32'000;
-
-// Where an operator has its inputs. Scales come just before their zero points.
+// Where an operator has its inputs.
 struct Ports {
-  int input_zero_point, weights, weight_zero_points;
+  bool has_scales;
+  int weights;
+  int weight_zero_points;
 };
-constexpr Ports kIntegerPorts{2, 1, 3}, kLinearPorts{2, 3, 5};
+constexpr Ports kIntegerPorts{false, 1, 3}, kLinearPorts{true, 3, 5};
+constexpr int kInputScale = 1, kInputZeroPoint = 2, kWeightScales = 4;
 constexpr int kOutputScale = 6, kOutputZeroPoint = 7, kBias = 8;
 
 bool is_matmul(const Node& node) { return node.op->name().find("MatMul") != std::string_view::npos; }
 
 Convolution describe_product(const Planner& planner, const Node& node, ValueId weights) {
-  const Shape &input = planner.shape(node.inputs[0]), &kernels = planner.shape(weights);
-  Convolution conv{.input = node.inputs[0],
-                   .weights = weights,
-                   .bias = kAbsent,
-                   .nodes = {&node},
-                   .result = node.outputs[0]};
-  if (is_matmul(node)) {
-    conv.images = conv.groups = 1;
-    conv.input_channels = kernels[0];
-    conv.output_channels = kernels[1];
-    conv.window = ops::resolve_window({}, Shape{element_count(input) / kernels[0]}, Shape{1});
-    return conv;
-  }
-  const auto& op = node.op->as<ops::Conv>();
-  conv.images = input[0];
-  conv.groups = op.group;
-  conv.input_channels = input[1];
-  conv.output_channels = kernels[0];
-  conv.window = ops::resolve_window(op.window, ops::spatial(input), ops::spatial(kernels));
-  return conv;
+  if (!is_matmul(node)) return describe_convolution(planner, node, weights);
+  const Shape& matrix = planner.shape(weights);
+  const int64_t rows = element_count(planner.shape(node.inputs[0])) / matrix[0];
+  return {.input = node.inputs[0],
+          .weights = weights,
+          .bias = kAbsent,
+          .images = 1,
+          .input_channels = matrix[0],
+          .output_channels = matrix[1],
+          .groups = 1,
+          .window = ops::resolve_window({}, Shape{rows}, Shape{1}),
+          .nodes = {&node},
+          .result = node.outputs[0]};
 }
 
 std::vector<double> for_each_column(const Tensor* tensor, int64_t columns) {
@@ -51,6 +42,27 @@ std::vector<double> for_each_column(const Tensor* tensor, int64_t columns) {
   values.resize(columns, values.front());
   return values;
 }
+
+/// An input with one number for each column, widened only once if it is constant.
+class ColumnNumbers {
+ public:
+  ColumnNumbers(const Planner& planner, const Node& node, int input, int64_t columns) : input_(input) {
+    const ValueId value = node.input(input);
+    const Constant* constant = value != kAbsent ? planner.graph()[value].constant.get() : nullptr;
+    varies_ = value != kAbsent && constant == nullptr;
+    numbers_ = for_each_column(constant != nullptr ? &constant->tensor() : nullptr, columns);
+  }
+
+  const double* read(const KernelCall& call) {
+    if (varies_) numbers_ = for_each_column(&call.input(input_), std::ssize(numbers_));
+    return numbers_.data();
+  }
+
+ private:
+  int input_;
+  bool varies_;
+  std::vector<double> numbers_;
+};
 
 /// Claims `anchor`, whose result is the sums times `scales`, with its chain. `read` gives the product its
 /// input.
@@ -85,45 +97,55 @@ void store_block(const std::int32_t* sums, const Block& block, int64_t columns, 
   }
 }
 
-void run_as_integers(const LevelProduct& product, int64_t pixels_per_image, const KernelCall& call) {
-  const int64_t columns = product.columns();
-  auto* sums = reinterpret_cast<std::int32_t*>(call.scratch() + product.scratch_bytes());
-  const auto multiply = [&](FunctionRef<void(const Block&)> on_block) {
-    product.multiply(call, reinterpret_cast<float*>(sums), {}, on_block);
-  };
-  Tensor& output = call.output(0);
-  product.read_bytes(call, call.input(0), call.optional_input(2));
-  if (output.type() == ElementType::Int32)
-    return multiply([&](const Block& block) {
-      store_block(sums, block, columns, pixels_per_image, output.mutable_data<std::int32_t>().data());
-    });
+void read_levels(const LevelProduct& product, const KernelCall& call) {
+  product.read_bytes(call, call.input(0), call.optional_input(kInputZeroPoint));
+}
 
-  const std::vector<double> bias = for_each_column(call.optional_input(kBias), columns);
-  const std::vector<double> scales =
-      for_each_column(&call.input(kLinearPorts.weight_zero_points - 1), columns);
-  const auto input_scale = scalar_of<double>(call.input(1)),
-             output_scale = scalar_of<double>(call.input(kOutputScale));
-  const simd::ByteLevels levels = levels_of(output.type(), &call.input(kOutputZeroPoint));
-  multiply([&](const Block& block) {
-    for (int64_t row = block.row; row < block.row + block.rows; ++row)
-      simd::requantize(sums + row * columns + block.column, block.columns,
-                       {&bias[block.column], input_scale, &scales[block.column], output_scale, levels});
-    store_block(sums, block, columns, pixels_per_image, output.mutable_bytes().data());
-  });
+/// Claims a node whose result is the sums themselves, or their levels on another scale.
+void claim_as_integers(Planner& planner, Claim claim, const LevelProduct& product, const Node& node,
+                       int64_t pixels_per_image) {
+  const int64_t columns = product.columns();
+  claim.scratch_bytes = product.scratch_bytes() + product.rows() * columns * sizeof(std::int32_t);
+  claim.footprint = 2 * columns * sizeof(double);
+  claim.run = [=, biases = ColumnNumbers(planner, node, kBias, columns),
+               weight_scales =
+                   ColumnNumbers(planner, node, kWeightScales, columns)](const KernelCall& call) mutable {
+    auto* sums = reinterpret_cast<std::int32_t*>(call.scratch() + product.scratch_bytes());
+    const auto multiply = [&](FunctionRef<void(const Block&)> on_block) {
+      product.multiply(call, reinterpret_cast<float*>(sums), {}, on_block);
+    };
+    Tensor& output = call.output(0);
+    read_levels(product, call);
+    if (output.type() == ElementType::Int32)
+      return multiply([&](const Block& block) {
+        store_block(sums, block, columns, pixels_per_image, output.mutable_data<std::int32_t>().data());
+      });
+
+    const double* bias = biases.read(call);
+    const double* scales = weight_scales.read(call);
+    const auto input_scale = scalar_of<double>(call.input(kInputScale)),
+               output_scale = scalar_of<double>(call.input(kOutputScale));
+    const simd::ByteLevels levels = levels_of(output.type(), &call.input(kOutputZeroPoint));
+    multiply([&](const Block& block) {
+      for (int64_t row = block.row; row < block.row + block.rows; ++row)
+        simd::requantize(sums + row * columns + block.column, block.columns,
+                         {bias + block.column, input_scale, scales + block.column, output_scale, levels});
+      store_block(sums, block, columns, pixels_per_image, output.mutable_bytes().data());
+    });
+  };
+  planner.add(std::move(claim));
 }
 
 std::optional<std::string_view> obstacle_to(const Planner& planner, const Node& node, const Ports& ports) {
   const ValueId weights = node.input(ports.weights), zero_points = node.input(ports.weight_zero_points);
-  const bool is_linear = &ports == &kLinearPorts;
   if (!is_bytes(planner, node.inputs[0]) || !is_bytes(planner, weights) ||
-      (is_linear && !is_bytes(planner, node.outputs[0])) ||
-      element_count(planner.shape(node.outputs[0])) == 0)
-    return "a tensor is empty or not of 8-bit integers";
+      (ports.has_scales && !is_bytes(planner, node.outputs[0])) || !planner.has_usable_size(node.outputs[0]))
+    return "a tensor is empty, too large or not of 8-bit integers";
   if (!planner.graph().is_weight(weights) ||
       (zero_points != kAbsent && !planner.graph().is_weight(zero_points)))
     return "its weights are not constant";
-  if (!is_single(planner, node.input(ports.input_zero_point)) ||
-      (is_linear && !is_single(planner, node.input(1))))
+  if (!is_single(planner, node.input(kInputZeroPoint)) ||
+      (ports.has_scales && !is_single(planner, node.input(kInputScale))))
     return "its rows have zero points or scales of their own";
   const Shape& shape = planner.shape(weights);
   if (is_matmul(node) ? shape.size() != 2 : shape.size() > 4 || node.op->as<ops::Conv>().group != 1)
@@ -143,22 +165,15 @@ void claim_integer_product(Planner& planner, const Node& node) {
   Claim claim = claim_as_it_is(node, simd::kernel_name("level_product"));
   claim.inputs[ports.weights] = {kAbsent};
 
-  const Node* cast = &ports == &kIntegerPorts ? planner.free_only_reader(conv.result, "Cast") : nullptr;
+  const Node* cast = ports.has_scales ? nullptr : planner.free_only_reader(conv.result, "Cast");
   if (cast != nullptr && planner.is_float(cast->outputs[0])) {
-    const bool has_zero_point = node.input(2) != kAbsent;
     claim.nodes.clear();
     return claim_as_floats(planner, std::move(claim), product, {{}, {&node, cast}, cast->outputs[0]},
                            is_matmul(node) ? Layout::RowMajor : kChannelsLast,
-                           std::vector<float>(product.columns(), 1),
-                           [=](const LevelProduct& self, const KernelCall& call) {
-                             self.read_bytes(call, call.input(0), has_zero_point ? &call.input(2) : nullptr);
-                           });
+                           std::vector<float>(product.columns(), 1), read_levels);
   }
-  claim.scratch_bytes = product.scratch_bytes() + product.rows() * product.columns() * sizeof(std::int32_t);
-  claim.run = [=, pixels = is_matmul(node) ? 1 : element_count(conv.window.output)](const KernelCall& call) {
-    run_as_integers(product, pixels, call);
-  };
-  planner.add(std::move(claim));
+  claim_as_integers(planner, std::move(claim), product, node,
+                    is_matmul(node) ? 1 : element_count(conv.window.output));
 }
 
 void claim_dequantized_product(Planner& planner, const Node& dequantize) {

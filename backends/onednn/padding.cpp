@@ -14,7 +14,7 @@ namespace {
 bool is_left_to_convolution(const Planner& planner, const Node& pad) {
   const Node* conv = planner.free_only_reader(pad.outputs[0], "Conv");
   if (conv == nullptr || !planner.is_float(conv->outputs[0])) return false;
-  const std::vector<const Node*> nodes = describe_convolution(planner, *conv).nodes;
+  const std::vector<const Node*> nodes = describe_convolution(planner, *conv, conv->inputs[1]).nodes;
   return std::ranges::find(nodes, &pad) != nodes.end();
 }
 

@@ -12,10 +12,15 @@ Planner::Planner(const SizedGraph& graph, WeightStore& weights)
       weights_(weights),
       taken_(graph.nodes().empty() ? 0 : index_of(*graph.nodes().back()) + 1) {}
 
+bool Planner::has_usable_size(ValueId value) const {
+  constexpr int64_t kMostElements = int64_t{1} << 40;
+  if (value == kAbsent || !graph_[value].shape) return false;
+  const int64_t count = element_count(shape(value));
+  return count > 0 && count <= kMostElements;
+}
+
 bool Planner::is_float(ValueId value) const {
-  if (value == kAbsent) return false;
-  const SizedValue& sized = graph_[value];
-  return sized.type.element == ElementType::Float32 && sized.shape && element_count(*sized.shape) != 0;
+  return value != kAbsent && graph_[value].type.element == ElementType::Float32 && has_usable_size(value);
 }
 
 std::optional<float> Planner::scalar(ValueId value) const {

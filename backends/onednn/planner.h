@@ -21,7 +21,10 @@ class Planner {
   const Shape& shape(ValueId value) const { return graph_.shape(value); }
   WeightStore& weights() const { return weights_; }
 
-  /// A float32 tensor with at least one element, which is all that the fast kernels take.
+  /// At least one element, and few enough that kernels can work out their sizes without overflow. Claims are
+  /// made before any memory is asked for, so a shape may be far larger than a machine could hold.
+  bool has_usable_size(ValueId value) const;
+  /// A float32 tensor of a usable size, which is all that most fast kernels take.
   bool is_float(ValueId value) const;
   /// The number in a float32 constant of one element.
   std::optional<float> scalar(ValueId value) const;

@@ -2,6 +2,7 @@
 #include "backends/onednn/quantization.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "backends/onednn/claimers.h"
@@ -44,8 +45,9 @@ void dequantize(const KernelCall& call) {
 
 /// Of the elements and 0.
 float extreme_of(simd::Reduction reduction, const Tensor& x) {
-  const int64_t parts = std::clamp<int64_t>(x.size() / kElementsPerTask, 1, 64);
-  std::vector<float> extremes(parts + 1);
+  constexpr int64_t kMostParts = 64;
+  const int64_t parts = std::clamp<int64_t>(x.size() / kElementsPerTask, 1, kMostParts);
+  std::array<float, kMostParts + 1> extremes{};
   const auto reduce = [&](const float* from, int64_t count, float* to) {
     simd::reduce_along_rows(reduction, {from, 0}, 1, count, 1, to);
   };
@@ -108,7 +110,7 @@ bool has_scales_by_column(const Graph& graph, const Node& dequantize, int column
 
 bool is_bytes(const Planner& planner, ValueId value) {
   return value != kAbsent && ops::kBytes.contains(planner.graph()[value].type.element) &&
-         element_count(planner.shape(value)) > 0;
+         planner.has_usable_size(value);
 }
 
 bool is_single(const Planner& planner, ValueId value) {
@@ -139,8 +141,8 @@ std::optional<Stage> match_rounding(const Planner& planner, const Node& quantize
 }
 
 bool multiplies_levels(const Graph& graph, const Node& product, const Node* data, const Node* weights) {
-  // Smaller weights are folded along with the arithmetic on shapes. More terms could overflow 32 bits.
-  constexpr int64_t kFewestWeights = 4097, kFewestChannels = 16, kMostTerms = 32'000;
+  // Smaller weights are folded along with the arithmetic on shapes.
+  constexpr int64_t kFewestWeights = 4097, kFewestChannels = 16;
   if (data == nullptr || weights == nullptr || !data->is("DequantizeLinear") ||
       !weights->is("DequantizeLinear"))
     return false;
@@ -158,6 +160,8 @@ bool multiplies_levels(const Graph& graph, const Node& product, const Node* data
 }
 
 std::set<ValueId> quantized_weights(const Graph& graph) {
+  if (std::ranges::none_of(graph.nodes, [](const Node& node) { return node.is("DequantizeLinear"); }))
+    return {};
   std::vector<const Node*> producers(graph.values.size());
   std::vector<int> uses(graph.values.size());
   for (const Node& node : graph.nodes) {
@@ -192,7 +196,7 @@ void claim_dequantize(Planner& planner, const Node& node) {
 }
 
 void claim_dynamic_quantize(Planner& planner, const Node& node) {
-  if (!planner.is_float(node.inputs[0])) return planner.refuse(node, "a tensor is empty");
+  if (!planner.is_float(node.inputs[0])) return planner.refuse(node, "a tensor is empty or too large");
   claim_with(planner, node, "dynamic_quantize", quantize_dynamically);
 }
 

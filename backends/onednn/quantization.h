@@ -9,7 +9,10 @@
 
 namespace sardonyx::onednn {
 
-/// An int8 or uint8 tensor with at least one element.
+/// The longest sum of products of levels that cannot overflow 32 bits.
+inline constexpr int64_t kMostTerms = 32'000;
+
+/// An int8 or uint8 tensor of a usable size.
 bool is_bytes(const Planner& planner, ValueId value);
 /// Whether the value is absent or has one element.
 bool is_single(const Planner& planner, ValueId value);

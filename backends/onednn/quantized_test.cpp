@@ -72,14 +72,15 @@ TEST_F(OneDnnQuantized, LinearProductsGiveTheSameLevels) {
     const Shape by_column = coin() ? Shape{} : Shape{layer.columns};
     const char* op = layer.is_matmul ? "QLinearMatMul" : "QLinearConv";
     Trial trial;
-    std::vector<ValueId> inputs{trial.feed(levels(input_type, layer.input)),
-                                trial.number(0.5),
-                                trial.constant(levels(input_type, {})),
-                                trial.constant(levels(weight_type, layer.weights)),
-                                trial.weights(by_column, 0.5, 1),
-                                trial.constant(levels(weight_type, by_column)),
-                                trial.number(round % 2 == 0 ? 1000 : 2),
-                                trial.constant(levels(input_type, {}))};
+    std::vector<ValueId> inputs{
+        trial.feed(levels(input_type, layer.input)),
+        trial.number(0.5),
+        trial.constant(levels(input_type, {})),
+        trial.constant(levels(weight_type, layer.weights)),
+        round % 4 < 2 ? trial.weights(by_column, 0.5, 1) : trial.feed(by_column, 0.5, 1),
+        trial.constant(levels(weight_type, by_column)),
+        trial.number(round % 2 == 0 ? 1000 : 2),
+        trial.constant(levels(input_type, {}))};
     if (!layer.is_matmul)
       inputs.push_back(
           trial.constant(make_tensor<int64_t>(Int32, {layer.columns}, Ints(layer.columns, 777))));

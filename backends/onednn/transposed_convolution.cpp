@@ -75,7 +75,7 @@ void claim_tiling(Planner& planner, const Convolution& conv) {
 }  // namespace
 
 void claim_transposed_convolution(Planner& planner, const Node& node) {
-  const Convolution conv = describe_convolution(planner, node);
+  const Convolution conv = describe_convolution(planner, node, node.inputs[1]);
   if (planner.graph().is_weight(conv.weights) && tiles_its_output(conv)) return claim_tiling(planner, conv);
   if (!try_primitive(planner, conv)) planner.refuse(node, "oneDNN has no fast kernel for this window");
 }
