@@ -1,6 +1,9 @@
 #include "backends/onednn/tasks.h"
 
+#include <array>
 #include <atomic>
+#include <cstddef>
+#include <memory_resource>
 #include <vector>
 
 #include "core/workers.h"
@@ -24,7 +27,10 @@ void run_tasks(int workers, std::int64_t count, FunctionRef<void(int, std::int64
     return;
   }
   const auto start_of = [&](int worker) { return count * worker / workers; };
-  std::vector<TaskQueue> queues(workers);
+  // On the stack, unless there are very many workers.
+  alignas(TaskQueue) std::array<std::byte, 64 * sizeof(TaskQueue)> room;
+  std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
+  std::pmr::vector<TaskQueue> queues(workers, &memory);
   for (int worker = 0; worker < workers; ++worker) {
     queues[worker].left.store(start_of(worker + 1) - start_of(worker), std::memory_order_relaxed);
     queues[worker].back.store(start_of(worker + 1), std::memory_order_relaxed);

@@ -14,7 +14,7 @@ namespace {
 TEST(Tasks, EachRunsOnceWithAnyNumberOfThreads) {
   for (const int threads : {1, 2, 5}) {
     const ThreadScope scope(threads);
-    for (const int workers : {1, 2, 3}) {
+    for (const int workers : {1, 2, 3, 70}) {
       for (const int count : {0, 1, 2, 7, 1000}) {
         std::vector<std::atomic<int>> calls(count);
         run_tasks(workers, count, [&](int /*worker*/, std::int64_t task) { ++calls[task]; });
