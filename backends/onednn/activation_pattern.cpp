@@ -19,8 +19,17 @@ using Cubic = std::array<double, 4>;
 
 constexpr std::size_t kMaxNodes = 16;
 
-Cubic add_scaled(Cubic a, const Cubic& b, double factor) {
-  for (std::size_t i = 0; i < a.size(); ++i) a[i] += factor * b[i];
+Cubic scaled(Cubic a, double factor) {
+  for (double& coefficient : a) coefficient *= factor;
+  return a;
+}
+
+// Terms that cancel do not do so in float32: adding 1.5 * 2^23 and taking it off again rounds to an integer.
+std::optional<Cubic> add(Cubic a, const Cubic& b) {
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (a[i] * b[i] < 0) return std::nullopt;
+    a[i] += b[i];
+  }
   return a;
 }
 
@@ -55,8 +64,9 @@ Term number(double value) { return {.plain = {value}}; }
 
 MaybeTerm sum(Term a, Term b) {
   if (b.function) std::swap(a, b);
-  if (b.function) return std::nullopt;
-  a.plain = add_scaled(a.plain, b.plain, 1);
+  const std::optional<Cubic> plain = add(a.plain, b.plain);
+  if (b.function || !plain) return std::nullopt;
+  a.plain = *plain;
   return a;
 }
 
@@ -74,10 +84,13 @@ MaybeTerm function_of(const Term& x, const ElementStep& step) {
     case ElementOp::Erf:
     case ElementOp::Tanh:
     case ElementOp::Sigmoid: return Term{{}, {1}, step.op, x.plain};
-    case ElementOp::HardSigmoid: return Term{{}, {1}, step.op, add_scaled({step.beta}, x.plain, step.alpha)};
+    case ElementOp::HardSigmoid: {
+      const std::optional<Cubic> line = add({step.beta}, scaled(x.plain, step.alpha));
+      return line ? MaybeTerm(Term{{}, {1}, step.op, *line}) : std::nullopt;
+    }
     case ElementOp::Clip:
       if (step.alpha != 0 || step.beta <= 0 || std::isinf(step.beta)) return std::nullopt;
-      return Term{{}, {step.beta}, ElementOp::HardSigmoid, add_scaled({}, x.plain, 1.0 / step.beta)};
+      return Term{{}, {step.beta}, ElementOp::HardSigmoid, scaled(x.plain, 1.0 / step.beta)};
     default: return std::nullopt;
   }
 }
@@ -112,6 +125,7 @@ std::optional<ElementStep> recognize(const Term& term) {
   }
   if (term.plain != Cubic{} || !is_near(term.factor, {0, 1}) || r[2] != 0 || r[3] != 0) return std::nullopt;
   const auto slope = static_cast<float>(r[1]);
+  if (!std::isnormal(slope)) return std::nullopt;
   if (term.function == ElementOp::Sigmoid && r[0] == 0) return {{ElementOp::Swish, slope}};
   if (term.function == ElementOp::HardSigmoid)
     return {{ElementOp::HardSwish, slope, static_cast<float>(r[0])}};

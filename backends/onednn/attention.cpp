@@ -3,6 +3,7 @@
 // The scores of a few queries at a time stay in the cache. The Transposes that split and join the heads
 // become strides, and factors on Q and K move to the scores.
 #include <algorithm>
+#include <cmath>
 
 #include "backends/onednn/claimers.h"
 #include "backends/onednn/packed_product.h"
@@ -48,6 +49,9 @@ Ints order_of(const Planner& planner, const Node& transpose) {
       static_cast<int>(planner.shape(transpose.inputs[0]).size()));
 }
 
+// The eight that Q and K may have between them must multiply to a normal float.
+bool is_moderate_factor(float factor) { return std::abs(factor) > 1e-4F && std::abs(factor) < 1e4F; }
+
 // Looks back through Transposes, and through constant factors if `takes_factors`.
 Matrices trace_back(const Planner& planner, ValueId value, bool takes_factors, int steps_left = 4) {
   const Node* node = planner.graph()[value].producer;
@@ -65,7 +69,8 @@ Matrices trace_back(const Planner& planner, ValueId value, bool takes_factors, i
     const auto number = takes_factors && (node->is("Mul") || node->is("Div"))
                             ? planner.scalar(node->inputs[1 - running])
                             : std::nullopt;
-    if (!number || planner.shape(node->inputs[running]) != planner.shape(value))
+    if (!number || !is_moderate_factor(*number) ||
+        planner.shape(node->inputs[running]) != planner.shape(value))
       return plain_matrices(planner, value);
     traced = trace_back(planner, node->inputs[running], takes_factors, steps_left - 1);
     traced.factor = node->is("Mul") ? traced.factor * *number : traced.factor / *number;

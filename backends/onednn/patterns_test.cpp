@@ -175,5 +175,19 @@ TEST(OneDnnPatterns, Attention) {
   EXPECT_GT(steps_for({.exposes_weights = true}), 1U);
 }
 
+TEST(OneDnnPatterns, ConstantsThatCancelStillRound) {
+  Trial trial;
+  const ValueId x = trial.feed({90}, -3, 3);
+  const ValueId rounded = with_number(trial, "Add", with_number(trial, "Add", x, 0x1.8p23), -0x1.8p23);
+  EXPECT_TRUE(trial.agrees(trial.node("Mul", {x, trial.node("Sigmoid", {rounded})})));
+}
+
+TEST(OneDnnPatterns, ExtremeFactorsStayOnTheOperandsOfAttention) {
+  Trial trial;
+  const auto operand = [&] { return with_number(trial, "Mul", trial.feed({5, 5}, -1e25F, 1e25F), 1e-25); };
+  const ValueId weights = trial.node("Softmax", {trial.node("MatMul", {operand(), operand()})});
+  EXPECT_TRUE(trial.agrees(trial.node("MatMul", {weights, trial.feed({5, 5})})));
+}
+
 }  // namespace
 }  // namespace sardonyx::test

@@ -105,8 +105,10 @@ void claim_with_primitive(Planner& planner, const Node& node, Product product) {
 void claim_product(Planner& planner, const Node& node) {
   if (node.is("Gemm")) {
     // Dividing by it, as `describe_product` does, must not come near overflow.
-    const float beta = std::abs(node.op->as<ops::Gemm>().beta);
-    if (beta != 0 && (beta < 1e-4F || beta > 1e4F)) return planner.refuse(node, "its beta is extreme");
+    const auto& op = node.op->as<ops::Gemm>();
+    const float beta = std::abs(op.beta);
+    if (beta != 0 && (beta < 1e-4F || beta > 1e4F || !std::isfinite(op.alpha / beta)))
+      return planner.refuse(node, "its alpha or beta is extreme");
   }
   Product product = describe_product(planner, node);
   if (planner.graph().is_weight(product.right) && product.shape.batch.empty() &&
