@@ -2,7 +2,9 @@
 // part of a panel at a time is expanded into the cache.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "backends/onednn/claimers.h"
 #include "backends/onednn/packed_product.h"
@@ -39,20 +41,18 @@ class FewBitsProduct {
   }
 
   std::size_t scratch_bytes() const {
-    return sizeof(float) *
-           (has_few_rows() ? rows_ * floats_per_row() : workers_ * kMaxDepthAtOnce * word_panels_.width);
+    return sizeof(float) * std::max(has_few_rows() ? rows_ * floats_per_row() : 0,
+                                    workers_ * kMaxDepthAtOnce * word_panels_.width);
   }
 
   void operator()(const KernelCall& call) const {
-    for (int64_t row = 0; has_few_rows() && row < rows_; ++row)
-      simd::prepare_row(input_floats(call, 0) + row * op_.depth, op_.depth, op_.block_size, op_.bits,
-                        prepared(call, row));
+    const bool stays_packed = has_few_rows() && prepare_rows(call);
     run_tasks(workers_, row_tasks_ * column_tasks_, [&](int worker, int64_t task) {
       const int64_t row = rows_ * (task / column_tasks_) / row_tasks_;
       const int64_t column = task % column_tasks_ * kPanelsInTask * word_panels_.width;
       const Block block{row, rows_ * (task / column_tasks_ + 1) / row_tasks_ - row, column,
                         std::min(kPanelsInTask * word_panels_.width, op_.columns - column)};
-      has_few_rows() ? multiply_packed(call, block) : multiply_expanded(call, block, worker);
+      stays_packed ? multiply_packed(call, block) : multiply_expanded(call, block, worker);
       epilogue_.apply(call, result(call).from(row, column), block);
     });
   }
@@ -81,6 +81,17 @@ class FewBitsProduct {
   simd::PreparedRow prepared(const KernelCall& call, int64_t row) const {
     float* elements = scratch_floats(call) + row * floats_per_row();
     return {elements, elements + op_.blocks() * op_.block_size};
+  }
+
+  // False if a row is not finite: taking the zero points off afterwards would turn an infinity into NaN.
+  bool prepare_rows(const KernelCall& call) const {
+    for (int64_t row = 0; row < rows_; ++row) {
+      const simd::PreparedRow to = prepared(call, row);
+      simd::prepare_row(input_floats(call, 0) + row * op_.depth, op_.depth, op_.block_size, op_.bits, to);
+      if (!std::all_of(to.sums, to.sums + op_.blocks(), [](float sum) { return std::isfinite(sum); }))
+        return false;
+    }
+    return true;
   }
 
   simd::BitPanel part_of(int64_t panel, int64_t first_block, int64_t blocks) const {

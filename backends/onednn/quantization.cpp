@@ -136,7 +136,8 @@ std::optional<Stage> match_rounding(const Planner& planner, const Node& quantize
       zero_point != constant_zero_point(planner, *dequantize))
     return std::nullopt;
   const simd::ByteLevels levels = levels_of(planner.graph()[quantize.outputs[0]].type.element, nullptr);
-  const Link rounding{{ElementOp::RoundToLevel, *scale, static_cast<float>(levels.lowest() - *zero_point)}};
+  const ElementOp op = levels.is_signed ? ElementOp::RoundToSignedLevel : ElementOp::RoundToLevel;
+  const Link rounding{{op, *scale, static_cast<float>(levels.lowest() - *zero_point)}};
   return Stage{{rounding}, {&quantize, dequantize}, dequantize->outputs[0]};
 }
 

@@ -1,4 +1,5 @@
 // The kernels for integers, packed weights and half precision.
+#include <cmath>
 #include <random>
 
 #include "backends/onednn/test_support.h"
@@ -115,7 +116,7 @@ TEST_F(OneDnnQuantized, DequantizedOperandsAreMultipliedAsLevels) {
 }
 
 TEST_F(OneDnnQuantized, QuantizingRoundsTiesToEvenBeforeTheZeroPoint) {
-  std::vector<double> values{INFINITY, -INFINITY, 1e30};
+  std::vector<double> values{INFINITY, -INFINITY, NAN, 1e30};
   for (int step = -700; step < 700; ++step) values.push_back(step * 0.125);
   for (int round = 0; round < 24; ++round) {
     Trial trial;
@@ -164,6 +165,16 @@ TEST_F(OneDnnQuantized, FewBits) {
         << round;
     EXPECT_EQ(trial.kernel_of("Relu"), "few_bits_product");
   }
+}
+
+TEST_F(OneDnnQuantized, FewBitsKeepInfinitiesInASingleRow) {
+  Tensor row = random({1, 32}, 1);
+  row.mutable_data<float>()[3] = INFINITY;
+  Trial trial;
+  EXPECT_TRUE(trial.agrees(
+      trial.node("com.microsoft.MatMulNBits",
+                 {trial.feed(row), trial.constant(levels(UInt8, {20, 2, 8})), trial.weights({20, 2})},
+                 {{"K", int64_t{32}}, {"N", int64_t{20}}, {"block_size", int64_t{16}}})));
 }
 
 TEST_F(OneDnnQuantized, HalvesAreComputedInFloat32ButRoundedForOtherReaders) {

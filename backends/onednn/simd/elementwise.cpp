@@ -198,9 +198,11 @@ void apply_unary(const ElementStep& step, const Block& block) {
       return block.map([gate = hard_swish_gate(alpha, beta)](V x) HWY_ATTR { return hn::Mul(x, gate(x)); });
     case Swish: return block.map([=](V x) HWY_ATTR { return times_sigmoid(x, hn::Mul(x, splat(alpha))); });
     case RoundToLevel:
-      return block.map([=](V x) HWY_ATTR {
-        return hn::Mul(hn::Round(clamp(hn::Div(x, splat(alpha)), splat(beta), splat(beta + 255))),
-                       splat(alpha));
+    case RoundToSignedLevel:
+      return block.map([=, for_nan = step.op == RoundToLevel ? beta : beta + 128](V x) HWY_ATTR {
+        const V level = hn::Round(clamp(hn::Div(x, splat(alpha)), splat(beta), splat(beta + 255)));
+        // Adding 0 turns -0, which no integer is, into 0.
+        return hn::Mul(hn::IfThenElse(hn::IsNaN(x), splat(for_nan), hn::Add(level, splat(0))), splat(alpha));
       });
     case GeluErf: return block.map([](V x) HWY_ATTR { return gelu_erf(x); });
     case GeluTanh: return block.map([](V x) HWY_ATTR { return gelu_tanh(x); });

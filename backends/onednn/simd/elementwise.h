@@ -42,7 +42,11 @@ enum class ElementOp {
   Swish,        // x * sigmoid(alpha * x)
   GeluErf,
   GeluTanh,
-  RoundToLevel,  // to the nearest of the 256 multiples of alpha that start at beta * alpha
+  // To the nearest of the 256 multiples of alpha that start at beta * alpha. NaN goes to level 0, which is
+  // the
+  // first of them, or the 129th if they are signed.
+  RoundToLevel,
+  RoundToSignedLevel,
 };
 
 constexpr bool has_operand(ElementOp op) { return op <= ElementOp::PReluOf; }
