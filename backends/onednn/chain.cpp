@@ -11,6 +11,11 @@
 namespace sardonyx::onednn {
 namespace {
 
+// Many anchors may each look down one long chain, or at one node of many inputs. These bound every look, so
+// that claiming takes linear time.
+constexpr std::size_t kMostStages = 64;
+constexpr std::size_t kMostInputs = 64;
+
 class ChainFollower {
  public:
   ChainFollower(const Planner& planner, const ChainRules& rules) : planner_(planner), rules_(rules) {}
@@ -19,6 +24,7 @@ class ChainFollower {
     const SizedGraph::Entry& entry = planner_.graph()[value];
     if (entry.readers.empty()) return std::nullopt;
     const Node& reader = *entry.readers.front();
+    if (reader.inputs.size() > kMostInputs) return std::nullopt;
     if (entry.escapes) return stop(reader, "its input is also needed as a result");
     if (auto pattern = match_activation(planner_, value); pattern && reads_only(entry, pattern->nodes)) {
       return Stage{{{pattern->step}}, std::move(pattern->nodes), pattern->result};
@@ -88,8 +94,11 @@ Chain follow_chain(const Planner& planner, Stage anchor, const ChainRules& rules
   Chain chain;
   chain.stages.push_back(std::move(anchor));
   ChainFollower follower(planner, rules);
-  while (std::optional<Stage> stage = follower.stage_after(chain.result()))
+  while (chain.stages.size() < kMostStages) {
+    std::optional<Stage> stage = follower.stage_after(chain.result());
+    if (!stage) break;
     chain.stages.push_back(std::move(*stage));
+  }
   chain.end_reason = follower.take_reason();
   return chain;
 }

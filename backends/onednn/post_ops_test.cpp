@@ -187,6 +187,18 @@ TEST(OneDnnChains, MayBeLongerThanOneDnnAllows) {
   }
 }
 
+TEST(OneDnnChains, ThatManyAnchorsJoinAreCutIntoSteps) {
+  Trial trial;
+  const ValueId x = trial.feed({2, 2}, 0, 1);
+  std::vector<ValueId> products(200);
+  for (ValueId& product : products) product = trial.node("MatMul", {trial.feed({2, 2}, 0, 1), x});
+  ValueId total = x;
+  for (const ValueId product : products) total = trial.node("Add", {total, product});
+  for (int i = 0; i < 200; ++i) total = trial.node("Neg", {total});
+  ASSERT_TRUE(trial.agrees(total, 1e-4));
+  for (const Step& step : trial.steps()) EXPECT_LE(step.nodes.size(), 64U);
+}
+
 TEST(OneDnnChains, TakeBatchNormalizationAndOperandsOfLowerRank) {
   for (const Anchor& anchor : kAnchors) {
     Trial trial;
