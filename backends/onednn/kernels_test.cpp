@@ -203,6 +203,23 @@ TEST_F(OneDnnKernels, Pooling) {
   }
 }
 
+TEST_F(OneDnnKernels, WindowsThatAreMostlyPaddingAreNotGivenToOneDnn) {
+  for (const int64_t far : {60'000, 2'147'483'647}) {
+    Trial trial;
+    const ValueId x = trial.feed({1, 16, 3, 3});
+    const ValueId weights = trial.weights({16, 16, 2, 2});
+    const Ints both(2, far), all(4, far);
+    trial.output(trial.node("Conv", {x, weights}, {{"strides", both}, {"pads", all}}));
+    trial.output(trial.node("ConvTranspose", {x, weights}, {{"strides", both}, {"pads", all}}));
+    trial.output(
+        trial.node("MaxPool", {x}, {{"kernel_shape", Ints{2, 2}}, {"strides", both}, {"pads", all}}));
+    ASSERT_TRUE(trial.agrees(
+        trial.node("AveragePool", {x}, {{"kernel_shape", both}, {"pads", Ints{far - 1, far - 1, 0, 0}}})));
+    EXPECT_EQ(trial.step_of("ConvTranspose").backend, "reference");
+    EXPECT_EQ(trial.step_of("AveragePool").backend, "reference");
+  }
+}
+
 TEST_F(OneDnnKernels, MaximaKeepInfinitiesAndNan) {
   const Tensor x = f32({1, 2, 4}, {-INFINITY, -INFINITY, NAN, 1, -INFINITY, -INFINITY, -INFINITY, -INFINITY});
   Trial trial;

@@ -34,9 +34,11 @@ void claim_maximum(Planner& planner, const Node& node, const ops::Window& window
         const int64_t input_row = row / y.output * y.input + y.start(row % y.output) + top * y.dilation;
         for (int64_t column = 0; column < x.output; ++column) {
           const auto [left, right] = x.taps_inside(column);
-          const simd::RowGrid cells{input.row(input_row * x.input + x.start(column) + left * x.dilation),
-                                    bottom - top, y.dilation * x.input * channels, right - left,
-                                    x.dilation * channels};
+          // A window that is all padding may lie too far away to point at.
+          const int64_t first =
+              top < bottom && left < right ? input_row * x.input + x.start(column) + left * x.dilation : 0;
+          const simd::RowGrid cells{input.row(first), bottom - top, y.dilation * x.input * channels,
+                                    right - left, x.dilation * channels};
           simd::reduce_across_rows(simd::Reduction::Max, cells, channels, 1,
                                    output.row(row * x.output + column));
         }
@@ -56,7 +58,8 @@ void claim_average(Planner& planner, const Node& node, const ops::Window& window
     return planner.refuse(node, "oneDNN would count the cells that ceil_mode adds");
   }
   const Shape& input = planner.shape(node.inputs[0]);
-  if (window.rank() > 3 || !fits_descriptor(input)) return planner.refuse(node, "it is too large for oneDNN");
+  if (!fits_primitive(window) || !fits_descriptor(input) || !fits_descriptor(planner.shape(node.outputs[0])))
+    return planner.refuse(node, "it is too large for oneDNN");
 
   Shape gaps = window.dilations;
   Shape pads_end = window.pads_end;

@@ -1,6 +1,7 @@
 #include "backends/onednn/primitive.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
 
 #include "core/error.h"
@@ -28,6 +29,22 @@ const dnnl::engine& engine() {
 bool fits_descriptor(ShapeView shape) {
   return !shape.empty() && shape.size() <= DNNL_MAX_NDIMS &&
          element_count(shape) <= std::numeric_limits<int>::max();
+}
+
+bool fits_primitive(const ops::Window& window) {
+  constexpr double kMostGrowth = 16;
+  constexpr double kHarmlessCells = 65536;
+  double real = 1;
+  double spanned = 1;
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    const auto cells = static_cast<double>(window.input[axis] + window.output[axis]);
+    real *= cells;
+    spanned *= cells + static_cast<double>(std::abs(window.pads_begin[axis])) +
+               static_cast<double>(std::abs(window.pads_end[axis])) +
+               static_cast<double>(window.strides[axis]);
+  }
+  return window.rank() <= 3 && spanned <= kMostGrowth * real + kHarmlessCells &&
+         spanned <= std::numeric_limits<int>::max();
 }
 
 dnnl::memory::desc describe(const Shape& shape, Layout layout) {
@@ -79,11 +96,11 @@ void Primitive::read_reordered(int argument, const dnnl::memory::desc& given, in
 }
 
 void Primitive::operator()(const KernelCall& call) {
-  for (const auto& [memory, input] : inputs_)
-    memory.set_data_handle(const_cast<float*>(input_floats(call, input)));
-  for (const auto& [memory, offset] : scratch_offsets_) memory.set_data_handle(call.scratch() + offset);
-  output_.set_data_handle(output_floats(call));
   try {
+    for (const auto& [memory, input] : inputs_)
+      memory.set_data_handle(const_cast<float*>(input_floats(call, input)));
+    for (const auto& [memory, offset] : scratch_offsets_) memory.set_data_handle(call.scratch() + offset);
+    output_.set_data_handle(output_floats(call));
     for (auto& [reorder, from, to] : reordered_) reorder.execute(stream_, from, to);
     primitive_.execute(stream_, arguments_);
     stream_.wait();

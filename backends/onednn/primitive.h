@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "backends/onednn/chain.h"
+#include "ops/window.h"
 
 namespace sardonyx::onednn {
 
@@ -16,6 +17,8 @@ const dnnl::engine& engine();
 
 /// Whether oneDNN can describe a tensor of this shape at all.
 bool fits_descriptor(ShapeView shape);
+/// oneDNN's scratch, code and loops grow with a window's pads and strides, however few cells are real.
+bool fits_primitive(const ops::Window& window);
 dnnl::memory::desc describe(const Shape& shape, Layout layout);
 
 /// Makes a descriptor with the given attributes, or an empty one.

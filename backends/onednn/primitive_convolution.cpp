@@ -79,7 +79,8 @@ void prefer_packed_layout(const Planner& planner, const Convolution& conv, Compo
 
 bool try_primitive(Planner& planner, const Convolution& conv) {
   const Shape& input = planner.shape(conv.input);
-  if (conv.window.rank() > 3 || !fits_descriptor(input) || !fits_descriptor(planner.shape(conv.result)))
+  if (!fits_primitive(conv.window) || !fits_descriptor(input) ||
+      !fits_descriptor(planner.shape(conv.weights)) || !fits_descriptor(planner.shape(conv.result)))
     return false;
   const memory::desc given = describe(grouped_weights_shape(planner, conv), Layout::RowMajor);
   const memory::desc any_layout(swap_if_transposed(conv, given).get_dims(), memory::data_type::f32,
