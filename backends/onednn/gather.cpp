@@ -31,7 +31,8 @@ void claim_gather(Planner& planner, const Node& node) {
   const Shape& shape = planner.shape(data);
   const int axis = normalize_axis(node.op->as<ops::Gather>().axis, std::ssize(shape));
   const ConstantPtr table = planner.graph().is_weight(data) ? planner.graph()[data].constant : nullptr;
-  if (!table && planner.shape(node.inputs[1]).size() == 1 && planner.graph()[node.inputs[1]].constant) {
+  if (!table && planner.shape(node.inputs[1]).size() == 1 && planner.graph()[node.inputs[1]].constant &&
+      fits_tables(planner, node)) {
     Lookup lookup{std::vector<Ints>(shape.size())};
     lookup.tables[axis] = planner.integers(node.inputs[1]).value();
     for (int64_t& index : lookup.tables[axis]) index = ops::normalize_index(index, shape[axis]);

@@ -1,6 +1,8 @@
 #include "backends/onednn/lookup.h"
 
 #include <algorithm>
+#include <array>
+#include <numeric>
 
 #include "backends/onednn/epilogue.h"
 #include "backends/onednn/simd/sampling.h"
@@ -28,6 +30,12 @@ class LinePicker {
 
   int64_t line_floats() const { return std::ssize(offsets_.back()) * piece_; }
 
+  std::size_t footprint() const {
+    std::size_t positions = 0;
+    for (const Ints& offsets : offsets_) positions += offsets.size();
+    return positions * sizeof(int64_t);
+  }
+
   void write_line(const float* input, int64_t line, float* to) const {
     for (auto axis = offsets_.rbegin() + 1; axis != offsets_.rend(); line /= std::ssize(*axis++)) {
       const int64_t offset = (*axis)[line % std::ssize(*axis)];
@@ -45,6 +53,14 @@ class LinePicker {
 
 }  // namespace
 
+bool fits_tables(const Planner& planner, const Node& node) {
+  constexpr int64_t kMostPositions = 1 << 20;
+  return std::ranges::all_of(std::array{node.inputs[0], node.outputs[0]}, [&](ValueId value) {
+    const Shape& shape = planner.shape(value);
+    return std::reduce(shape.begin(), shape.end()) <= kMostPositions;
+  });
+}
+
 void claim_lookup(Planner& planner, const Node& node, Layout layout, const Lookup& lookup,
                   std::string_view kernel) {
   const Shape& output = planner.shape(node.outputs[0]);
@@ -55,7 +71,9 @@ void claim_lookup(Planner& planner, const Node& node, Layout layout, const Looku
   const int64_t columns = stored_shape(output, layout).back();
   const int64_t rows = floats / columns;
 
-  Claim claim{.inputs = {planner.place(node.inputs[0], layout)}, .kernel = simd::kernel_name(kernel)};
+  Claim claim{.inputs = {planner.place(node.inputs[0], layout)},
+              .kernel = simd::kernel_name(kernel),
+              .footprint = picker.footprint()};
   claim.run = [=, epilogue = fuse_epilogue(claim, planner, {{}, {&node}, node.outputs[0]},
                                            {layout, columns})](const KernelCall& call) {
     const float* input = input_floats(call, 0);

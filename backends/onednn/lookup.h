@@ -18,6 +18,10 @@ struct Lookup {
   float filler = 0;
 };
 
+/// Whether the axes of the node's first input and of its result are short enough to make tables for. Those
+/// are kept in the plan, where no limit on memory sees them.
+bool fits_tables(const Planner& planner, const Node& node);
+
 /// Claims the node, with its first input and its result in `layout`, and the chain that follows it.
 void claim_lookup(Planner& planner, const Node& node, Layout layout, const Lookup& lookup,
                   std::string_view kernel);

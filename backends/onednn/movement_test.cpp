@@ -136,6 +136,31 @@ TEST_F(OneDnnMovement, Resize) {
   }
 }
 
+TEST_F(OneDnnMovement, NoTableIsMadeForAResultThatIsTooLarge) {
+  for (const int64_t size : {int64_t{1} << 36, int64_t{1} << 50}) {
+    for (const bool pads : {false, true}) {
+      GraphBuilder builder;
+      const Tensor x = ramp({3});
+      const ValueId input = builder.input_like("x", x);
+      builder.output(pads
+                         ? builder.node("Pad", {input, builder.constant(ints({0, size}))})
+                         : builder.node("Resize", {input, kAbsent, kAbsent, builder.constant(ints({size}))}));
+      Session session =
+          model_of(builder).compile({.backend = Backend::OneDnn}).session({.max_memory = 1 << 20});
+      const std::vector<NamedValue> inputs{{"x", x}};
+      EXPECT_TRUE(fails_with("limit", [&] { session.run(inputs); }));
+    }
+  }
+}
+
+TEST_F(OneDnnMovement, AColumnIsNotWidenedWholeToBecomeARow) {
+  Trial trial;
+  ASSERT_TRUE(trial.agrees(
+      trial.node("Resize", {trial.feed({300, 1}, 1, 2), kAbsent, kAbsent, trial.constant(ints({1, 300}))},
+                 {{"mode", "linear"}, {"antialias", int64_t{1}}})));
+  EXPECT_EQ(trial.step_of("Resize").backend, "reference");
+}
+
 TEST_F(OneDnnMovement, UpsampleKeepsInfinities) {
   Trial trial(9);
   const ValueId x = trial.feed(f32({1, 1, 2, 3}, {1, INFINITY, 2, 3, 4, -INFINITY}));

@@ -43,6 +43,7 @@ void claim_pad(Planner& planner, const Node& node) {
   if (!pads || !axes || !filler) return planner.refuse(node, "its pads or its value are not constant");
   if (std::ranges::any_of(*pads, [](int64_t cells) { return cells < 0; }))
     return planner.refuse(node, "it crops");
+  if (!fits_tables(planner, node)) return planner.refuse(node, "its axes are too long");
 
   const Shape& input = planner.shape(node.inputs[0]);
   const Shape& output = planner.shape(node.outputs[0]);

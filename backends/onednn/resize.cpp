@@ -7,6 +7,7 @@
 #include "backends/onednn/simd/sampling.h"
 #include "backends/reference/resize_axis.h"
 #include "core/parallel.h"
+#include "core/workers.h"
 
 namespace sardonyx::onednn {
 namespace {
@@ -68,10 +69,19 @@ class Interpolator {
   }
 
   int64_t line_floats() const { return std::ssize(across_) * depth_; }
+  int64_t ring_floats() const { return round_up(ring_lines_ * line_floats(), 16); }
 
-  void write_lines(const float* input, float* output, int64_t begin, int64_t end,
+  std::size_t footprint() const {
+    std::size_t bytes = 0;
+    for (const auto* mixtures : {&across_, &down_, &down_in_ring_}) {
+      for (const simd::Mixture& mixture : *mixtures)
+        bytes += sizeof(simd::Mixture) + mixture.size() * sizeof(simd::Term);
+    }
+    return bytes;
+  }
+
+  void write_lines(const float* input, float* output, float* ring, int64_t begin, int64_t end,
                    FunctionRef<void(int64_t)> on_line) const {
-    std::vector<float> ring(ring_lines_ * line_floats());
     Ints held(ring_lines_, -1);
     for (int64_t line = begin; line < end; ++line) {
       const int64_t y = line % std::ssize(down_);
@@ -79,9 +89,9 @@ class Interpolator {
         const int64_t source = line / std::ssize(down_) * height_ + term.offset;
         const int64_t slot = term.offset % ring_lines_;
         if (std::exchange(held[slot], source) == source) continue;
-        simd::mix_rows(input + source * input_line_, across_, depth_, &ring[slot * line_floats()]);
+        simd::mix_rows(input + source * input_line_, across_, depth_, ring + slot * line_floats());
       }
-      simd::mix_rows(ring.data(), {&down_in_ring_[y], 1}, line_floats(), output + line * line_floats());
+      simd::mix_rows(ring, {&down_in_ring_[y], 1}, line_floats(), output + line * line_floats());
       on_line(line);
     }
   }
@@ -108,16 +118,26 @@ void claim_interpolation(Planner& planner, const Node& node, const Axes& axes, L
 
   const Interpolator interpolator(stored[stored.size() - 2], stored.back(), depth);
   const Shape& output = planner.shape(node.outputs[0]);
+  // With antialiasing, a narrow column that becomes a wide row would be widened whole first.
+  constexpr int64_t kMostGrowth = 64;
+  if (interpolator.ring_floats() >
+      kMostGrowth * (element_count(planner.shape(node.inputs[0])) + element_count(output)))
+    return planner.refuse(node, "it shrinks one axis and stretches the next too far");
   const int64_t floats = interpolator.line_floats();
   const int64_t lines = element_count(output) / floats;
   const int64_t columns = stored_shape(output, layout).back();
   const int64_t rows = floats / columns;
-  Claim claim{.inputs = {planner.place(node.inputs[0], layout)}, .kernel = simd::kernel_name("interpolate")};
+  const auto workers = static_cast<int>(std::clamp<int64_t>(lines / grain_for(floats), 1, worker_count()));
+  Claim claim{.inputs = {planner.place(node.inputs[0], layout)},
+              .kernel = simd::kernel_name("interpolate"),
+              .scratch_bytes = workers * interpolator.ring_floats() * sizeof(float),
+              .footprint = interpolator.footprint()};
   claim.run = [=, epilogue = fuse_epilogue(claim, planner, {{}, {&node}, node.outputs[0]},
                                            {layout, columns})](const KernelCall& call) {
     float* result = output_floats(call);
-    parallel_for(lines, grain_for(floats), [&](int64_t begin, int64_t end) {
-      interpolator.write_lines(input_floats(call, 0), result, begin, end, [&](int64_t line) {
+    parallel_for_workers(workers, lines, [&](int worker, int64_t begin, int64_t end) {
+      float* ring = scratch_floats(call) + worker * interpolator.ring_floats();
+      interpolator.write_lines(input_floats(call, 0), result, ring, begin, end, [&](int64_t line) {
         epilogue.apply(call, {result + line * floats, columns}, {line * rows, rows, 0, columns});
       });
     });
@@ -137,6 +157,7 @@ void claim_resize(Planner& planner, const Node& node) {
     return planner.refuse(node, "its scales or sizes are not constant");
   const Shape& input = planner.shape(node.inputs[0]);
   if (input.empty()) return planner.refuse(node, "its input is a scalar");
+  if (!fits_tables(planner, node)) return planner.refuse(node, "its axes are too long");
   const Axes axes = reference::resize_axes(op, input, planner.shape(node.outputs[0]), [&](int index) {
     return node.input(index) == kAbsent ? nullptr : &planner.graph()[node.input(index)].constant->tensor();
   });
