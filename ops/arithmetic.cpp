@@ -5,6 +5,7 @@
 
 #include "ops/elementwise.h"
 #include "ops/families.h"
+#include "ops/movement.h"
 
 namespace sardonyx::ops {
 namespace {
@@ -95,7 +96,7 @@ void infer_clip(const Clip& op, ShapeContext& node) {
   for (const Port bound : {low, high}) {
     if (!bound) continue;
     if (!op.bounds_were_attributes) bound.unify_type(x);
-    require_one_element(node, bound, "a bound of Clip is one number");
+    require_single_element(node, bound, "a bound of Clip is one number");
     if (bound.rank() == 0) operands.push_back(bound);
   }
   if (operands.size() != 1U + (low ? 1 : 0) + (high ? 1 : 0)) return;

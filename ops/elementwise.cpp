@@ -46,10 +46,6 @@ void unify_operand_types(std::span<const Port> ports, TypeSet allowed) {
   for (const Port port : ports) port.unify_type(first);
 }
 
-void require_one_element(ShapeContext& node, Port port, std::string_view why) {
-  for (const Dim size : port.shape().value_or(Dims{})) node.unify(size, 1, why);
-}
-
 void unify_binary_shapes(const Binary& op, ShapeContext& node) {
   const Port a = node.input(0), b = node.input(1), result = node.output(0);
   if (!op.legacy_axis) return node.unify_broadcast(result, {a, b});

@@ -24,9 +24,6 @@ Binary parse_binary(NodeParser& node);
 /// Gives all the ports one type, which must be among those `allowed`.
 void unify_operand_types(std::span<const Port> ports, TypeSet allowed);
 
-/// For what the specification calls a scalar, and exporters also write with the shape [1].
-void require_one_element(ShapeContext& node, Port port, std::string_view why);
-
 /// States that inputs 0 and 1 broadcast to the output, in the way that `op` says.
 void unify_binary_shapes(const Binary& op, ShapeContext& node);
 

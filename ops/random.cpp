@@ -5,6 +5,7 @@
 
 #include "ops/elementwise.h"
 #include "ops/families.h"
+#include "ops/movement.h"
 
 namespace sardonyx::ops {
 namespace {
@@ -78,9 +79,9 @@ void infer_dropout(const Dropout& op, ShapeContext& node) {
   const Port x = node.input(0), ratio = node.input(1), training = node.input(2), mask = node.output(1);
   unify_unary(node, kFloats | kTinyFloats);
   ratio.require_type(kFloats | kTinyFloats);
-  require_one_element(node, ratio, "the ratio is one number");
+  require_single_element(node, ratio, "the ratio is one number");
   training.unify_type(ElementType::Bool);
-  require_one_element(node, training, "the training mode is one flag");
+  require_single_element(node, training, "the training mode is one flag");
   mask.unify_shape(x);
   if (op.mask_is_bool) return mask.unify_type(ElementType::Bool);
   mask.unify_type(x);

@@ -6,6 +6,7 @@
 
 #include "ops/elementwise.h"
 #include "ops/families.h"
+#include "ops/movement.h"
 
 namespace sardonyx::ops {
 namespace {
@@ -114,7 +115,7 @@ Cumulative parse_cumulative(NodeParser& node) {
 void infer_cumulative(const Cumulative&, ShapeContext& node) {
   unify_unary(node, kNumbers);
   node.input(1).require_type(kIndices);
-  require_one_element(node, node.input(1), "the axis is one number");
+  require_single_element(node, node.input(1), "the axis is one number");
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/movement.h"
+
 namespace sardonyx::ops {
 namespace {
 
@@ -112,9 +114,7 @@ void state_of(Port output, const Fact& fact, ShapeContext& node) {
 
 void require_one_element(Port port, TypeSet types, ShapeContext& node) {
   port.require_type(types);
-  for (const Dim size : port.shape().value_or(Dims{})) {
-    node.unify(size, 1, "a condition, count or position is a single element");
-  }
+  require_single_element(node, port, "a condition, count or position is a single element");
 }
 
 }  // namespace sardonyx::ops

@@ -1,12 +1,12 @@
 // Each kernel first turns its indices into checked positions of equal blocks of the data, then moves those.
 #include "ops/indexing.h"
 
-#include <algorithm>
-#include <cmath>
 #include <complex>
+#include <utility>
 
 #include "backends/reference/blocks.h"
 #include "backends/reference/families.h"
+#include "backends/reference/scalar_arithmetic.h"
 #include "core/convert.h"
 #include "core/elements.h"
 #include "core/error.h"
@@ -78,13 +78,10 @@ void gather_nd(const ops::GatherND& op, const KernelCall& call) {
 template <class T>
 T combine(ScatterReduction reduction, T old, T update) {
   if constexpr (ComputeType<T>) {
-    if (reduction == ScatterReduction::Max) return std::isnan(update) ? update : std::max(old, update);
-    if (reduction == ScatterReduction::Min) return std::isnan(update) ? update : std::min(old, update);
+    if (reduction == ScatterReduction::Max) return scalar::maximum(old, update);
+    if (reduction == ScatterReduction::Min) return scalar::minimum(old, update);
   }
-  // Unsigned arithmetic wraps, and gives the same bits as signed.
-  using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
-  const auto a = static_cast<Wrapping>(old), b = static_cast<Wrapping>(update);
-  return static_cast<T>(reduction == ScatterReduction::Add ? a + b : a * b);
+  return reduction == ScatterReduction::Add ? scalar::add(old, update) : scalar::multiply(old, update);
 }
 
 template <class T>
