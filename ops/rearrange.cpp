@@ -53,6 +53,7 @@ Tile parse_tile(NodeParser& node) {
 
 std::optional<Dims> repeats_along_one_axis(ShapeContext& node, int rank) {
   for (const int i : {1, 2}) require_single_element(node, node.input(i), "tiles and axis are scalars");
+  if (rank == 0) invalid_input("a scalar has no axis to repeat along");
   const auto count = whole_numbers(node.input(1)), axis = whole_numbers(node.input(2));
   if (!count || !axis || !axis->front().is_known()) return std::nullopt;
   Dims repeats(rank, 1);

@@ -87,7 +87,7 @@ template <const TypeSet& Allowed, Dim (*Combine)(Dim, Dim)>
 void infer_fold(const Reduce& op, ShapeContext& node) {
   infer_reduce<Allowed>(op, node);
   const Port x = node.input(0), y = node.output(0);
-  if (followed_size(y) != 1 || followed_size(x).value_or(0) == 0) return;
+  if (followed_size(y) != 1 || followed_size(x).value_or(0) == 0 || !listed_axes(node.input(1))) return;
   const std::optional<Dims> elements = x.elements();
   if (!elements) return;
   const auto fold = [](std::span<const Dim> values) -> std::optional<Dim> {

@@ -175,6 +175,8 @@ void infer_squeeze(ShapeContext& node) {
   const Port x = node.input(0), axes = node.input(1), y = node.output(0);
   y.unify_type(x);
   if (axes) {
+    // A scalar is sized by its rank alone, and would then become a view with the axes never checked.
+    if (const auto count = list_length(axes); count && count == x.rank() && !axes.integers()) return;
     unify_unit_axes(node, x, y, axes);
   } else {
     squeeze_every_unit_axis(node, x, y);

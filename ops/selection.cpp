@@ -26,6 +26,8 @@ void infer_top_k(const TopK& op, ShapeContext& node) {
   if (const auto count = k.elements()) {
     require_sizes(node, *count);
     node.unify(to[axis], count->front(), "TopK gives K elements");
+  } else if (from[axis] == 0) {
+    return;  // The bound below would size the outputs with K never checked.
   }
   node.require_at_most(node.resolve(to[axis]), from[axis], "K cannot exceed the size of the axis");
   indices.unify_shape(values);

@@ -185,7 +185,7 @@ void infer_slice(ShapeContext& node) {
       node.unify(to[axis], from[axis], "Slice keeps the axes that it does not name");
     } else if (const auto range = lists.range(named - axes.begin(), from[axis])) {
       node.unify(to[axis], range->count, "a slice has the size of its range");
-    } else {
+    } else if (from[axis] != 0) {  // A bound of 0 would size the output with the steps never checked.
       node.require_at_most(to[axis], from[axis], "a slice is no larger than its input");
     }
   }

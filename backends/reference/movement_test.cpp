@@ -181,5 +181,14 @@ TEST(SelectionKernels, HandleStringsScalarsAndNothing) {
   EXPECT_TRUE(refuses("only 3 slices", Op("Compress"), words, tensor(ElementType::Bool, {4}, {0, 0, 0, 1})));
 }
 
+TEST(MovementKernels, CheckInputsThatTheOutputShapeDoesNotNeed) {
+  EXPECT_TRUE(close(Op("Squeeze")(ramp({1, 1}), ints({1, 0})), ramp({})));
+  EXPECT_TRUE(refuses("axis 7", Op("Squeeze"), ramp({1}), ints({7})));
+  EXPECT_TRUE(refuses("has size 1", Op("Squeeze"), ramp({0}), ints({0})));
+  EXPECT_TRUE(refuses("cannot exceed", Op("TopK"), ramp({0}), ints({3})));
+  EXPECT_TRUE(refuses("a step", Op("Slice"), ramp({0}), ints({0}), ints({0}), Value(), ints({0})));
+  EXPECT_TRUE(refuses("no axis", Op("Tile").opset(1), ramp({}), scalar(2), scalar(0)));
+}
+
 }  // namespace
 }  // namespace sardonyx::test
