@@ -4,6 +4,25 @@
 #include "core/error.h"
 
 namespace sardonyx {
+namespace {
+
+/// Like `owned`, but the tensors that it copies into a sequence count against the memory limit.
+Value owned_within(const Value& value, RunContext& context) {
+  if (!value.is_sequence()) return owned(value);
+  Sequence sequence = value.sequence();
+  for (Value& item : sequence.items) {
+    if (!item.is_tensor()) {
+      item = owned(item);
+    } else if (!item.tensor().owns_data()) {
+      Tensor copy = context.allocate(item.tensor().type(), item.shape());
+      copy_elements(item.tensor(), copy);
+      item = std::move(copy);
+    }
+  }
+  return sequence;
+}
+
+}  // namespace
 
 const Value& KernelCall::input_value(int index) const {
   if (!has_input(index)) invalid_model("input {} is missing", index);
@@ -37,7 +56,7 @@ void KernelCall::set_output(int index, const Value& value) const {
   if (outputs_[index]->has_value() || (value.is_tensor() && !value.tensor().owns_data())) {
     copy_elements(value.tensor(), allocate_output(index, value.tensor().type(), value.shape()));
   } else {
-    *outputs_[index] = owned(value);
+    *outputs_[index] = owned_within(value, context_);
   }
 }
 

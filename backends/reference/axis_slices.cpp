@@ -55,6 +55,7 @@ void TensorStack::push(const Tensor& item) {
                   to_string(type()), to_string(item_shape_), to_string(item.type()), to_string(item.shape()),
                   count_);
   }
+  characters_.add(2 * character_count(item));  // Here, and again wherever the stack is copied to.
   if (empty() || count_ == buffer_.shape().front()) {
     Tensor larger = context_->allocate(item.type(), with_axis(item_shape_, 0, 2 * count_ + 1));
     if (!empty()) copy_elements(buffer_, 0, larger, 0, buffer_.size());

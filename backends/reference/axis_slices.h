@@ -1,6 +1,7 @@
 // Cutting a tensor along one axis, and putting pieces together along one.
 #pragma once
 
+#include "backends/reference/room.h"
 #include "core/run_context.h"
 #include "core/shape.h"
 
@@ -19,7 +20,7 @@ void paste_range(const Tensor& from, Tensor& to, int axis, int64_t first, int64_
 /// Collects tensors of one type and shape when it is not known how many will come, in linear time.
 class TensorStack {
  public:
-  explicit TensorStack(RunContext& context) : context_(&context) {}
+  explicit TensorStack(RunContext& context) : context_(&context), characters_(context) {}
 
   bool empty() const { return count_ == 0; }
   /// These two need a tensor to have been pushed.
@@ -34,6 +35,7 @@ class TensorStack {
 
  private:
   RunContext* context_;
+  Tally characters_;
   /// Items along the first axis, with room for more.
   Tensor buffer_;
   Shape item_shape_;

@@ -6,6 +6,7 @@
 #include "backends/reference/axis_slices.h"
 #include "backends/reference/families.h"
 #include "backends/reference/idle_body.h"
+#include "backends/reference/room.h"
 #include "core/convert.h"
 #include "core/elements.h"
 #include "core/error.h"
@@ -70,10 +71,11 @@ void store_stack(const TensorStack& stack, const ops::ScanAxis& along, int outpu
   stack.copy_to(y, axis, along.reversed);
 }
 
-/// Moves the items of a sequence to the end of `collected`.
-void drain(Value& state, std::vector<Value>& collected) {
-  if (!state.is_sequence()) return;
+/// Moves the items of a sequence to the end of `collected`. Maps stay, for SequenceInsert to refuse.
+void drain(Value& state, std::vector<Value>& collected, Tally& room) {
+  if (!state.is_sequence() || state.type().key != ElementType::Undefined) return;
   const auto& [element, items] = state.sequence();
+  for (const Value& item : items) room.add(uncounted_bytes(item));
   collected.insert(collected.end(), items.begin(), items.end());
   state = Sequence{element};
 }
@@ -95,17 +97,18 @@ void loop(const ops::Loop& op, const KernelCall& call) {
 
   // A sequence is copied whenever it is passed on, so one that only grows goes through the body empty.
   std::vector<std::vector<Value>> collected(state_count);
+  Tally room(call.context());
   for (int64_t step = 0; step < trip_count && (is_true(condition) || !heeds_condition); ++step) {
     // Fresh each time, since the body may keep it in a state.
     number = Tensor(op.step_shape, Ints{step});
     if (condition.shape() != op.condition_shape) condition = condition.tensor().reshaped(op.condition_shape);
-    for (const int state : op.appended_states) drain(steps.inputs[2 + state], collected[state]);
+    for (const int state : op.appended_states) drain(steps.inputs[2 + state], collected[state], room);
     steps.run_one();
   }
   for (const int state : op.appended_states) {
     Value& last = steps.inputs[2 + state];
-    drain(last, collected[state]);
-    if (last.is_sequence()) last = Sequence{last.sequence().element, std::move(collected[state])};
+    drain(last, collected[state], room);
+    if (!collected[state].empty()) last = Sequence{last.sequence().element, std::move(collected[state])};
   }
 
   for (int i = 0; i < state_count; ++i) call.set_output(i, steps.inputs[2 + i]);
@@ -249,14 +252,17 @@ void sequence_map(const ops::SequenceMap& op, const KernelCall& call) {
   }
 
   std::vector<Sequence> outputs(call.output_count());
+  Tally room(call.context());
   for (std::size_t item = 0; item < length; ++item) {
     call.context().check_cancelled();
     for (int i = 0; i < call.input_count(); ++i) {
       if (call.input_value(i).is_sequence()) inputs[i] = call.input_value(i).sequence().items[item];
     }
     std::vector<Value> results = call.run_subgraph(*op.body, inputs);
-    for (std::size_t i = 0; i < outputs.size(); ++i)
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      room.add(uncounted_bytes(results[i]));
       outputs[i].items.emplace_back(std::move(results[i]).tensor());
+    }
   }
   for (int i = 0; i < call.output_count(); ++i) {
     outputs[i].element = length > 0 ? outputs[i].items.front().tensor().type()

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/reference/families.h"
+#include "backends/reference/room.h"
 #include "core/convert.h"
 #include "core/elements.h"
 #include "core/type_set.h"
@@ -13,6 +14,7 @@ namespace {
 void constant(const ops::Literal& op, const KernelCall& call) { call.set_output(0, op.value->tensor()); }
 
 void constant_of_shape(const ops::ConstantOfShape& op, const KernelCall& call) {
+  call.context().require_room(checked_multiply(character_count(op.value->tensor()), call.output(0).size()));
   fill_elements(op.value->tensor(), call.output(0));
 }
 
@@ -64,7 +66,7 @@ void one_hot(const ops::OneHot& op, const KernelCall& call) {
 Family generator_kernels() {
   return {
       {"Constant", kernel<constant>}, {"ConstantOfShape", kernel<constant_of_shape>},
-      {"EyeLike", kernel<eye_like>},  {"OneHot", kernel<one_hot>},
+      {"EyeLike", kernel<eye_like>},  {"OneHot", repeating_kernel<one_hot>},
       {"Range", kernel<range>},
   };
 }

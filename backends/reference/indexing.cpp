@@ -6,6 +6,7 @@
 
 #include "backends/reference/blocks.h"
 #include "backends/reference/families.h"
+#include "backends/reference/room.h"
 #include "backends/reference/scalar_arithmetic.h"
 #include "core/convert.h"
 #include "core/elements.h"
@@ -56,23 +57,30 @@ Blocks slice_blocks(const Tensor& data, const Tensor& indices, int batch_rank) {
           .size = element_count(ShapeView(data.shape()).subspan(batch_rank + depth))};
 }
 
+void gather_to_output(AxisSplit split, const Ints& indices, const KernelCall& call) {
+  require_room_to_gather(call.input(0), split, indices, call.context());
+  gather_blocks(call.input(0), split, indices, call.output(0));
+}
+
+void gather_to_output(const Blocks& blocks, const KernelCall& call) {
+  gather_to_output({.outer = 1, .length = call.input(0).size() / blocks.size, .inner = blocks.size},
+                   blocks.rows, call);
+}
+
 void gather(const ops::Gather& op, const KernelCall& call) {
   const Tensor& data = call.input(0);
   const AxisSplit split = split_at_axis(data.shape(), normalize_axis(op.axis, data.rank()));
   Ints indices = widen<int64_t>(call.input(1));
   for (int64_t& index : indices) index = normalize_index(index, split.length);
-  gather_blocks(data, split, indices, call.output(0));
+  gather_to_output(split, indices, call);
 }
 
 void gather_elements(const ops::Gather& op, const KernelCall& call) {
-  gather_offsets(call.input(0), element_blocks(call.input(0), call.input(1), op.axis).rows, call.output(0));
+  gather_to_output(element_blocks(call.input(0), call.input(1), op.axis), call);
 }
 
 void gather_nd(const ops::GatherND& op, const KernelCall& call) {
-  const Tensor& data = call.input(0);
-  const Blocks blocks = slice_blocks(data, call.input(1), static_cast<int>(op.batch_rank));
-  gather_blocks(data, {.outer = 1, .length = data.size() / blocks.size, .inner = blocks.size}, blocks.rows,
-                call.output(0));
+  gather_to_output(slice_blocks(call.input(0), call.input(1), static_cast<int>(op.batch_rank)), call);
 }
 
 template <class T>

@@ -4,6 +4,7 @@
 
 #include "backends/reference/elementwise.h"
 #include "backends/reference/families.h"
+#include "backends/reference/room.h"
 #include "core/parallel.h"
 #include "ops/arithmetic.h"
 
@@ -105,7 +106,7 @@ Family logic_kernels() {
       {"BitwiseXor", kernel<bitwise<std::bit_xor<>>>},
       {"BitwiseNot", kernel<invert<std::bit_not<>>>},
       {"BitShift", kernel<bit_shift>},
-      {"Where", kernel<where>},
+      {"Where", repeating_kernel<where>},
   };
 }
 

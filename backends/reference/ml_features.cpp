@@ -5,7 +5,9 @@
 #include <cmath>
 #include <map>
 
+#include "backends/reference/blocks.h"
 #include "backends/reference/families.h"
+#include "backends/reference/room.h"
 #include "core/convert.h"
 #include "core/elements.h"
 #include "core/error.h"
@@ -17,10 +19,13 @@ namespace {
 using ops::KeyIndex;
 
 /// Sets `to[i]` to `values[positions[i]]`, or to `fallback` where the position is missing.
-void pick(const Tensor& values, const Ints& positions, const Tensor& fallback, Tensor& to) {
+void pick(const Tensor& values, const Ints& positions, const Tensor& fallback, Tensor& to,
+          const RunContext& context) {
+  Tally characters(context);
   for (int64_t i = 0; i < to.size(); ++i) {
     const bool found = positions[i] != KeyIndex::kMissing;
     copy_elements(found ? values : fallback, found ? positions[i] : 0, to, i, 1);
+    characters.add(character_count(to, i, 1));
   }
 }
 
@@ -30,13 +35,14 @@ int64_t row_count(const Tensor& table) { return table.rank() == 2 ? table.shape(
 
 void array_feature_extractor(const KernelCall& call) {
   const Tensor& x = call.input(0);
-  Tensor& y = call.output(0);
   const auto indices = call.input(1).data<int64_t>();
-  const int64_t width = x.shape().back(), count = std::ssize(indices);
+  const int64_t width = x.shape().back();
   for (const int64_t index : indices) {
     if (index < 0 || index >= width) invalid_input("index {} is outside [0, {})", index, width);
   }
-  for (int64_t i = 0; i < y.size(); ++i) copy_elements(x, i / count * width + indices[i % count], y, i, 1);
+  const AxisSplit split = split_at_axis(x.shape(), x.rank() - 1);
+  require_room_to_gather(x, split, indices, call.context());
+  gather_blocks(x, split, indices, call.output(0));
 }
 
 void binarizer(const ops::Binarizer& op, const KernelCall& call) {
@@ -62,19 +68,20 @@ void cast_map(const ops::CastMap& op, const KernelCall& call) {
   for (int64_t i = 0; i < map.keys.size(); ++i) position_of_key[map.keys.data<int64_t>()[i]] = i;
 
   Tensor& y = call.allocate_output(0, op.to, {1, op.length.value_or(std::ssize(position_of_key))});
+  call.context().require_room(byte_size(ElementType::Int64, y.shape()));
   Ints positions(y.size(), KeyIndex::kMissing);
   int64_t next = 0;
   for (const auto& [key, position] : position_of_key) {
     if (op.length && (key < 0 || key >= y.size())) invalid_input("key {} is outside [0, {})", key, y.size());
     positions[op.length ? key : next++] = position;
   }
-  pick(cast_values(map.values, op.to, call.context()), positions, zero(op.to), y);
+  pick(cast_values(map.values, op.to, call.context()), positions, zero(op.to), y, call.context());
 }
 
 /// Keys outside the vocabulary are passed over, as in scikit-learn.
 void dict_vectorizer(const ops::ColumnKeys& op, const KernelCall& call) {
   const Map& map = call.input_value(0).map();
-  pick(map.values, KeyIndex(map.keys).find(op.keys), zero(map.values.type()), call.output(0));
+  pick(map.values, KeyIndex(map.keys).find(op.keys), zero(map.values.type()), call.output(0), call.context());
 }
 
 void feature_vectorizer(const ops::FeatureVectorizer& op, const KernelCall& call) {
@@ -106,7 +113,7 @@ void imputer(const ops::Imputer& op, const KernelCall& call) {
 
 void label_encoder(const ops::LabelEncoder& op, const KernelCall& call) {
   const auto& [keys, values, fallback] = op.mapping_from(call.input(0).type());
-  pick(values, keys.find(call.input(0)), fallback, call.output(0));
+  pick(values, keys.find(call.input(0)), fallback, call.output(0), call.context());
 }
 
 double norm_of(std::span<const double> row, ops::Normalizer::Norm norm) {
@@ -158,6 +165,7 @@ void zip_map(const ops::ColumnKeys& op, const KernelCall& call) {
   const Tensor& x = call.input(0);
   // The caller may write to the result, so it must not share the model's keys.
   const Tensor keys = op.keys.clone();
+  call.context().require_room(checked_multiply(row_count(x), kBytesPerItem));
   Sequence maps{.element = x.type()};
   for (int64_t row = 0; row < row_count(x); ++row) {
     Tensor values = call.context().allocate(x.type(), keys.shape());

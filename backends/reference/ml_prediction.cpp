@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "backends/reference/room.h"
 #include "core/convert.h"
 #include "core/elements.h"
 #include "core/parallel.h"
@@ -70,6 +71,8 @@ void predict(const ops::Prediction& prediction, const KernelCall& call, int64_t 
   Tensor& all_scores = call.output(prediction.labels ? 1 : 0);
   const int64_t width = x.shape().back();
   parallel_for(all_scores.shape()[0], grain_for(cost), [&](int64_t begin, int64_t end) {
+    Tally room(call.context());
+    room.add(byte_size(ElementType::Float64, Shape{width + prediction.score_count}));
     std::vector<double> features(width), scores(prediction.score_count);
     for (int64_t row = begin; row < end; ++row) {
       call.context().check_cancelled();
@@ -78,6 +81,7 @@ void predict(const ops::Prediction& prediction, const KernelCall& call, int64_t 
       const std::optional<int64_t> chosen = score(features, scores);
       if (prediction.labels) {
         copy_elements(*prediction.labels, chosen ? *chosen : best_class(scores), call.output(0), row, 1);
+        room.add(character_count(call.output(0), row, 1));
       }
       apply_transform(prediction.transform, scores);
       narrow<double>(scores, all_scores, row * prediction.score_count);

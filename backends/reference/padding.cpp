@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/reference/families.h"
+#include "backends/reference/room.h"
 #include "core/convert.h"
 #include "core/error.h"
 #include "ops/movement.h"
@@ -36,7 +37,8 @@ std::vector<Interior> copy_interior(const Tensor& x, const Ints& offsets, Tensor
 }
 
 /// Grows the interior one axis at a time, so that corners repeat borders that are already filled.
-void repeat_into_borders(PadMode mode, const std::vector<Interior>& interior, Tensor& y) {
+void repeat_into_borders(PadMode mode, const std::vector<Interior>& interior, Tensor& y,
+                         const RunContext& context) {
   for (int axis = 0; axis < y.rank(); ++axis) {
     const auto [first, size] = interior[axis];
     if (size == 0) invalid_input("axis {} has no elements left to repeat as padding", axis);
@@ -46,6 +48,7 @@ void repeat_into_borders(PadMode mode, const std::vector<Interior>& interior, Te
     }
     const auto slice_at = [&](int64_t position) { return StridedView(filled).narrow(axis, position, 1); };
     for (int64_t border = 0; border < y.shape()[axis] - size; ++border) {
+      context.check_cancelled();
       const int64_t position = border < first ? border : border + size;
       slice_at(first + repeated_position(mode, position - first, size)).copy(y, slice_at(position), y);
     }
@@ -68,7 +71,7 @@ void pad(const ops::Pad& op, const KernelCall& call) {
 
   if (op.mode == PadMode::Constant) fill_elements(padding_constant(op, call), y);
   const std::vector<Interior> interior = copy_interior(x, before, y);
-  if (op.mode != PadMode::Constant) repeat_into_borders(op.mode, interior, y);
+  if (op.mode != PadMode::Constant) repeat_into_borders(op.mode, interior, y, call.context());
 }
 
 void center_crop_pad(const KernelCall& call) {
@@ -90,6 +93,8 @@ int64_t repeated_position(PadMode mode, int64_t position, int64_t size) {
   return phase < size ? phase : period - phase;
 }
 
-Family padding_kernels() { return {{"CenterCropPad", kernel<center_crop_pad>}, {"Pad", kernel<pad>}}; }
+Family padding_kernels() {
+  return {{"CenterCropPad", kernel<center_crop_pad>}, {"Pad", repeating_kernel<pad>}};
+}
 
 }  // namespace sardonyx::reference

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/reference/families.h"
+#include "backends/reference/room.h"
 #include "core/convert.h"
 #include "core/error.h"
 #include "core/strided_view.h"
@@ -77,10 +78,10 @@ void trilu(const ops::Trilu& op, const KernelCall& call) {
 Family rearrange_kernels() {
   return {
       {"DepthToSpace", kernel<depth_to_space>},
-      {"Expand", kernel<expand>},
+      {"Expand", repeating_kernel<expand>},
       {"ReverseSequence", kernel<reverse_sequence>},
       {"SpaceToDepth", kernel<space_to_depth>},
-      {"Tile", kernel<tile>},
+      {"Tile", repeating_kernel<tile>},
       {"Transpose", kernel<transpose>},
       {"Trilu", kernel<trilu>},
   };

@@ -62,6 +62,9 @@ void top_k(const ops::TopK& op, const KernelCall& call) {
   const int axis = normalize_axis(op.axis, x.rank());
   const AxisSplit split = split_at_axis(x.shape(), axis);
   const int64_t k = call.output(0).shape()[axis];
+  // The widened input and the offsets, and for each line in progress its copy and its order.
+  call.context().require_room(
+      byte_size(ElementType::Int64, Shape{x.size() + call.output(0).size() + 2 * split.length}));
   const Ints offsets =
       with_compute_type(x.type(), [&]<class T>() { return top_offsets<T>(x, split, k, op.largest); });
   gather_offsets(x, offsets, call.output(0));
@@ -76,7 +79,9 @@ std::vector<double> complex_parts(const Tensor& x) {
   return widen<double>(Tensor(part, {2 * x.size()}, const_cast<std::byte*>(x.bytes().data()), nullptr));
 }
 
-Ints non_zero_offsets(const Tensor& x) {
+Ints non_zero_offsets(const Tensor& x, const RunContext& context) {
+  // The widened input, and at most as many offsets.
+  context.require_room(byte_size(ElementType::Int64, Shape{2, x.size()}));
   Ints offsets;
   const auto collect = [&](const auto& is_non_zero) {
     for (int64_t i = 0; i < x.size(); ++i) {
@@ -95,7 +100,7 @@ Ints non_zero_offsets(const Tensor& x) {
 
 void non_zero(const KernelCall& call) {
   const Tensor& x = call.input(0);
-  Ints offsets = non_zero_offsets(x);
+  Ints offsets = non_zero_offsets(x, call.context());
   const int64_t count = std::ssize(offsets);
   const auto coordinates =
       call.allocate_output(0, ElementType::Int64, {x.rank(), count}).mutable_data<int64_t>();
@@ -137,7 +142,7 @@ using SliceOrder = std::function<bool(int64_t, int64_t)>;
 template <class Values>
 SliceOrder lexicographic_order(Values values, AxisSplit split) {
   return [values = std::move(values), split](int64_t a, int64_t b) {
-    for (int64_t outer = 0; outer < split.outer && split.inner > 0; ++outer) {
+    for (int64_t outer = 0; outer < split.outer; ++outer) {
       for (int64_t i = 0; i < split.inner; ++i) {
         const auto& left = values[(outer * split.length + a) * split.inner + i];
         const auto& right = values[(outer * split.length + b) * split.inner + i];
@@ -168,12 +173,31 @@ std::vector<std::span<const int64_t>> group_equals(Ints& indices, const SliceOrd
   return groups;
 }
 
+/// Empty slices are all equal, and there may be any number of them.
+void unique_of_empty(const Slices& slices, const KernelCall& call) {
+  const int64_t groups = std::min<int64_t>(slices.count(), 1);
+  slices.output(Ints(groups), call);
+  call.set_output(1, Tensor(ElementType::Int64, {groups}));
+  if (call.has_output(2)) {
+    std::ranges::fill(call.allocate_output(2, ElementType::Int64, {slices.count()}).mutable_data<int64_t>(),
+                      0);
+  }
+  call.set_output(3, Tensor({groups}, Ints(groups, slices.count())));
+}
+
 void unique(const ops::Unique& op, const KernelCall& call) {
   const Slices slices(call.input(0), op.axis);
-  call.context().require_room(byte_size(ElementType::Int64, Shape{2, slices.count()}));
+  if (call.input(0).size() == 0) return unique_of_empty(slices, call);
+  constexpr int64_t kWordsPerSlice = 8;
+  call.context().require_room(
+      byte_size(ElementType::Int64, Shape{call.input(0).size() + kWordsPerSlice * slices.count()}));
   Ints indices(slices.count());
   std::iota(indices.begin(), indices.end(), 0);
-  auto groups = group_equals(indices, slice_order(call.input(0), slices.split()));
+  const SliceOrder is_before = slice_order(call.input(0), slices.split());
+  auto groups = group_equals(indices, [&](int64_t a, int64_t b) {
+    call.context().check_cancelled();
+    return is_before(a, b);
+  });
   if (!op.sorted) std::ranges::sort(groups, {}, [](auto group) { return group.front(); });
 
   Ints firsts;
@@ -192,7 +216,7 @@ void unique(const ops::Unique& op, const KernelCall& call) {
 
 void compress(const ops::Compress& op, const KernelCall& call) {
   const Slices slices(call.input(0), op.axis);
-  const Ints chosen = non_zero_offsets(call.input(1));
+  const Ints chosen = non_zero_offsets(call.input(1), call.context());
   if (!chosen.empty() && chosen.back() >= slices.count()) {
     invalid_input("the condition is true at {}, but there are only {} slices", chosen.back(), slices.count());
   }

@@ -5,6 +5,7 @@
 
 #include "backends/reference/axis_slices.h"
 #include "backends/reference/families.h"
+#include "backends/reference/room.h"
 #include "core/convert.h"
 #include "core/error.h"
 
@@ -39,6 +40,8 @@ void sequence_insert(const KernelCall& call) {
   if (!sequence.items.empty() && sequence.items.front().is_map()) invalid_input("the sequence holds maps");
   sequence.element = call.input(1).type();
   sequence.items.emplace(sequence.items.begin() + position, call.input(1));
+  Tally room(call.context());
+  for (const Value& item : sequence.items) room.add(uncounted_bytes(item));
   call.set_output(0, std::move(sequence));
 }
 
@@ -60,6 +63,7 @@ void sequence_length(const KernelCall& call) {
 
 std::vector<int64_t> part_sizes(int64_t total, const Tensor* split, const RunContext& context) {
   if (split != nullptr && split->rank() == 1) {
+    context.require_room(checked_multiply(split->size(), kBytesPerItem));
     std::vector<int64_t> sizes = widen<int64_t>(*split);
     int64_t sum = 0;
     for (const int64_t size : sizes) {
@@ -72,7 +76,7 @@ std::vector<int64_t> part_sizes(int64_t total, const Tensor* split, const RunCon
   const int64_t size = split != nullptr ? scalar_of<int64_t>(*split) : 1;
   if (size <= 0) invalid_input("split is {}, but must be positive", size);
   // An empty tensor can have an axis of any length.
-  context.require_room(checked_multiply(ceil_div(total, size), sizeof(Value)));
+  context.require_room(checked_multiply(ceil_div(total, size), kBytesPerItem));
   std::vector<int64_t> sizes(total / size, size);
   if (total % size != 0) sizes.push_back(total % size);
   return sizes;
@@ -84,6 +88,7 @@ void split_to_sequence(const ops::SplitToSequence& op, const KernelCall& call) {
   Sequence parts{x.type()};
   int64_t first = 0;
   for (const int64_t size : part_sizes(x.shape()[axis], call.optional_input(1), call.context())) {
+    call.context().check_cancelled();
     parts.items.emplace_back(op.drop_axis ? copy_slice(x, axis, first, call.context())
                                           : copy_range(x, axis, first, size, call.context()));
     first += size;
@@ -99,6 +104,7 @@ void concat_from_sequence(const ops::ConcatFromSequence& op, const KernelCall& c
   const auto size_along_axis = [&](const Value& item) { return op.new_axis ? 1 : item.shape()[axis]; };
 
   int64_t total = 0;
+  Tally characters(call.context());
   for (const Value& item : items) {
     Shape expected = first.shape();
     if (!op.new_axis && item.tensor().rank() == first.rank()) expected[axis] = item.shape()[axis];
@@ -108,6 +114,7 @@ void concat_from_sequence(const ops::ConcatFromSequence& op, const KernelCall& c
                     op.axis);
     }
     total = checked_add(total, size_along_axis(item));
+    characters.add(character_count(item.tensor()));
   }
   Shape shape = op.new_axis ? with_axis(first.shape(), axis, total) : first.shape();
   shape[axis] = total;

@@ -1,6 +1,7 @@
 #include "ops/slicing.h"
 
 #include "backends/reference/families.h"
+#include "backends/reference/room.h"
 #include "core/convert.h"
 #include "ops/movement.h"
 
@@ -45,7 +46,7 @@ void slice(const KernelCall& call) {
 }  // namespace
 
 Family slicing_kernels() {
-  return {{"Concat", kernel<concat>}, {"Slice", kernel<slice>}, {"Split", kernel<split>}};
+  return {{"Concat", repeating_kernel<concat>}, {"Slice", kernel<slice>}, {"Split", kernel<split>}};
 }
 
 }  // namespace sardonyx::reference

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "backends/reference/families.h"
+#include "backends/reference/room.h"
 #include "backends/reference/unicode.h"
 #include "core/broadcast.h"
 #include "core/convert.h"
@@ -22,20 +23,24 @@ void regex_full_match(const ops::RegexFullMatch& op, const KernelCall& call) {
   const RE2 regex(op.pattern, RE2::Quiet);
   if (!regex.ok()) invalid_model("the pattern \"{}\" is not valid RE2: {}", op.pattern, regex.error());
   std::ranges::transform(call.input(0).data<std::string>(), call.output(0).mutable_data<bool>().begin(),
-                         [&](const std::string& text) { return RE2::FullMatch(text, regex); });
+                         [&](const std::string& text) {
+                           call.context().check_cancelled();
+                           return RE2::FullMatch(text, regex);
+                         });
 }
 
 void string_concat(const KernelCall& call) {
   const auto a = call.input(0).data<std::string>(), b = call.input(1).data<std::string>();
   const auto y = call.output(0).mutable_data<std::string>();
   const BroadcastPlan plan(call.output(0).shape(), {call.input(0).shape(), call.input(1).shape()});
-  std::size_t characters = 0;
+  // The context counts the operands' characters no more than the result's.
+  Tally characters(call.context());
+  characters.add(character_count(call.input(0)) + character_count(call.input(1)));
   plan.for_each_run(0, std::ssize(y), [&](const StridedWalk::Run& run) {
     for (int64_t i = 0; i < run.length; ++i) {
       const std::string& first = a[run.offsets[0] + i * plan.step(0)];
       const std::string& second = b[run.offsets[1] + i * plan.step(1)];
-      characters += first.size() + second.size();
-      call.context().require_room(characters);
+      characters.add(std::ssize(first) + std::ssize(second));
       y[run.position + i] = first + second;
     }
   });
@@ -107,7 +112,6 @@ void string_split(const ops::StringSplit& op, const KernelCall& call) {
   const auto counts = call.output(1).mutable_data<int64_t>();
   for (int64_t row = 0; row < std::ssize(rows); ++row) {
     counts[row] = std::ssize(rows[row]);
-    rows[row].resize(width);
     std::ranges::copy(rows[row], parts.begin() + row * width);
   }
 }
@@ -134,6 +138,7 @@ std::vector<double> weigh_grams(const ops::TfIdfVectorizer& op, std::span<const 
     for (std::size_t first = 0; first < tokens.size(); ++first)
       count_grams(op, tokens.subspan(first), skip + 1, counts);
   }
+  context.require_room(byte_size(ElementType::Float64, Shape{op.column_count}));
   std::vector<double> columns(op.column_count);
   for (const auto& [prefix, count] : counts) {
     const auto [index, weight] = *op.prefixes[prefix].column;
