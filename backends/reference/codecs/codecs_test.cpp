@@ -118,6 +118,14 @@ TEST(Codecs, SizesGoThroughTheMemoryLimit) {
   EXPECT_TRUE(fails_with("its size is -1 by 1", [] { decode(bmp(-1, 1, 24, 0, {}, {})); }));
 }
 
+TEST(Codecs, Jpeg2000TilesGoThroughTheMemoryLimit) {
+  File file = text_file("\xFF\x4F\xFF\x51\0\x29\0\0"s);
+  // An image of 255 by 255 in tiles of one pixel, each size and origin with its high byte first.
+  append(file, 4, {0xFF000000, 0xFF000000, 0, 0, 0x01000000, 0x01000000, 0, 0});
+  append(file, 1, {0, /*components=*/1, 7, 1, 1});
+  EXPECT_TRUE(fails_with("memory limit", [&] { decode(file); }));
+}
+
 TEST(Codecs, PnmVariants) {
   EXPECT_TRUE(decodes_to_gray(text_file("P1 # a comment\n3 1 10 1"), 1, {0, 255, 0}));
   EXPECT_TRUE(decodes_to_gray(text_file("P4 2 2\n\x80\x40"), 2, {0, 255, 255, 0}));

@@ -1,6 +1,7 @@
 #include <openjpeg.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <string>
 
@@ -28,6 +29,27 @@ Handle<opj_stream_t> open_stream(MemoryFile& file) {
     return OPJ_TRUE;
   });
   return stream;
+}
+
+/// The library sets up each component of each tile while it reads the header, before it tells any size.
+void require_room_for_tiles(Bytes file, const RunContext& context) {
+  constexpr std::array<std::uint8_t, 4> kStartAndSizeMarkers{0xFF, 0x4F, 0xFF, 0x51};
+  constexpr int64_t kBytesPerTile = 8192, kBytesPerTileComponent = 1280;
+  const Bytes header(std::ranges::search(file, kStartAndSizeMarkers).begin(), file.end());
+  if (header.size() < 42) return;
+  const auto field = [&](int offset, int size) {
+    int64_t number = 0;
+    for (const std::uint8_t byte : header.subspan(offset, size)) number = 256 * number + byte;
+    return number;
+  };
+  const auto tiles_along = [&](int axis) {
+    const int64_t end = field(8 + 4 * axis, 4), size = field(24 + 4 * axis, 4),
+                  start = field(32 + 4 * axis, 4);
+    return size > 0 && end > start ? ceil_div(end - start, size) : 0;
+  };
+  const int64_t components = field(40, 2);
+  context.require_room(element_count(
+      Shape{tiles_along(0), tiles_along(1), kBytesPerTile + components * kBytesPerTileComponent}));
 }
 
 /// The sample that covers a pixel. A component may have fewer samples than the image has pixels.
@@ -71,6 +93,7 @@ void copy_pixels(const opj_image_t& decoded, Tensor& image) {
 }  // namespace
 
 Tensor decode_jpeg2000(Bytes file, RunContext& context) {
+  require_room_for_tiles(file, context);
   MemoryFile source{file};
   std::string error = "it is damaged";
   const Handle<opj_stream_t> stream = open_stream(source);
