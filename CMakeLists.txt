@@ -89,7 +89,8 @@ endif()
 
 if(SARDONYX_TOOLS OR SARDONYX_TESTS)
   add_library(sardonyx_tools STATIC)
-  sardonyx_add_folders(sardonyx_tools conformance tools)
+  sardonyx_add_folders(sardonyx_tools
+    conformance tools tools/debugging tools/formats tools/inputs tools/support)
   target_link_libraries(sardonyx_tools PUBLIC sardonyx_internal
     PRIVATE sardonyx_objects nlohmann_json::nlohmann_json CLI11::CLI11 re2::re2 utf8proc::utf8proc ZLIB::ZLIB)
 
@@ -125,6 +126,32 @@ if(SARDONYX_TESTS)
   add_executable(sardonyx_threads_test runtime/concurrency/threads_test.cpp)
   target_link_libraries(sardonyx_threads_test PRIVATE sardonyx sardonyx_internal GTest::gtest_main)
   add_test(NAME threads COMMAND sardonyx_threads_test --gtest_brief=1)
+
+  add_executable(sardonyx_allocation_test runtime/allocation/failure_test.cpp)
+  target_link_libraries(sardonyx_allocation_test PRIVATE sardonyx sardonyx_internal GTest::gtest_main)
+  add_test(NAME allocation COMMAND sardonyx_allocation_test --gtest_brief=1)
+
+  add_executable(sardonyx_random_graphs tools/random_graphs/main.cpp)
+  sardonyx_add_folders(sardonyx_random_graphs tools/random_graphs)
+  target_link_libraries(sardonyx_random_graphs PRIVATE sardonyx_tools CLI11::CLI11)
+  target_compile_options(sardonyx_random_graphs PRIVATE $<$<CONFIG:Release>:-O1>)
+  if(SARDONYX_SANITIZERS)
+    add_test(NAME random_graphs COMMAND sardonyx_random_graphs --count 300)
+  else()
+    add_test(NAME random_graphs COMMAND sardonyx_random_graphs --count 3000 --cover 1)
+  endif()
+  # It tries more threads than there may be cores.
+  set_tests_properties(random_graphs PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+
+  if(SARDONYX_SANITIZERS MATCHES "fuzzer")
+    foreach(target arrays images model text)
+      add_executable(fuzz_${target} tools/fuzz/${target}.cpp tools/fuzz/harness.cpp)
+      target_link_libraries(fuzz_${target} PRIVATE sardonyx_tools)
+      target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
+    endforeach()
+    target_sources(fuzz_model PRIVATE tools/fuzz/model_mutator.cpp)
+    target_link_libraries(fuzz_model PRIVATE ONNX::onnx_proto protobuf::libprotobuf)
+  endif()
 
   add_subdirectory(examples EXCLUDE_FROM_ALL)
 endif()

@@ -6,13 +6,13 @@
 
 #include <cstdlib>
 
+#include "conformance/shape_witness.h"
 #include "conformance/test_data.h"
-#include "core/convert.h"
 #include "core/type_set.h"
 #include "graph/declared_solve.h"
-#include "graph/dim_bounds.h"
+#include "graph/polynomial.h"
 #include "runtime/model_access.h"
-#include "tools/files.h"
+#include "tools/support/files.h"
 
 namespace sardonyx::conformance {
 namespace {
@@ -24,8 +24,6 @@ enum class Hidden {
   Sizes,
   Ranks,
 };
-
-using RealValues = std::map<std::string, Value>;
 
 LoadedModel load(const onnx::ModelProto& proto) {
   const std::string bytes = proto.SerializeAsString();
@@ -94,81 +92,6 @@ onnx::ModelProto hide_sizes(onnx::ModelProto model, Hidden hidden, const RealVal
   return model;
 }
 
-/// Holds a solve against a run. A symbol takes its value from wherever it stands alone.
-class Witness {
- public:
-  Witness(const Solver& solver, const RealValues& real) {
-    for (ValueId value = 0; value < std::ssize(solver.graph().values); ++value) {
-      const auto found = real.find(solver.graph().name_of(value));
-      if (found != real.end()) observe(found->first, solver.facts().stated(value), found->second);
-    }
-    for (const auto& [name, dim, real_size] : sightings_) {
-      EXPECT_TRUE(evaluate(dim).contains(real_size))
-          << name << " has " << real_size << ", not " << to_string(dim);
-    }
-    for (const Condition& condition : solver.conditions()) {
-      EXPECT_TRUE(may_hold(condition))
-          << "the condition on " << to_string(condition.a) << " and " << to_string(condition.b);
-    }
-  }
-
- private:
-  void observe(const std::string& name, const Fact& fact, const Value& value) {
-    if (value.is_sequence()) observe_sequence(name, fact, value.sequence());
-    if (!value.is_tensor()) return;
-    const Tensor& tensor = value.tensor();
-    if (fact.type.element != ElementType::Undefined) {
-      EXPECT_EQ(fact.type.element, tensor.type()) << name;
-    }
-    if (fact.shape) observe_all(name, {fact.shape->begin(), fact.shape->end()}, tensor.shape());
-    if (fact.elements && tensor.type() != ElementType::UInt64) {
-      observe_all(name + "'s content", {fact.elements->begin(), fact.elements->end()},
-                  widen<int64_t>(tensor));
-    }
-  }
-
-  void observe_sequence(const std::string& name, const Fact& fact, const Sequence& sequence) {
-    observe_all(name + "'s length", {fact.length}, {std::ssize(sequence.items)});
-    for (const Value& item : sequence.items) {
-      if (fact.item_shape && item.is_tensor()) observe_all(name + "'s item", *fact.item_shape, item.shape());
-    }
-  }
-
-  void observe_all(const std::string& name, const PartialDims& dims, const Ints& real) {
-    ASSERT_EQ(dims.size(), real.size()) << name;
-    for (std::size_t i = 0; i < real.size(); ++i) {
-      if (!dims[i]) continue;
-      for (const Dim dim : {*dims[i], resolved(*dims[i])}) {
-        sightings_.emplace_back(name, dim, real[i]);
-        if (Symbol* symbol = as_symbol(dim)) values_.try_emplace(symbol, real[i]);
-      }
-    }
-  }
-
-  Interval evaluate(Dim dim) const {
-    std::vector<SymbolBounds> assumed;
-    for (Symbol* symbol : symbols_of(dim)) {
-      if (!values_.contains(symbol)) continue;
-      EXPECT_TRUE(symbol->bounds.contains(values_.at(symbol)))
-          << "the bounds of " << to_string(symbol->dim());
-      assumed.push_back({symbol, exactly(values_.at(symbol))});
-    }
-    return bounds_assuming(dim, assumed);
-  }
-
-  bool may_hold(const Condition& condition) const {
-    const Interval a = evaluate(resolved(condition.a));
-    const Interval b = evaluate(resolved(condition.b));
-    if (!is_empty(intersect(a, b))) return true;
-    if (condition.kind == Condition::Kind::AtMost) return a.low <= b.high;
-    if (condition.kind == Condition::Kind::Equal) return false;
-    return a.contains(1) || (condition.kind == Condition::Kind::Broadcastable && b.contains(1));
-  }
-
-  std::vector<std::tuple<std::string, Dim, int64_t>> sightings_;
-  std::map<Symbol*, int64_t> values_;
-};
-
 void expect_as_resolved(const onnx::TypeProto::Tensor& theirs, const Fact& ours, const Tensor& real) {
   if (theirs.elem_type() != 0) {
     EXPECT_NE(ours.type.element, ElementType::Undefined);
@@ -213,7 +136,7 @@ void check_each_way_of_hiding(const onnx::ModelProto& original, const RealValues
     const ShapeQuery no_pins;
     const std::unique_ptr<DeclaredSolve> solve = solve_declared(loaded.graph, no_pins);
     EXPECT_EQ(solve->warnings, std::vector<std::string>{});
-    const Witness witness(solve->solver, real);
+    EXPECT_EQ(first_contradiction(solve->solver, real), std::nullopt);
     // ONNX guesses when it broadcasts an operand of unknown rank.
     if (hidden != Hidden::Ranks) expect_all_that_onnx_finds(model, solve->solver, real);
   }

@@ -66,13 +66,6 @@ Shape align_to_axes(ShapeView operand, int rank, std::span<const int> axes) {
   return aligned;
 }
 
-AxisSet repeated_axes(ShapeView operand, ShapeView result) {
-  const Shape aligned = aligned_to_result(operand, result);
-  AxisSet repeated;
-  for (std::size_t axis = 0; axis < result.size(); ++axis) repeated.set(axis, aligned[axis] != result[axis]);
-  return repeated;
-}
-
 Shape broadcast_strides(ShapeView operand, ShapeView result) {
   const Shape aligned = aligned_to_result(operand, result);
   Shape strides = strides_of(aligned);

@@ -31,9 +31,6 @@ Shape align_to_axes(ShapeView operand, int rank, std::span<const int> axes);
 
 using AxisSet = std::bitset<kMaxRank>;
 
-/// The axes of `result` along which `operand` is repeated.
-AxisSet repeated_axes(ShapeView operand, ShapeView result);
-
 /// Strides for reading `operand` as if it had the shape `result`: 0 where it repeats.
 Shape broadcast_strides(ShapeView operand, ShapeView result);
 

@@ -28,7 +28,6 @@ TEST(Broadcast, AlignsAtAnAxisOrByAMapping) {
   EXPECT_EQ(align_to_axes(Shape{2, 5}, 4, std::vector{0, 3}), (Shape{2, 1, 1, 5}));
   EXPECT_TRUE(fails_with("cannot place [3, 4]", [] { align_at_axis(Shape{3, 4}, 4, 3); }));
   EXPECT_TRUE(fails_with("cannot place [2, 5]", [] { align_to_axes(Shape{2, 5}, 4, std::vector{3, 0}); }));
-  EXPECT_EQ(repeated_axes(Shape{3, 1}, Shape{1, 2, 3, 4}), AxisSet(0b1010));
 }
 
 TEST(BroadcastPlan, ClassifiesOperands) {

@@ -122,6 +122,7 @@ void widen(const Tensor& from, int64_t offset, std::span<T> to) {
 
 template <ComputeType T>
 std::vector<T> widen(const Tensor& from) {
+  require_usable(checked_multiply(from.size(), sizeof(T)));
   std::vector<T> values(from.size());
   widen<T>(from, 0, values);
   return values;

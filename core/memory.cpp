@@ -29,14 +29,6 @@ std::size_t find_usable_memory() {
   return bytes;
 }
 
-// The system may grant more than it has, and end the process when that is used.
-void require_usable(std::size_t size) {
-  if (size > usable_memory()) {
-    fail(ErrorKind::LimitExceeded, "out of memory: needs {} bytes, but the memory limit is {} bytes", size,
-         usable_memory());
-  }
-}
-
 // Page faults dominate a first run, and a huge page takes one where small pages take 512.
 void prefer_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t size) {
 #ifdef MADV_HUGEPAGE
@@ -71,6 +63,13 @@ Tensor uninitialized_tensor(ElementType type, Shape shape) {
 std::size_t usable_memory() {
   static const std::size_t bytes = find_usable_memory();
   return bytes;
+}
+
+void require_usable(std::size_t size) {
+  if (size > usable_memory()) {
+    fail(ErrorKind::LimitExceeded, "out of memory: needs {} bytes, but the memory limit is {} bytes", size,
+         usable_memory());
+  }
 }
 
 }  // namespace sardonyx

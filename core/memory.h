@@ -19,5 +19,7 @@ Tensor uninitialized_tensor(ElementType type, Shape shape);
 
 /// The least of the machine's memory, the container's and what `ulimit` allows, when first asked.
 std::size_t usable_memory();
+/// Throws for a block larger than that. The system might grant it, and end the process once it is used.
+void require_usable(std::size_t size);
 
 }  // namespace sardonyx

@@ -11,7 +11,7 @@ inline constexpr std::int64_t kElementsPerTask = 16384;
 
 /// The `grain` for items that each cost about `elements` element-wise operations.
 constexpr std::int64_t grain_for(std::int64_t elements) {
-  return elements > 0 ? (kElementsPerTask + elements - 1) / elements : kElementsPerTask;
+  return elements > 0 ? (kElementsPerTask - 1) / elements + 1 : kElementsPerTask;
 }
 
 /// Splits [0, count) into at most one range for each thread, of at least `grain` items each, and calls

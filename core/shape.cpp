@@ -8,6 +8,10 @@
 
 namespace sardonyx {
 
+void require_rank_within_limit(int64_t rank) {
+  if (rank > kMaxRank) fail(ErrorKind::LimitExceeded, "rank {} is above the limit of {}", rank, kMaxRank);
+}
+
 int64_t checked_add(int64_t a, int64_t b) {
   int64_t sum = 0;
   if (__builtin_add_overflow(a, b, &sum)) fail(ErrorKind::LimitExceeded, "{} + {} overflows 64 bits", a, b);

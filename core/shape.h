@@ -16,6 +16,7 @@ using std::uint64_t;
 using ShapeView = std::span<const int64_t>;
 
 inline constexpr int kMaxRank = 64;
+void require_rank_within_limit(int64_t rank);
 
 int64_t checked_add(int64_t a, int64_t b);
 int64_t checked_multiply(int64_t a, int64_t b);

@@ -36,9 +36,7 @@ Tensor::Tensor(ElementType type, Shape shape, void* elements, std::shared_ptr<co
       elements_(elements),
       owner_(std::move(owner)) {
   if (element_size(type) == 0) invalid_input("a tensor needs an element type");
-  if (shape_.size() > kMaxRank) {
-    fail(ErrorKind::LimitExceeded, "rank {} is above the limit of {}", shape_.size(), kMaxRank);
-  }
+  require_rank_within_limit(std::ssize(shape_));
 }
 
 Tensor Tensor::clone() const {

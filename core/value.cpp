@@ -23,13 +23,16 @@ auto& content_as(Variant& content, std::string_view expected, const Value& value
 Value::Value() = default;
 Value::Value(const Value& other) = default;
 Value& Value::operator=(const Value& other) = default;
-Value::Value(Value&& other) noexcept = default;
-Value& Value::operator=(Value&& other) noexcept = default;
+Value::Value(Value&& other) noexcept : content_(std::exchange(other.content_, {})) {}
+Value& Value::operator=(Value&& other) noexcept {
+  content_ = std::exchange(other.content_, {});
+  return *this;
+}
 Value::~Value() = default;
 
 Value::Value(Tensor tensor) : content_(std::move(tensor)) {}
 Value::Value(TensorView view) : content_(Tensor(std::move(view))) {}
-Value::Value(Sequence sequence) : content_(std::move(sequence)) {}
+Value::Value(Sequence sequence) : content_(std::make_shared<const Sequence>(std::move(sequence))) {}
 Value::Value(Map map) : content_(std::move(map)) {}
 
 ValueType Value::type() const {
@@ -45,7 +48,7 @@ ValueType Value::type() const {
 
 const Tensor& Value::tensor() const& { return content_as<Tensor>(content_, "tensor", *this); }
 Tensor& Value::tensor() & { return content_as<Tensor>(content_, "tensor", *this); }
-const Sequence& Value::sequence() const& { return content_as<Sequence>(content_, "sequence", *this); }
+const Sequence& Value::sequence() const& { return *content_as<SharedSequence>(content_, "sequence", *this); }
 const Map& Value::map() const& { return content_as<Map>(content_, "map", *this); }
 
 }  // namespace sardonyx

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "core/error.h"
-#include "graph/rank_limit.h"
+#include "core/shape.h"
 #include "graph/shape_context.h"
 
 namespace sardonyx {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/shape.h"
 #include "core/type_set.h"
-#include "graph/rank_limit.h"
 
 namespace sardonyx::loader {
 namespace {

@@ -6,7 +6,6 @@
 #include "core/error.h"
 #include "core/shape.h"
 #include "core/type_set.h"
-#include "graph/rank_limit.h"
 
 namespace sardonyx::loader {
 namespace {

@@ -9,8 +9,8 @@
 #include "core/convert.h"
 #include "core/elements.h"
 #include "core/error.h"
+#include "core/shape.h"
 #include "core/type_set.h"
-#include "graph/rank_limit.h"
 #include "loader/packing.h"
 #include "loader/wire.h"
 

@@ -95,7 +95,7 @@ bool unify_rank_difference(Port higher, Port lower, int64_t difference) {
 }
 
 Ints first_axes(int64_t count) {
-  if (count > kMaxRank) invalid_model("names {} axes, but no tensor has more than {}", count, kMaxRank);
+  require_rank_within_limit(count);
   Ints axes(count);
   std::iota(axes.begin(), axes.end(), 0);
   return axes;

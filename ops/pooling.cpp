@@ -21,7 +21,9 @@ WindowAttributes with_kernel(WindowAttributes window) {
 }
 
 Pool parse_pool(NodeParser& node) {
-  return {.window = with_kernel(parse_window(node)),
+  WindowAttributes window = with_kernel(parse_window(node));
+  window.ceil_mode = node.flag("ceil_mode");
+  return {.window = std::move(window),
           .count_include_pad = node.flag("count_include_pad"),
           .column_major = node.flag("storage_order"),
           .p = parse_exponent(node)};

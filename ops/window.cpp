@@ -98,7 +98,6 @@ WindowAttributes parse_window(NodeParser& node) {
                                                       {"SAME_UPPER", AutoPad::SameUpper},
                                                       {"SAME_LOWER", AutoPad::SameLower}});
   if (window.auto_pad == AutoPad::NotSet) window.pads = parse_list(node, "pads", 0, window.rank, 2);
-  window.ceil_mode = node.flag("ceil_mode");
   return window;
 }
 

@@ -5,14 +5,14 @@
 #include <fstream>
 #include <numeric>
 
-#include "tools/chrome_trace.h"
 #include "tools/commands.h"
-#include "tools/console.h"
-#include "tools/files.h"
-#include "tools/input_stream.h"
-#include "tools/inputs.h"
-#include "tools/profile.h"
-#include "tools/text.h"
+#include "tools/debugging/chrome_trace.h"
+#include "tools/debugging/profile.h"
+#include "tools/inputs/input_stream.h"
+#include "tools/inputs/inputs.h"
+#include "tools/support/console.h"
+#include "tools/support/files.h"
+#include "tools/support/text.h"
 
 namespace sardonyx::tools {
 namespace {

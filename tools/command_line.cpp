@@ -3,9 +3,9 @@
 
 #include "core/error.h"
 #include "tools/commands.h"
-#include "tools/console.h"
-#include "tools/suggestion.h"
-#include "tools/text.h"
+#include "tools/support/console.h"
+#include "tools/support/suggestion.h"
+#include "tools/support/text.h"
 #include "tools/version.h"
 
 namespace sardonyx::tools {

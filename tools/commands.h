@@ -1,13 +1,12 @@
 // Each command is one function here, in a file of its name, and one row of the table in command_line.cpp.
 #pragma once
 
-#include "tools/options.h"
+#include "tools/support/console.h"
+#include "tools/support/options.h"
 
 namespace sardonyx::tools {
 
 /// A command returns one of the first two. It refuses by throwing.
-enum class ExitStatus { Success = 0, FoundDifference = 1, Refused = 2 };
-
 ExitStatus run_command(const Options& options);
 ExitStatus inspect_command(const Options& options);
 ExitStatus explain_command(const Options& options);

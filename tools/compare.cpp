@@ -2,11 +2,11 @@
 
 #include "core/error.h"
 #include "tools/compare_report.h"
-#include "tools/console.h"
-#include "tools/expected_outputs.h"
-#include "tools/inputs.h"
-#include "tools/saved_case.h"
-#include "tools/watchdog.h"
+#include "tools/debugging/saved_case.h"
+#include "tools/inputs/expected_outputs.h"
+#include "tools/inputs/inputs.h"
+#include "tools/support/console.h"
+#include "tools/support/watchdog.h"
 
 namespace sardonyx::tools {
 namespace {
@@ -22,6 +22,26 @@ std::vector<NamedDeviation> compare_with_expected(const Outputs& outputs,
     results.push_back({declared.name, measure_deviation(actual, wanted, tolerance)});
   }
   return results;
+}
+
+// With the reference's results as the expected ones.
+SavedCase case_of(const FaultyStep& fault) {
+  // Only for the huge values of masks, which the absolute tolerance leaves out.
+  constexpr double kRelativeTolerance = 1e-6;
+  const Deviation& deviation = fault.result.deviation;
+  SavedCase saved{graph_of(fault.cut.model),
+                  fault.cut.inputs,
+                  fault.expected,
+                  {kRelativeTolerance, deviation.tolerance * deviation.largest}};
+  const auto declare = [&](const std::vector<ValueId>& ids, const std::vector<NamedValue>& values) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      ValueInfo& declared = saved.graph.values[ids[i]].declared;
+      declared = info_of(declared.name, values[i].value, declared.type);
+    }
+  };
+  declare(saved.graph.inputs, saved.inputs);
+  declare(saved.graph.outputs, saved.outputs);
+  return saved;
 }
 
 }  // namespace
@@ -46,7 +66,7 @@ ExitStatus compare_runners(const Options& options, const ModelRunner& backend, c
     report.backends = compare_with_reference(model, inputs, backend, reference, options.tolerance);
   }
   if (options.case_folder && report.backends && report.backends->fault) {
-    save_case(*report.backends->fault, *options.case_folder);
+    save_case(case_of(*report.backends->fault), *options.case_folder);
     report.saved_case = options.case_folder;
   } else if (options.case_folder) {
     print_diagnostic("note", "no step was found to differ, so no case is saved");

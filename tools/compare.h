@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tools/commands.h"
-#include "tools/node_walk.h"
+#include "tools/debugging/node_walk.h"
 
 namespace sardonyx::tools {
 

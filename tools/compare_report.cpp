@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tools/console.h"
-#include "tools/text.h"
+#include "tools/support/console.h"
+#include "tools/support/text.h"
 
 namespace sardonyx::tools {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/comparison.h"
+#include "tools/debugging/comparison.h"
 
 namespace sardonyx::tools {
 

@@ -7,7 +7,7 @@
 #include "conformance/test_support.h"
 #include "loader/model_writer.h"
 #include "runtime/model_access.h"
-#include "tools/files.h"
+#include "tools/support/files.h"
 
 namespace sardonyx::tools {
 namespace {

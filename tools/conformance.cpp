@@ -3,9 +3,9 @@
 #include "core/error.h"
 #include "tools/commands.h"
 #include "tools/conformance_report.h"
-#include "tools/console.h"
-#include "tools/files.h"
-#include "tools/text.h"
+#include "tools/support/console.h"
+#include "tools/support/files.h"
+#include "tools/support/text.h"
 
 namespace sardonyx::tools {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "tools/text.h"
+#include "tools/support/text.h"
 
 namespace sardonyx::tools {
 namespace {

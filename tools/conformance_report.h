@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "conformance/runner.h"
-#include "tools/json.h"
+#include "tools/support/json.h"
 
 namespace sardonyx::tools {
 

@@ -6,14 +6,14 @@
 
 #include "core/error.h"
 #include "tools/commands.h"
-#include "tools/console.h"
-#include "tools/drawing.h"
-#include "tools/files.h"
-#include "tools/graphviz.h"
-#include "tools/inputs.h"
-#include "tools/text.h"
-#include "tools/trace.h"
-#include "tools/watchdog.h"
+#include "tools/debugging/drawing.h"
+#include "tools/debugging/graphviz.h"
+#include "tools/debugging/trace.h"
+#include "tools/inputs/inputs.h"
+#include "tools/support/console.h"
+#include "tools/support/files.h"
+#include "tools/support/text.h"
+#include "tools/support/watchdog.h"
 
 namespace sardonyx::tools {
 namespace {

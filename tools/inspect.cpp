@@ -5,11 +5,11 @@
 
 #include "sardonyx/inspection.h"
 #include "tools/commands.h"
-#include "tools/console.h"
-#include "tools/files.h"
-#include "tools/inputs.h"
-#include "tools/json.h"
-#include "tools/text.h"
+#include "tools/inputs/inputs.h"
+#include "tools/support/console.h"
+#include "tools/support/files.h"
+#include "tools/support/json.h"
+#include "tools/support/text.h"
 
 namespace sardonyx::tools {
 namespace {

@@ -6,7 +6,7 @@
 #include <new>
 
 #include "tools/commands.h"
-#include "tools/console.h"
+#include "tools/support/console.h"
 
 namespace sardonyx::tools {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "ops/registry.h"
 #include "tools/commands.h"
-#include "tools/console.h"
-#include "tools/json.h"
+#include "tools/support/console.h"
+#include "tools/support/json.h"
 
 namespace sardonyx::tools {
 

@@ -2,10 +2,10 @@
 
 #include "core/error.h"
 #include "loader/value_proto.h"
-#include "tools/files.h"
-#include "tools/npy.h"
-#include "tools/summary.h"
-#include "tools/zip.h"
+#include "tools/formats/npy.h"
+#include "tools/formats/zip.h"
+#include "tools/support/files.h"
+#include "tools/support/summary.h"
 
 namespace sardonyx::tools {
 namespace {

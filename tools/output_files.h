@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "sardonyx/model.h"
-#include "tools/options.h"
+#include "tools/support/options.h"
 
 namespace sardonyx::tools {
 

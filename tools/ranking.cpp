@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "tools/files.h"
-#include "tools/json_input.h"
-#include "tools/summary.h"
-#include "tools/text.h"
-#include "tools/text_encoding.h"
+#include "tools/formats/text_encoding.h"
+#include "tools/inputs/json_input.h"
+#include "tools/support/files.h"
+#include "tools/support/summary.h"
+#include "tools/support/text.h"
 
 namespace sardonyx::tools {
 namespace {

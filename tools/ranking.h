@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "sardonyx/session.h"
-#include "tools/json.h"
-#include "tools/options.h"
-#include "tools/scores.h"
+#include "tools/support/json.h"
+#include "tools/support/options.h"
+#include "tools/support/scores.h"
 
 namespace sardonyx::tools {
 

@@ -2,15 +2,15 @@
 
 #include "core/error.h"
 #include "tools/commands.h"
-#include "tools/console.h"
-#include "tools/finite_check.h"
-#include "tools/input_folder.h"
-#include "tools/inputs.h"
+#include "tools/debugging/finite_check.h"
+#include "tools/inputs/input_folder.h"
+#include "tools/inputs/inputs.h"
 #include "tools/output_files.h"
 #include "tools/ranking.h"
-#include "tools/summary.h"
-#include "tools/text.h"
-#include "tools/watchdog.h"
+#include "tools/support/console.h"
+#include "tools/support/summary.h"
+#include "tools/support/text.h"
+#include "tools/support/watchdog.h"
 
 namespace sardonyx::tools {
 namespace {

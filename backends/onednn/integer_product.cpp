@@ -164,6 +164,8 @@ void claim_integer_product(Planner& planner, const Node& node) {
   const LevelProduct product(planner, conv, is_matmul(node), node.input(ports.weight_zero_points));
   Claim claim = claim_as_it_is(node, simd::kernel_name("level_product"));
   claim.inputs[ports.weights] = {kAbsent};
+  // A chain's operands come next, and must not take the place of a zero point that was left out.
+  if (claim.inputs.size() == kInputZeroPoint) add_input(claim, {kAbsent});
 
   const Node* cast = ports.has_scales ? nullptr : planner.free_only_reader(conv.result, "Cast");
   if (cast != nullptr && planner.is_float(cast->outputs[0])) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/broadcast.h"
+
 namespace sardonyx::onednn {
 namespace {
 
@@ -130,14 +132,22 @@ std::optional<Composition> compose_all(const Chain& chain, Layout layout, const 
   return Composition{*descriptor, chain, writer.post_ops()};
 }
 
+std::string operand_of(const Stage& stage) {
+  const auto link = std::ranges::find_if(stage.links, &Link::reads_memory);
+  if (link == stage.links.end()) return "";
+  return fmt::format(" with this operand (broadcast: {})",
+                     to_string(BroadcastPlan(link->result_shape, {link->shape}).kind()));
+}
+
 }  // namespace
 
 std::optional<Composition> compose(const Planner& planner, Stage anchor, Layout layout,
                                    const Describer& describer) {
   Chain chain = follow_chain(planner, std::move(anchor), {layout});
   const auto end_before = [&](std::size_t stage) {
-    chain.end_reason = fmt::format("{} is not fused: oneDNN has no fast post-op for it with this operand",
-                                   chain.stages[stage].nodes.back()->op_type);
+    chain.end_reason =
+        fmt::format("{} is not fused: oneDNN has no fast post-op for it{}",
+                    chain.stages[stage].nodes.back()->op_type, operand_of(chain.stages[stage]));
     chain.stages.resize(stage);
   };
   if (chain.stages.size() > kMaxPostOps) end_before(kMaxPostOps);

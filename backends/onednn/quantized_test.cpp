@@ -66,6 +66,15 @@ TEST_F(OneDnnQuantized, IntegerProductsAreExact) {
   }
 }
 
+TEST_F(OneDnnQuantized, AFusedOperandIsNotTakenForAZeroPoint) {
+  Trial trial;
+  const ValueId sums =
+      trial.node("MatMulInteger", {trial.feed(levels(UInt8, {2, 5})), trial.constant(levels(UInt8, {5, 3}))});
+  ASSERT_TRUE(trial.agrees(
+      trial.node("Mul", {trial.node("Cast", {sums}, {{"to", int64_t{1}}}), trial.feed(f32({}, {4}))}), 0));
+  EXPECT_EQ(trial.kernel_of("Mul"), "level_product");
+}
+
 TEST_F(OneDnnQuantized, LinearProductsGiveTheSameLevels) {
   for (int round = 0; round < 40; ++round) {
     const Layer layer = random_layer(1, 1);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <variant>
 #include <vector>
@@ -40,7 +41,7 @@ class SARDONYX_API Value {
 
   bool has_value() const { return content_.index() != 0; }
   bool is_tensor() const { return std::holds_alternative<Tensor>(content_); }
-  bool is_sequence() const { return std::holds_alternative<Sequence>(content_); }
+  bool is_sequence() const { return std::holds_alternative<SharedSequence>(content_); }
   bool is_map() const { return std::holds_alternative<Map>(content_); }
   ValueType type() const;
 
@@ -63,7 +64,10 @@ class SARDONYX_API Value {
   void data() const&& = delete;
 
  private:
-  std::variant<std::monostate, Tensor, Sequence, Map> content_;
+  // So that a copy costs the same for any length.
+  using SharedSequence = std::shared_ptr<const Sequence>;
+
+  std::variant<std::monostate, Tensor, SharedSequence, Map> content_;
 };
 
 }  // namespace sardonyx

@@ -1,0 +1,122 @@
+#include "tools/inputs/fitting.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+
+#include "conformance/compare.h"
+#include "core/convert.h"
+#include "core/error.h"
+#include "core/type_set.h"
+#include "tools/support/numbers.h"
+#include "tools/support/text.h"
+
+namespace sardonyx::tools {
+namespace {
+
+// `long double` holds every 64-bit integer as well as every float.
+std::vector<long double> exact_values(const Tensor& tensor, int64_t offset, int64_t count) {
+  return with_compute_type(tensor.type(), [&]<class T>() {
+    std::vector<T> values(count);
+    widen<T>(tensor, offset, values);
+    return std::vector<long double>(values.begin(), values.end());
+  });
+}
+
+// The coarsest float rounds by up to a quarter. Anything further off was out of range.
+bool is_rounding_of(long double converted, long double original) {
+  if (std::isnan(original)) return std::isnan(converted);
+  return std::isfinite(original) && std::abs(converted - original) <= std::max(std::abs(original), 1.0L) / 4;
+}
+
+template <ComputeType T>
+T cast_or_zero(long double number) {
+  const bool in_range = number >= std::numeric_limits<T>::lowest() && number <= std::numeric_limits<T>::max();
+  return in_range || (std::floating_point<T> && !std::isfinite(number)) ? static_cast<T>(number) : 0;
+}
+
+void store_exactly(const std::vector<long double>& numbers, Tensor& to, int64_t offset) {
+  with_compute_type(to.type(), [&]<class T>() {
+    std::vector<T> values(numbers.size());
+    std::ranges::transform(numbers, values.begin(), cast_or_zero<T>);
+    narrow<T>(values, to, offset);
+  });
+  const bool may_round = compute_type_of(to.type()) == ElementType::Float64;
+  const std::vector<long double> stored = exact_values(to, offset, std::ssize(numbers));
+  for (int64_t i = 0; i < std::ssize(numbers); ++i) {
+    if (stored[i] == numbers[i] || (may_round && is_rounding_of(stored[i], numbers[i]))) continue;
+    invalid_input("element {} is {}, which does not fit {}", to_string(index_at(offset + i, to.shape())),
+                  static_cast<double>(numbers[i]), to_string(to.type()));
+  }
+}
+
+void copy_exactly(const Tensor& from, Tensor to) {
+  for (int64_t offset = 0; offset < from.size(); offset += kNumbersInBlock)
+    store_exactly(exact_values(from, offset, std::min(kNumbersInBlock, from.size() - offset)), to, offset);
+}
+
+// Each way in which `axes` hold `count` elements. An axis of unknown size is 1, unless it takes them all:
+// six numbers in a row are more likely a mistake than two samples for [batch, 3].
+std::vector<Shape> ways_to_hold(int64_t count, std::span<const Dimension> axes) {
+  Shape least;
+  for (const Dimension& axis : axes) least.push_back(axis.size.value_or(1));
+  if (element_count(least) == count) return {least};
+  std::vector<Shape> ways;
+  for (std::size_t i = 0; i < axes.size() && element_count(least) == 1; ++i) {
+    if (!axes[i].size) ways.emplace_back(least)[i] = count;
+  }
+  return ways;
+}
+
+std::set<Shape> ways_to_hold(int64_t rows, int64_t columns, std::span<const Dimension> axes) {
+  std::set<Shape> ways;
+  for (std::size_t split = 0; split <= axes.size(); ++split) {
+    for (const Shape& outer : ways_to_hold(rows, axes.first(split))) {
+      for (Shape shape : ways_to_hold(columns, axes.subspan(split))) {
+        shape.insert(shape.begin(), outer.begin(), outer.end());
+        ways.insert(shape);
+      }
+    }
+  }
+  return ways;
+}
+
+}  // namespace
+
+Tensor convert_exactly(const Tensor& from, ElementType type) {
+  Tensor to(type, from.shape());
+  if (kComplex.contains(from.type()) && kComplex.contains(type)) {
+    copy_exactly(conformance::complex_parts(from), conformance::complex_parts(to));
+  } else if ((kComplex | kString).contains(from.type()) || (kComplex | kString).contains(type)) {
+    invalid_input("the one does not convert to the other");
+  } else {
+    copy_exactly(from, to);
+  }
+  return to;
+}
+
+Tensor tensor_of_numbers(const std::vector<long double>& numbers, const Shape& shape,
+                         const ValueInfo& input) {
+  const ElementType type = input.type.element;
+  if (kComplex.contains(type)) unsupported("input {:?} is complex, so it needs .npy or .pb", input.name);
+  Tensor tensor(type == ElementType::Undefined ? ElementType::Float64 : type, shape);
+  store_exactly(numbers, tensor, 0);
+  return tensor;
+}
+
+Shape fit_shape(const Shape& given, const ValueInfo& input) {
+  const auto allows = [](const Dimension& axis, int64_t size) { return axis.size.value_or(size) == size; };
+  if (!input.shape || given.size() > 2 || std::ranges::equal(*input.shape, given, allows)) return given;
+  const int64_t rows = given.size() == 2 ? given.front() : 1;
+  const int64_t columns = given.empty() ? 1 : given.back();
+  const std::set<Shape> ways = ways_to_hold(rows, columns, *input.shape);
+  if (ways.size() == 1) return *ways.begin();
+  const std::string problem = fmt::format("it holds {} of {}, and input {:?} takes {}", counted(rows, "row"),
+                                          counted(columns, "value"), input.name, to_string(*input.shape));
+  if (ways.empty()) invalid_input("{}", problem);
+  invalid_input("{}, which could mean {} or {}; say which with --shape", problem, to_string(*ways.begin()),
+                to_string(*ways.rbegin()));
+}
+
+}  // namespace sardonyx::tools

@@ -1,0 +1,166 @@
+#include "tools/inputs/input_file.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "loader/file_kind.h"
+#include "loader/value_proto.h"
+#include "tools/formats/npy.h"
+#include "tools/formats/text_encoding.h"
+#include "tools/formats/zip.h"
+#include "tools/inputs/fitting.h"
+#include "tools/inputs/image_input.h"
+#include "tools/inputs/json_input.h"
+#include "tools/inputs/table_input.h"
+#include "tools/support/files.h"
+#include "tools/support/text.h"
+
+namespace sardonyx::tools {
+namespace {
+
+bool has_extension(const std::filesystem::path& path, std::string_view extension) {
+  return lower_case(path.extension().string()) == extension;
+}
+
+InputData data_of(const Tensor& tensor, std::optional<std::string> name = {}) {
+  return {std::move(name), [tensor](const ValueInfo&) { return tensor; }};
+}
+
+std::vector<InputData> open_npz(std::string_view bytes) {
+  std::vector<InputData> members;
+  for (const auto& [name, content] : parse_zip(bytes)) {
+    if (name == "[Content_Types].xml" || name == "mimetype" || name.starts_with("xl/"))
+      unsupported("this is a spreadsheet or other document; save it as CSV");
+    if (name.ends_with("/data.pkl")) unsupported("this is a PyTorch file; save the tensor with numpy.save");
+    try {
+      members.push_back(data_of(parse_npy(content), name.substr(0, name.rfind(".npy"))));
+    } catch (const Error& error) {
+      rethrow_in(fmt::format("member {:?} of the zip archive", name), error);
+    }
+  }
+  return members;
+}
+
+// A table's title can be in brackets too, as in "[mm]", but then the brackets close on its first line and the
+// file goes on. JSON that was cut short must not pass for a column of numbers under the title "[".
+bool is_json(const std::string& path, std::string_view text) {
+  if (has_extension(path, ".json")) return true;
+  text = trim(text, " \t\n");
+  if (text.find_first_of("[{") != 0) return false;
+  const std::string_view first_line = text.substr(0, text.find('\n'));
+  const auto count = [&](char bracket) { return std::ranges::count(first_line, bracket); };
+  return count('[') + count('{') > count(']') + count('}') || text.ends_with(']') || text.ends_with('}');
+}
+
+// Empty for a file that can only be a .pb, which has no signature.
+std::optional<std::vector<InputData>> open_content(const std::string& path, std::string bytes,
+                                                   const Options& options) {
+  if (bytes.empty() && has_extension(path, ".pb")) return std::nullopt;
+  if (bytes.empty()) invalid_input("the file is empty");
+  if (bytes.starts_with(kNpyMagic)) return {{data_of(parse_npy(bytes))}};
+  if (is_zip(bytes)) return open_npz(bytes);
+  if (is_image(bytes)) {
+    auto read = [file = std::move(bytes), image = options.image](const ValueInfo& input) {
+      return read_image(file, input, image);
+    };
+    return {{{.read = std::move(read), .is_image = true}}};
+  }
+  if (const auto placeholder = loader::describe_placeholder(std::as_bytes(std::span(bytes))))
+    invalid_input("this is not data but {}", *placeholder);
+  std::optional<std::string> text = decode_text(bytes);
+  if (!text) return std::nullopt;
+  if (is_json(path, *text)) return open_json(*text);
+  return {{{.read = [rows = std::move(*text), table = options.table](const ValueInfo& input) {
+    return read_table(rows, input, table);
+  }}}};
+}
+
+Value read_proto(const std::string& path, const ValueType& expected) {
+  try {
+    return read_value_proto(path, expected).value;
+  } catch (const Error& error) {
+    const bool is_about_content = error.kind() != ErrorKind::Io && error.kind() != ErrorKind::LimitExceeded;
+    if (has_extension(path, ".pb") || !is_about_content) throw;
+    unsupported("{}: this is not a .npy file, nor .npz, .pb, JSON, CSV or an image in a known format", path);
+  }
+}
+
+Value with_element_type(Value value, const ValueInfo& input, const std::string& source) {
+  if (!value.is_tensor() || input.type.kind != ValueKind::Tensor) return value;
+  const ElementType given = value.tensor().type();
+  const ElementType wanted = input.type.element;
+  if (given == wanted || wanted == ElementType::Undefined) return value;
+  try {
+    return convert_exactly(value.tensor(), wanted);
+  } catch (const Error& error) {
+    rethrow_in(fmt::format("{} holds {}, and input \"{}\" takes {}", source, to_string(given), input.name,
+                           to_string(wanted)),
+               error);
+  }
+}
+
+template <class Action>
+auto with_errors_in(const std::string& source, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    rethrow_in(source, error);
+  }
+}
+
+std::vector<InputData> from_source(const std::string& source, std::vector<InputData> entries) {
+  if (entries.empty()) invalid_input("{}: it has no members", source);
+  for (InputData& entry : entries) {
+    entry.read = [label = entry.name ? fmt::format("{}, member {:?}", source, *entry.name) : source,
+                  read = std::move(entry.read)](const ValueInfo& input) {
+      if (input.type.kind == ValueKind::Sequence || input.type.kind == ValueKind::Map) {
+        invalid_input("{}: input {:?} takes {}, which only a .pb file can hold", label, input.name,
+                      to_string(input.type));
+      }
+      return with_element_type(with_errors_in(label, [&] { return read(input); }), input, label);
+    };
+  }
+  return entries;
+}
+
+}  // namespace
+
+std::vector<InputData> open_input_file(const std::string& path, const Options& options) {
+  std::string bytes = read_file(path);
+  if (auto entries = with_errors_in(path, [&] { return open_content(path, std::move(bytes), options); }))
+    return from_source(path, std::move(*entries));
+  return {{.read = [path](const ValueInfo& input) {
+    return with_element_type(read_proto(path, input.type), input, path);
+  }}};
+}
+
+InputData open_member(const std::string& path, const std::string& name, const Options& options) {
+  std::vector<InputData> entries = open_input_file(path, options);
+  std::vector<std::string> names;
+  for (InputData& entry : entries) {
+    if (entries.size() == 1 || entry.name == name) return std::move(entry);
+    names.push_back(entry.name.value_or(""));
+  }
+  invalid_input("{}: no member is named {:?}; the members are {}", path, name, names);
+}
+
+Value read_input_file(const std::string& path, const ValueInfo& input, const Options& options) {
+  return open_member(path, input.name, options).read(input);
+}
+
+bool is_literal(const std::string& text) {
+  std::error_code too_long_for_a_name;
+  return (text.find_first_of("[\"") == 0 || parse_number(text)) &&
+         !std::filesystem::exists(text, too_long_for_a_name);
+}
+
+InputData open_literal(const std::string& text) {
+  // In quotes, a number may also be ".5" or "inf", which JSON lacks.
+  const std::string json = parse_number(text) ? '"' + text + '"' : text;
+  const std::string source = fmt::format("the literal {:.{}}", text, kLineWidth / 2);
+  return from_source(source, with_errors_in(source, [&] { return open_json(json); })).front();
+}
+
+}  // namespace sardonyx::tools

@@ -1,0 +1,151 @@
+#include "tools/random_graphs/coverage.h"
+
+#include <algorithm>
+
+#include "graph/pruning.h"
+
+namespace sardonyx::random_graphs {
+namespace {
+
+// A name that is not here is taken for one of oneDNN's, which vary with the CPU.
+const Features& own_kernels() {
+  static const Features names{"attention",
+                              "channel_shuffle",
+                              "concat",
+                              "depth_to_space",
+                              "depthwise",
+                              "depthwise_block",
+                              "dequantize",
+                              "dynamic_quantize",
+                              "elementwise",
+                              "few_bits_product",
+                              "fused_attention",
+                              "gather",
+                              "group_norm",
+                              "interpolate",
+                              "layer_norm",
+                              "level_product",
+                              "max_pool",
+                              "packed_product",
+                              "pad",
+                              "patch_product",
+                              "quantize",
+                              "recurrent",
+                              "reduce",
+                              "resize_nearest",
+                              "rms_norm",
+                              "rotary",
+                              "select",
+                              "slice",
+                              "space_to_depth",
+                              "split",
+                              "table_lookup",
+                              "tiling_product",
+                              "to_channels_last",
+                              "to_row_major",
+                              "transpose",
+                              "view",
+                              "winograd"};
+  return names;
+}
+
+constexpr std::string_view kPrimitive = "oneDNN";
+
+// A step of that kernel, or of any, which computes at least these operators.
+struct Fusion {
+  std::string_view name;
+  std::string_view kernel;
+  std::vector<std::string_view> operators;
+};
+
+const std::vector<Fusion>& fusions() {
+  static const std::vector<Fusion> all{
+      {"oneDNN Conv", kPrimitive, {"Conv"}},
+      {"oneDNN ConvTranspose", kPrimitive, {"ConvTranspose"}},
+      {"oneDNN MatMul", kPrimitive, {"MatMul"}},
+      {"oneDNN Gemm", kPrimitive, {"Gemm"}},
+      {"oneDNN AveragePool", kPrimitive, {"AveragePool"}},
+      {"oneDNN Softmax", kPrimitive, {"Softmax"}},
+      {"binary post-op", kPrimitive, {"Sub"}},
+      {"activation post-op", kPrimitive, {"Relu"}},
+      {"chain after a product", "packed_product", {"Sub"}},
+      {"chain after a convolution", "patch_product", {"Sub"}},
+      {"chain on attention's scores", "attention", {"Add"}},
+      {"Transpose into attention", "attention", {"Transpose"}},
+      {"BatchNormalization into Conv", "", {"Conv", "BatchNormalization"}},
+      {"Pad into Conv", "", {"Conv", "Pad"}},
+      {"Reshape into a product", "packed_product", {"Reshape"}},
+      {"Gelu spelt with Erf", "", {"Erf", "Div", "Add", "Mul"}},
+      {"Gelu spelt with Tanh", "", {"Tanh", "Pow", "Add", "Mul"}},
+      {"spelt-out SiLU", "packed_product", {"Sigmoid", "Mul"}},
+      {"spelt-out HardSwish", "", {"Clip", "Add", "Mul", "Div"}},
+      {"spelt-out layer normalisation", "layer_norm", {"Sqrt", "ReduceMean"}},
+      {"spelt-out RMS normalisation", "rms_norm", {"Sqrt", "ReduceMean"}},
+      {"spelt-out group normalisation", "group_norm", {"Reshape"}},
+      {"rounding to levels", "", {"QuantizeLinear", "DequantizeLinear"}},
+      {"dequantised MatMul as integers", "level_product", {"MatMul"}},
+      {"dequantised Conv as integers", "level_product", {"Conv"}},
+      {"Cast into an integer product", "level_product", {"Cast"}},
+      {"QLinearConv", "level_product", {"QLinearConv"}},
+      {"QLinearMatMul", "level_product", {"QLinearMatMul"}}};
+  return all;
+}
+
+constexpr const char* kPruned = "dead node removed";
+constexpr const char* kFolded = "constant folded";
+constexpr const char* kShapeFolded = "shape folded";
+constexpr const char* kWidened = "half precision widened";
+constexpr const char* kUnplanned = "planning resumed";
+constexpr const char* kInSubgraph = "fusion in a subgraph";
+
+void add_kernels(const Step& step, Features& features) {
+  if (step.backend == "reference") return;
+  std::string kernel = step.kernel.substr(0, step.kernel.find(':'));
+  if (own_kernels().contains(kernel)) {
+    features.insert("kernel " + kernel);
+  } else {
+    kernel = kPrimitive;
+  }
+  const auto computes = [&](std::string_view op) {
+    return std::ranges::find(step.operators, op) != step.operators.end();
+  };
+  for (const Fusion& fusion : fusions()) {
+    if ((fusion.kernel.empty() || fusion.kernel == kernel) && std::ranges::all_of(fusion.operators, computes))
+      features.emplace(fusion.name);
+  }
+}
+
+}  // namespace
+
+Features all_features() {
+  Features features{kPruned, kFolded, kShapeFolded, kWidened, kUnplanned, kInSubgraph};
+  for (const std::string& kernel : own_kernels()) features.insert("kernel " + kernel);
+  for (const Fusion& fusion : fusions()) features.emplace(fusion.name);
+  return features;
+}
+
+Features features_of(const Graph& graph, const std::vector<Step>& steps) {
+  Features features;
+  std::set<std::string> run;
+  for (const Step& step : steps) {
+    add_kernels(step, features);
+    run.insert(step.nodes.begin(), step.nodes.end());
+    const auto is_at_top = [&](const std::string& name) {
+      return std::ranges::count(graph.nodes, name, &Node::name) != 0;
+    };
+    if (step.nodes.size() > 1 && std::ranges::none_of(step.nodes, is_at_top)) features.insert(kInSubgraph);
+    if (std::ranges::any_of(step.nodes,
+                            [](const std::string& name) { return name.starts_with("precision"); }))
+      features.insert(kWidened);
+    if (step.note.ends_with("at run time") && &step != &steps.back()) features.insert(kUnplanned);
+  }
+  const std::vector<bool> needed = needed_nodes(graph);
+  for (std::size_t i = 0; i < needed.size(); ++i) {
+    const Node& node = graph.nodes[i];
+    if (!run.contains(node.name))
+      features.insert(!needed[i] ? kPruned : node.is("Shape") ? kShapeFolded : kFolded);
+  }
+  return features;
+}
+
+}  // namespace sardonyx::random_graphs

@@ -1,0 +1,21 @@
+// Which kernels and rewrites the graphs have reached.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+#include "sardonyx/session.h"
+
+namespace sardonyx::random_graphs {
+
+using Features = std::set<std::string>;
+
+/// Every kernel of the fast backend, and every rewrite.
+Features all_features();
+
+/// Those that a run of `graph` on the fast backend took, going by its steps.
+Features features_of(const Graph& graph, const std::vector<Step>& steps);
+
+}  // namespace sardonyx::random_graphs

@@ -1,0 +1,79 @@
+"""Plants one fault at a time in a fusion rule, and expects the quick run of random graphs to catch it.
+
+The checkout is left alone: a changed copy of one file is compiled, and linked ahead of the real one.
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build/release"
+QUICK_RUN = ["--count", "3000", "--most-faults", "1"]
+
+FAULTS = {
+    "Sub fuses as if its operands could be swapped": (
+        "link.cpp",
+        '{"Sub", Sub, SubFrom}',
+        '{"Sub", Sub, Sub}',
+    ),
+    "a chain swallows a value that is also an output": ("chain.cpp", "if (entry.escapes)", "if (false)"),
+    "an activation matches with constants 4% off": ("activation_pattern.cpp", "4e-7", "4e-2"),
+    "Conv absorbs a Pad of any number": ("convolution.cpp", "filler != 0.F", "!filler"),
+    "attention takes a Softmax along any axis": (
+        "attention.cpp",
+        "split.inner != 1 ||",
+        "split.inner == 1 &&",
+    ),
+}
+
+
+def with_output(command: str, output: Path) -> list[str]:
+    words = shlex.split(command)
+    words[words.index("-o") + 1] = str(output)
+    return words
+
+
+def build_with_fault(file: str, right: str, wrong: str, folder: Path) -> Path:
+    source = ROOT / "backends/onednn" / file
+    text = source.read_text()
+    if text.count(right) != 1:
+        sys.exit(f"{source} no longer has {right!r} once")
+    changed, compiled, program = folder / file, folder / "changed.o", folder / "random_graphs"
+    changed.write_text(text.replace(right, wrong))
+
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    compiling = next(entry["command"] for entry in entries if entry["file"] == str(source))
+    subprocess.run([*with_output(compiling, compiled)[:-1], str(changed)], cwd=BUILD, check=True)
+    listed = subprocess.check_output(
+        ["ninja", "-t", "commands", "-s", "sardonyx_random_graphs"], cwd=BUILD, text=True
+    )
+    linker, *arguments = with_output(listed.split("&&")[1], program)
+    subprocess.run([linker, str(compiled), *arguments], cwd=BUILD, check=True)
+    return program
+
+
+def main() -> int:
+    missed = 0
+    for name, fault in FAULTS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            command = [str(build_with_fault(*fault, Path(folder))), *QUICK_RUN]
+            passive = os.environ | {"OMP_WAIT_POLICY": "passive"}
+            result = subprocess.run(
+                command, cwd=folder, env=passive, capture_output=True, text=True, check=False
+            )
+        found = re.match(r"(seed \d+): .*\n  (\d+ of \d+ nodes)", result.stdout)
+        print(
+            f"{name}: " + (f"caught at {found[1]}, shrunk to {found[2]}" if found else "MISSED"), flush=True
+        )
+        missed += found is None
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

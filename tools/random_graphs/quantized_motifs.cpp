@@ -1,0 +1,151 @@
+// Products of integers and of packed bits, and arithmetic in half precision.
+#include "tools/random_graphs/motifs.h"
+
+namespace sardonyx::random_graphs {
+namespace {
+
+using enum ElementType;
+
+ElementType byte_type(Draft& draft) { return draft.dice.pick({Int8, UInt8}); }
+
+Tensor levels(Draft& draft, ElementType type, const Shape& shape) {
+  return type == Int8 ? draft.random_tensor(type, shape, -128, 127)
+                      : draft.random_tensor(type, shape, 0, 255);
+}
+
+ValueId zero_point(Draft& draft, ElementType type, const Shape& shape = {}) {
+  return draft.parameter(type == Int8 ? draft.random_tensor(type, shape, -20, 20)
+                                      : draft.random_tensor(type, shape, 100, 150));
+}
+
+// A MatMul or a Conv.
+struct IntegerLayer {
+  bool is_matmul;
+  int64_t columns;
+  Shape input;
+  Shape weights;
+  Attributes attributes;
+};
+
+IntegerLayer layer_of(Draft& draft, int64_t fewest) {
+  Dice& dice = draft.dice;
+  const int64_t depth = fewest + dice.between(0, 20), columns = fewest + dice.between(0, 20);
+  if (dice.coin()) return {true, columns, {dice.between(1, 2), draft.random_size(), depth}, {depth, columns}};
+  const Ints kernel(2, dice.between(1, fewest > 1 ? 2 : 3));
+  const Shape input{dice.between(1, 2), depth, dice.between(3, 7), dice.between(3, 5)};
+  return {false, columns, input, {columns, depth, kernel[0], kernel[1]}, window_for(draft, input, kernel)};
+}
+
+ValueId integer_product(Draft& draft) {
+  Dice& dice = draft.dice;
+  const IntegerLayer layer = layer_of(draft, 1);
+  const ElementType type = byte_type(draft), weight_type = dice.chance(0.8) ? type : byte_type(draft);
+  const std::vector quantized =
+      type == UInt8 && element_count(layer.input) > 0 && dice.coin()
+          ? draft.node_with_outputs(3, "DynamicQuantizeLinear", {draft.data(layer.input)})
+          : std::vector{draft.input(levels(draft, type, layer.input)), draft.number(0.01),
+                        dice.coin() ? zero_point(draft, type) : kAbsent};
+  const Shape zero_points = layer.is_matmul && dice.coin() ? Shape{layer.columns} : Shape{};
+  const ValueId sums =
+      draft.node(layer.is_matmul ? "MatMulInteger" : "ConvInteger",
+                 {quantized[0], draft.parameter(levels(draft, weight_type, layer.weights)), quantized[2],
+                  dice.coin() ? zero_point(draft, weight_type, zero_points) : kAbsent},
+                 layer.attributes);
+  if (dice.chance(0.2)) return sums;
+  return draft.node("Mul",
+                    {draft.cast(sums, Float32), draft.node("Mul", {quantized[1], draft.number(0.002)})});
+}
+
+ValueId linear_product(Draft& draft) {
+  Dice& dice = draft.dice;
+  const IntegerLayer layer = layer_of(draft, 1);
+  const ElementType type = byte_type(draft);
+  const Shape by_column = dice.coin() ? Shape{layer.columns} : Shape{};
+  const ValueId result =
+      draft.node(layer.is_matmul ? "QLinearMatMul" : "QLinearConv",
+                 {draft.input(levels(draft, type, layer.input)), draft.number(0.01), zero_point(draft, type),
+                  draft.parameter(levels(draft, type, layer.weights)), draft.weights(by_column, 0.005, 0.01),
+                  zero_point(draft, type, layer.is_matmul ? by_column : Shape{}), draft.number(0.05),
+                  zero_point(draft, type),
+                  !layer.is_matmul && dice.coin()
+                      ? draft.parameter(draft.random_tensor(Int32, {layer.columns}, -9999, 9999))
+                      : kAbsent},
+                 layer.attributes);
+  return draft.node("DequantizeLinear", {result, draft.number(0.01), zero_point(draft, type)});
+}
+
+// With enough weights that they are kept as levels.
+ValueId dequantized_product(Draft& draft) {
+  Dice& dice = draft.dice;
+  const IntegerLayer layer = layer_of(draft, 62);
+  const ElementType type = byte_type(draft), weight_type = byte_type(draft);
+  const ValueId x = dice.coin()
+                        ? round_to_levels(draft, draft.data(layer.input))
+                        : draft.node("DequantizeLinear", {draft.input(levels(draft, type, layer.input)),
+                                                          draft.number(0.01), zero_point(draft, type)});
+  const int64_t axis = layer.is_matmul != draft.slips() ? 1 : 0;
+  const Shape scales = dice.coin() ? Shape{layer.weights[axis]} : Shape{};
+  const ValueId weights =
+      draft.node("DequantizeLinear",
+                 {draft.constant(levels(draft, weight_type, layer.weights)),
+                  draft.weights(scales, 0.001, 0.002), zero_point(draft, weight_type, scales)},
+                 {{"axis", axis}});
+  return layer.is_matmul
+             ? draft.node("MatMul", {x, weights})
+             : draft.node("Conv", {x, weights, dice.coin() ? draft.weights({layer.columns}) : kAbsent},
+                          layer.attributes);
+}
+
+ValueId few_bits_product(Draft& draft) {
+  Dice& dice = draft.dice;
+  const ValueId x = draft.filled(2, 3);
+  const int64_t depth = draft.shape(x).back(), columns = dice.between(1, 40), bits = dice.pick({2, 4, 4, 8});
+  const int64_t block_size = dice.pick({16, 32}), blocks = ceil_div(depth, block_size);
+  const double scale = 1.0 / (1 << bits);
+  return draft.node(
+      "com.microsoft.MatMulNBits",
+      {x, draft.parameter(levels(draft, UInt8, {columns, blocks, block_size * bits / 8})),
+       draft.weights({columns, blocks}, scale / 2, scale),
+       dice.coin() ? draft.parameter(levels(draft, UInt8, {columns, ceil_div(blocks * bits, 8)})) : kAbsent,
+       kAbsent, dice.coin() ? draft.weights({columns}) : kAbsent},
+      {{"K", depth}, {"N", columns}, {"bits", bits}, {"block_size", block_size}});
+}
+
+ValueId half_precision(Draft& draft) {
+  Dice& dice = draft.dice;
+  ValueId x = draft.cast(draft.filled(2, 4), Float16);
+  const auto halves = [&](const Shape& shape) {
+    return draft.parameter(draft.random_tensor(Float16, shape, -1, 1));
+  };
+  for (int64_t count = dice.between(1, 4); count > 0; --count) {
+    const int64_t columns = draft.shape(x).back();
+    switch (dice.between(0, 2)) {
+      case 0: x = draft.node("MatMul", {x, halves({columns, dice.between(1, 20)})}); break;
+      case 1:
+        x = draft.node(dice.pick({"Add", "Mul", "Sub"}), {x, dice.coin() ? x : halves({columns})});
+        break;
+      default: x = draft.node(dice.pick({"Relu", "Tanh", "Sigmoid", "Identity", "Floor", "Neg"}), {x});
+    }
+  }
+  return draft.cast(x, Float32);
+}
+
+}  // namespace
+
+ValueId round_to_levels(Draft& draft, ValueId x) {
+  const ElementType type = byte_type(draft);
+  const ValueId scale = draft.number(draft.dice.uniform(0.005, 0.05)), zero = zero_point(draft, type);
+  return draft.node("DequantizeLinear", {draft.node("QuantizeLinear", {x, scale, zero}),
+                                         draft.slips() ? draft.number(0.02) : scale,
+                                         draft.slips() ? zero_point(draft, type) : zero});
+}
+
+std::vector<Motif> quantized_motifs() {
+  return {{integer_product, 1.5},
+          {linear_product, 1},
+          {dequantized_product, 0.7, 13},
+          {few_bits_product, 1},
+          {half_precision, 1.5}};
+}
+
+}  // namespace sardonyx::random_graphs

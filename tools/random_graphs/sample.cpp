@@ -1,0 +1,98 @@
+#include "tools/random_graphs/sample.h"
+
+#include <algorithm>
+#include <map>
+
+#include "core/elements.h"
+#include "tools/random_graphs/motifs.h"
+
+namespace sardonyx::random_graphs {
+namespace {
+
+const Motif& choose_motif(Draft& draft) {
+  static const std::vector<Motif> motifs = [] {
+    std::vector<Motif> all;
+    for (const auto family :
+         {control_motifs, layer_motifs, movement_motifs, pattern_motifs, quantized_motifs})
+      std::ranges::copy(family(), std::back_inserter(all));
+    return all;
+  }();
+  const double heaviest = std::ranges::max(motifs, {}, &Motif::weight).weight;
+  for (;;) {
+    const Motif& motif = draft.dice.one_of(motifs);
+    if (motif.first_opset <= draft.opset && draft.dice.chance(motif.weight / heaviest)) return motif;
+  }
+}
+
+void add_motif(Draft& draft) {
+  try {
+    const ValueId result = choose_motif(draft).add(draft);
+    if (draft.value(result).tensor().type() == ElementType::Float32) add_chain(draft, result, 3);
+  } catch (const WildResult&) {
+    return;  // The nodes before the wild one stay.
+  }
+}
+
+// Most of what nothing reads, so that few nodes are dead, and now and then any other value.
+void choose_outputs(Draft& draft) {
+  const Graph& graph = draft.graph();
+  std::vector<bool> is_read(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    for (const ValueId input : node.inputs) {
+      if (input != kAbsent) is_read[input] = true;
+    }
+  }
+  for (const Node& node : graph.nodes) {
+    for (const ValueId value : node.outputs) {
+      if (!is_read[value] && (&node == &graph.nodes.back() || draft.dice.chance(0.9))) draft.output(value);
+    }
+  }
+  if (!graph.inputs.empty() && draft.dice.chance(0.02)) draft.output(draft.dice.one_of(graph.inputs));
+}
+
+// Its elements are drawn from the first run's, which keeps them in the range that their readers expect.
+Tensor resized(Dice& dice, const Tensor& first, const ValueInfo& declared,
+               std::map<std::string, int64_t>& sizes) {
+  Shape shape;
+  for (const auto& [size, symbol] : *declared.shape) {
+    if (!size && !sizes.contains(symbol)) sizes[symbol] = dice.pick({0, 1, 1, 2, 3, 7, 11, 12, 16, 19});
+    shape.push_back(size ? *size : sizes[symbol]);
+  }
+  Tensor tensor(first.type(), shape);
+  if (shape == first.shape() && first.type() == ElementType::Int64)
+    return first;  // It may be a list of sizes.
+  for (int64_t i = 0; i < tensor.size(); ++i)
+    copy_elements(first, dice.between(0, first.size() - 1), tensor, i, 1);
+  return tensor;
+}
+
+}  // namespace
+
+Sample generate(std::uint64_t seed) {
+  Dice dice(seed);
+  Draft draft(dice, dice.pick({12, 13, 17, 18, 20, 21, 23, 24}));
+  for (int64_t count = dice.between(1, 4); count > 0 || draft.graph().nodes.empty(); --count)
+    add_motif(draft);
+  choose_outputs(draft);
+
+  Sample sample{.graph = draft.graph(), .runs = {{}, {}}, .threads = dice.pick({1, 1, 2, 3})};
+  std::map<std::string, int64_t> sizes;
+  for (const ValueId input : sample.graph.inputs) {
+    const Tensor& first = draft.value(input).tensor();
+    sample.runs[0].emplace_back(first);
+    sample.runs[1].emplace_back(resized(dice, first, sample.graph.values[input].declared, sizes));
+  }
+  if (sizes.empty()) sample.runs.pop_back();
+  return sample;
+}
+
+bool is_valid(const Sample& sample, std::size_t run) {
+  try {
+    Stepwise().run(sample.graph, sample.runs[run]);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace sardonyx::random_graphs

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "graph/graph.h"
+#include "sardonyx/value.h"
+
+namespace sardonyx::random_graphs {
+
+/// A value for each input of a graph, in order.
+using Inputs = std::vector<Value>;
+
+struct Sample {
+  Graph graph;
+  /// The first is valid. A second has other sizes on the dynamic axes, and may not be.
+  std::vector<Inputs> runs;
+  int threads = 1;
+};
+
+/// One seed gives one sample, in builds by one compiler.
+Sample generate(std::uint64_t seed);
+
+}  // namespace sardonyx::random_graphs
