@@ -2,6 +2,7 @@
 #include <random>
 
 #include "conformance/test_support.h"
+#include "loader/test_support.h"
 #include "ops/registry.h"
 #include "runtime/arena_layout.h"
 #include "runtime/fold.h"
@@ -211,6 +212,15 @@ template <class Result>
 concept GivesASpan =
     requires(Result&& outputs) { std::forward<Result>(outputs)["y"].template data<float>(); };
 static_assert(GivesASpan<const Outputs&> && !GivesASpan<Outputs>, "a span into a temporary would dangle");
+
+TEST(Folding, AnIfIsNotAnsweredFromTheBranchThatItDoesNotTake) {
+  constexpr std::string_view kModel = R"(g (bool c, float[n] x) => (y) <float[3] three = {1, 2, 3}> {
+    y = If(c) <then_branch = t () => (a) { sum = Add(x, three)  a = Shape(sum) },
+               else_branch = e () => (b) { b = Shape(x) }> })";
+  const auto flag = [](double is_set) { return tensor(ElementType::Bool, {}, {is_set}); };
+  EXPECT_TRUE(close(run_text(kModel, {flag(0), ramp({2})})[0], ints({2})));
+  EXPECT_TRUE(fails_with("cannot broadcast", [&] { run_text(kModel, {flag(1), ramp({2})}); }));
+}
 
 }  // namespace
 }  // namespace sardonyx::test

@@ -5,6 +5,7 @@ rounding that has built up.
 """
 
 import argparse
+import functools
 import subprocess
 import sys
 import tempfile
@@ -20,7 +21,7 @@ from onnx import helper, numpy_helper
 from command import BINARY
 from differential.case import RUNTIME
 from differential.graph_rulings import ruling_on
-from differential.peers import Peer
+from differential.peers import Peer, run_onnxruntime
 
 BATCH = 500
 AGREES = "every value agrees"
@@ -82,16 +83,25 @@ def alone(node: onnx.NodeProto, model: onnx.ModelProto) -> onnx.ModelProto:
     return helper.make_model(part, opset_imports=model.opset_import, ir_version=model.ir_version)
 
 
+def declare_scan_shapes(graph: onnx.GraphProto, values: Values) -> None:
+    """ONNX Runtime needs them. The generator's Scans have one state and one scan output."""
+    for node in (node for node in graph.node if node.op_type == "Scan"):
+        shapes = [values[node.output[0]].shape, values[node.output[1]].shape[1:]]
+        for declared, shape in zip(helper.get_node_attr_value(node, "body").output, shapes, strict=True):
+            declared.type.CopyFrom(helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, shape))
+
+
 def judge(peer: Peer, folder: Path) -> set[str]:
     model = onnx.load(folder / "model.onnx")
     values = read_values(folder, model.graph)
+    declare_scan_shapes(model.graph, values)
     if disagreement(peer, model, values) is None:
         return {AGREES}
     values |= {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
     rulings = set()
     for node in model.graph.node:
         if how := disagreement(peer, alone(node, model), values):
-            ruling = ruling_on(node, values, how)
+            ruling = ruling_on(node, values)
             rulings.add(ruling or UNSETTLED)
             if ruling is None:
                 shapes = [list(np.shape(values[name])) for name in node.input if name]
@@ -104,7 +114,9 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0, help="that of the first graph")
     parser.add_argument("--count", type=int, default=10_000)
     arguments = parser.parse_args()
-    peer, tally, end = Peer(RUNTIME), Counter[str](), arguments.seed + arguments.count
+    # Its own rewrites fail on some of these graphs, and are not what is in question.
+    peer = Peer(RUNTIME, functools.partial(run_onnxruntime, rewrites=False))
+    tally, end = Counter[str](), arguments.seed + arguments.count
     for first in range(arguments.seed, end, BATCH):
         with tempfile.TemporaryDirectory() as folder:
             seeds = ["--seed", str(first), "--count", str(min(BATCH, end - first))]

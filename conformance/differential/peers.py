@@ -18,10 +18,12 @@ TIMEOUT_SECONDS = 20
 Runner = Callable[[onnx.ModelProto, dict[str, Array]], Any]
 
 
-def run_onnxruntime(model: onnx.ModelProto, feeds: dict[str, Array]) -> Any:
+def run_onnxruntime(model: onnx.ModelProto, feeds: dict[str, Array], rewrites: bool = True) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
+    if not rewrites:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
 
 
@@ -44,13 +46,14 @@ def serve(run: Runner, connection: Connection) -> None:
 
 
 class Peer:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, runner: Runner | None = None) -> None:
         self.name = name
+        self._runner = runner or PEERS[name]
         self._start()
 
     def _start(self) -> None:
         self._connection, theirs = multiprocessing.Pipe()
-        self._process = multiprocessing.Process(target=serve, args=(PEERS[self.name], theirs), daemon=True)
+        self._process = multiprocessing.Process(target=serve, args=(self._runner, theirs), daemon=True)
         self._process.start()
         theirs.close()
 

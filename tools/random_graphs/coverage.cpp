@@ -69,7 +69,7 @@ const std::vector<Fusion>& fusions() {
       {"binary post-op", kPrimitive, {"Sub"}},
       {"activation post-op", kPrimitive, {"Relu"}},
       {"chain after a product", "packed_product", {"Sub"}},
-      {"chain after a convolution", "patch_product", {"Sub"}},
+      {"chain after a convolution", "patch_product", {"Add"}},
       {"chain on attention's scores", "attention", {"Add"}},
       {"Transpose into attention", "attention", {"Transpose"}},
       {"BatchNormalization into Conv", "", {"Conv", "BatchNormalization"}},

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/elements.h"
+#include "sardonyx/error.h"
 #include "tools/random_graphs/motifs.h"
 
 namespace sardonyx::random_graphs {

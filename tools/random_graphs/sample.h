@@ -21,4 +21,7 @@ struct Sample {
 /// One seed gives one sample, in builds by one compiler.
 Sample generate(std::uint64_t seed);
 
+/// Whether the graph takes the inputs of that run.
+bool is_valid(const Sample& sample, std::size_t run);
+
 }  // namespace sardonyx::random_graphs
