@@ -25,6 +25,8 @@ if(SARDONYX_SANITIZERS)
   add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer
     -fsanitize=${SARDONYX_SANITIZERS} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${SARDONYX_SANITIZERS})
+  # The checks keep its `omp simd` loop from being vectorised.
+  set_source_files_properties(backends/reference/matrix_product.cpp PROPERTIES COMPILE_OPTIONS -Wno-pass-failed)
 endif()
 
 # Adds the folders' sources to a target. Their tests, which sit beside them, go to `test_sources`.

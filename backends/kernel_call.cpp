@@ -1,5 +1,7 @@
 #include "backends/kernel_call.h"
 
+#include <algorithm>
+
 #include "core/elements.h"
 #include "core/error.h"
 
@@ -8,16 +10,14 @@ namespace {
 
 /// Like `owned`, but the tensors that it copies into a sequence count against the memory limit.
 Value owned_within(const Value& value, RunContext& context) {
-  if (!value.is_sequence()) return owned(value);
+  const auto needs_copy = [](const Value& item) { return item.is_tensor() && !item.tensor().owns_data(); };
+  if (!value.is_sequence() || std::ranges::none_of(value.sequence().items, needs_copy)) return owned(value);
   Sequence sequence = value.sequence();
   for (Value& item : sequence.items) {
-    if (!item.is_tensor()) {
-      item = owned(item);
-    } else if (!item.tensor().owns_data()) {
-      Tensor copy = context.allocate(item.tensor().type(), item.shape());
-      copy_elements(item.tensor(), copy);
-      item = std::move(copy);
-    }
+    if (!needs_copy(item)) continue;
+    Tensor copy = context.allocate(item.tensor().type(), item.shape());
+    copy_elements(item.tensor(), copy);
+    item = std::move(copy);
   }
   return sequence;
 }

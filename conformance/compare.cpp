@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "core/convert.h"
+#include "core/real_parts.h"
 #include "core/type_set.h"
 
 namespace sardonyx::conformance {
@@ -52,7 +53,7 @@ Difference compare_tensors(const Tensor& actual, const Tensor& expected, Toleran
                             tolerance);
   }
   if (kComplex.contains(actual.type())) {
-    return compare_tensors(complex_parts(actual), complex_parts(expected), tolerance);
+    return compare_tensors(real_parts(actual), real_parts(expected), tolerance);
   }
   return with_compute_type(actual.type(), [&]<class T>() {
     return compare_elements(widen<T>(actual), widen<T>(expected), actual.shape(), tolerance);
@@ -97,14 +98,6 @@ Difference first_stranger(const Tensor& actual, const Tensor& expected, std::spa
                        values[i], fmt::join(allowed, ", "));
   }
   return std::nullopt;
-}
-
-Tensor complex_parts(const Tensor& complex) {
-  Shape shape = complex.shape();
-  shape.push_back(2);
-  const auto part = complex.type() == ElementType::Complex64 ? ElementType::Float32 : ElementType::Float64;
-  const auto owner = std::make_shared<Tensor>(complex);
-  return {part, std::move(shape), owner->mutable_bytes().data(), owner};
 }
 
 }  // namespace sardonyx::conformance

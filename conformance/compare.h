@@ -24,7 +24,4 @@ Difference first_difference(const Value& actual, const Value& expected, Toleranc
 /// For random results: `actual` must have the type and shape of `expected`, and hold only `allowed` values.
 Difference first_stranger(const Tensor& actual, const Tensor& expected, std::span<const double> allowed);
 
-/// A complex tensor's memory as real numbers, with a last axis of real and imaginary parts.
-Tensor complex_parts(const Tensor& complex);
-
 }  // namespace sardonyx::conformance

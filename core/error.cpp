@@ -21,7 +21,7 @@ void rethrow_current_in(std::string_view context) {
   } catch (const std::bad_alloc&) {
     fail(ErrorKind::LimitExceeded, "{}: out of memory", context);
   } catch (const std::length_error&) {
-    fail(ErrorKind::LimitExceeded, "{}: out of memory", context);
+    fail(ErrorKind::LimitExceeded, "{}: out of memory: a size is beyond the address space", context);
   }
 }
 

@@ -11,6 +11,14 @@ namespace sardonyx {
 /// A cache line, and the widest vector register.
 inline constexpr std::size_t kAlignment = 64;
 
+/// Whether arenas and packed weights are carved from large blocks. AddressSanitizer sees an overrun only at
+/// the end of one.
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr bool kSharesBlocks = false;
+#else
+inline constexpr bool kSharesBlocks = true;
+#endif
+
 /// Aligned and uninitialised. Large blocks are on huge pages where the system has them.
 std::shared_ptr<std::byte> allocate_bytes(std::size_t size);
 

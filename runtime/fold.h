@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <set>
 
-#include "graph/graph.h"
+#include "graph/sizing.h"
 
 namespace sardonyx {
 
@@ -17,6 +17,11 @@ struct FoldRules {
   /// The nodes that compute these stay.
   std::set<ValueId> spared;
 };
+
+/// Makes `outputs` constants if the shape rule knows them already, or if all `inputs` are constants and
+/// the result takes no more than `max_bytes`. Returns whether it did.
+bool fold_node(const Node& node, std::span<const SizedValue* const> inputs, std::span<SizedValue> outputs,
+               std::int64_t max_bytes);
 
 /// Computes each node whose inputs are all constant, makes its outputs constants and removes it. Values keep
 /// their ids. A node stays if it is random, if it fails, or if its outputs are too large. Subgraphs are left

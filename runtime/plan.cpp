@@ -11,13 +11,6 @@
 namespace sardonyx {
 namespace {
 
-// AddressSanitizer sees an overrun only where a tensor has an allocation of its own.
-#ifdef __SANITIZE_ADDRESS__
-constexpr bool kShareArena = false;
-#else
-constexpr bool kShareArena = true;
-#endif
-
 constexpr std::size_t kFootprintOfStep = 1024;
 
 // Memory that holds a value in one layout, and the views of it.
@@ -202,7 +195,7 @@ void attach(Plan& plan, std::byte* arena) {
   if (plan.attached_to == arena) return;
   plan.attached_to = nullptr;  // A failure half-way must not pass for the earlier attachment.
   for (auto& [type, shape, offset, viewed, value] : plan.arena_tensors) {
-    if (kShareArena) {
+    if (kSharesBlocks) {
       value = Tensor(type, shape, arena + offset, nullptr);
     } else if (viewed != nullptr) {
       value = viewed->tensor().reshaped(shape);

@@ -1,6 +1,7 @@
 #include "runtime/stretch.h"
 
 #include "core/error.h"
+#include "runtime/fold.h"
 #include "runtime/run_node.h"
 
 namespace sardonyx {

@@ -6,6 +6,7 @@
 
 #include "backends/onednn/epilogue.h"
 #include "backends/onednn/simd/sampling.h"
+#include "core/memory.h"
 #include "core/parallel.h"
 
 namespace sardonyx::onednn {
@@ -54,10 +55,11 @@ class LinePicker {
 }  // namespace
 
 bool fits_tables(const Planner& planner, const Node& node) {
-  constexpr int64_t kMostPositions = 1 << 20;
+  // They are made while planning, where the run's limit does not apply.
+  const auto most_positions = static_cast<int64_t>(usable_memory() / 1024);
   return std::ranges::all_of(std::array{node.inputs[0], node.outputs[0]}, [&](ValueId value) {
     const Shape& shape = planner.shape(value);
-    return std::reduce(shape.begin(), shape.end()) <= kMostPositions;
+    return std::reduce(shape.begin(), shape.end()) <= most_positions;
   });
 }
 

@@ -10,9 +10,12 @@ void claim_matmul(Planner& planner, const Node& node) {
   const Shape& left = planner.shape(node.inputs[0]);
   const Shape& right = planner.shape(node.inputs[1]);
   const bool is_packed = planner.graph().is_weight(node.inputs[1]) && right.size() <= 2;
-  if (is_packed || (left.size() > 1 && right.size() > 1)) return claim_product(planner, node);
-
   const MatMulShape shape = classify_matmul(left, right);
+  using enum MatMulKind;
+  const bool has_vector =
+      shape.kind == VectorVector || shape.kind == MatrixVector || shape.kind == VectorMatrix;
+  if (is_packed || !has_vector) return claim_product(planner, node);
+
   const int64_t batch = element_count(shape.batch);
   if (!fits_descriptor(Shape{batch, shape.rows, shape.depth, shape.columns}))
     return planner.refuse(node, "its tensors are too large for oneDNN");

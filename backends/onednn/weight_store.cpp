@@ -35,7 +35,9 @@ float* WeightStore::allocate(std::size_t floats) {
   used_bytes_ += bytes;
   if (bytes > free_bytes_) {
     free_bytes_ = 0;
-    const std::size_t chunk_bytes = std::max(bytes, used_bytes_ <= kSmallModel ? kSmallModel : kChunk);
+    const std::size_t usual =
+        std::min(used_bytes_ <= kSmallModel ? kSmallModel : kChunk, usable_memory() / 16);
+    const std::size_t chunk_bytes = kSharesBlocks ? std::max(bytes, usual) : bytes;
     free_ = chunks_.emplace_back(allocate_bytes(chunk_bytes)).get();
     free_bytes_ = chunk_bytes;
   }

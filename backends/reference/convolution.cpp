@@ -14,6 +14,7 @@
 #include "backends/reference/quantized_product.h"
 #include "backends/reference/repeated.h"
 #include "core/parallel.h"
+#include "core/real_parts.h"
 #include "core/type_set.h"
 
 namespace sardonyx::reference {

@@ -36,15 +36,6 @@ double Filter::weight(double distance) const {
   return d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : a * (((d - 5) * d + 8) * d - 4);
 }
 
-Tensor real_parts(const Tensor& tensor) {
-  if (!kComplex.contains(tensor.type())) return tensor;
-  Shape shape = tensor.shape();
-  shape.push_back(2);
-  Tensor shared = tensor;
-  return {tensor.type() == ElementType::Complex64 ? ElementType::Float32 : ElementType::Float64, shape,
-          shared.mutable_bytes().data(), nullptr};
-}
-
 void pick_elements(const Tensor& from, int64_t from_offset, std::span<const int64_t> offsets, Tensor& to,
                    int64_t to_offset) {
   const std::size_t width = element_size(from.type());

@@ -27,9 +27,6 @@ struct Filter {
   double weight(double distance) const;
 };
 
-/// A complex tensor's memory as real numbers, with a last axis of 2. Any other tensor as it is.
-Tensor real_parts(const Tensor& tensor);
-
 /// Sets `to[to_offset + i]` to `from[from_offset + offsets[i]]`, for any type. A negative offset gives zero.
 void pick_elements(const Tensor& from, int64_t from_offset, std::span<const int64_t> offsets, Tensor& to,
                    int64_t to_offset);

@@ -91,9 +91,9 @@ void pool(const ops::Pool& op, const KernelCall& call,
   Tensor& y = call.output(0);
   const ops::Window window = window_of(op, x);
   const int64_t plane_size = element_count(window.input), pooled_size = element_count(window.output);
-  // A value and an offset for each cell, and a value and at most one set of taps for each position.
-  call.context().require_room(plane_size * (sizeof(double) + sizeof(int64_t)) +
-                              pooled_size * (sizeof(double) + sizeof(Taps)));
+  // A value and an offset for each cell, a value for each position, and the taps along each axis.
+  call.context().require_room(plane_size * (sizeof(double) + sizeof(int64_t)) + pooled_size * sizeof(double) +
+                              std::reduce(window.output.begin(), window.output.end()) * sizeof(Taps));
   const CellFinder finder(window);
   parallel_for(y.size() / pooled_size, grain_for(plane_size), [&](int64_t begin, int64_t end) {
     std::vector<double> plane(plane_size), pooled(pooled_size);

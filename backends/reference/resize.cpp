@@ -8,6 +8,7 @@
 #include "core/convert.h"
 #include "core/elements.h"
 #include "core/parallel.h"
+#include "core/real_parts.h"
 #include "core/type_set.h"
 
 namespace sardonyx::reference {

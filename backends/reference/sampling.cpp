@@ -9,6 +9,7 @@
 #include "core/convert.h"
 #include "core/error.h"
 #include "core/parallel.h"
+#include "core/real_parts.h"
 
 namespace sardonyx::reference {
 namespace {

@@ -10,6 +10,7 @@
 #include "core/convert.h"
 #include "core/error.h"
 #include "core/parallel.h"
+#include "core/real_parts.h"
 #include "core/type_set.h"
 
 namespace sardonyx::reference {
@@ -73,15 +74,8 @@ void top_k(const ops::TopK& op, const KernelCall& call) {
                          [&](int64_t offset) { return offset / split.inner % split.length; });
 }
 
-/// The real and imaginary parts of a complex tensor, in turn.
-std::vector<double> complex_parts(const Tensor& x) {
-  const ElementType part = x.type() == ElementType::Complex64 ? ElementType::Float32 : ElementType::Float64;
-  return widen<double>(Tensor(part, {2 * x.size()}, const_cast<std::byte*>(x.bytes().data()), nullptr));
-}
-
 Ints non_zero_offsets(const Tensor& x, const RunContext& context) {
-  // The widened input, and at most as many offsets.
-  context.require_room(byte_size(ElementType::Int64, Shape{2, x.size()}));
+  context.require_room(byte_size(ElementType::Int64, x.shape()));
   Ints offsets;
   const auto collect = [&](const auto& is_non_zero) {
     for (int64_t i = 0; i < x.size(); ++i) {
@@ -91,7 +85,9 @@ Ints non_zero_offsets(const Tensor& x, const RunContext& context) {
   if (x.type() == ElementType::String) {
     collect([strings = x.data<std::string>()](int64_t i) { return !strings[i].empty(); });
   } else if (kComplex.contains(x.type())) {
-    collect([parts = complex_parts(x)](int64_t i) { return parts[2 * i] != 0 || parts[2 * i + 1] != 0; });
+    collect([parts = widen<double>(real_parts(x))](int64_t i) {
+      return parts[2 * i] != 0 || parts[2 * i + 1] != 0;
+    });
   } else {
     collect([values = widen<double>(x)](int64_t i) { return values[i] != 0; });
   }
@@ -157,7 +153,7 @@ SliceOrder lexicographic_order(Values values, AxisSplit split) {
 SliceOrder slice_order(const Tensor& x, AxisSplit split) {
   if (x.type() == ElementType::String) return lexicographic_order(x.data<std::string>(), split);
   if (kComplex.contains(x.type())) {
-    return lexicographic_order(complex_parts(x), {split.outer, split.length, 2 * split.inner});
+    return lexicographic_order(widen<double>(real_parts(x)), {split.outer, split.length, 2 * split.inner});
   }
   return with_compute_type(x.type(), [&]<class T>() { return lexicographic_order(widen<T>(x), split); });
 }

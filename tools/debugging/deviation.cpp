@@ -8,6 +8,7 @@
 
 #include "conformance/compare.h"
 #include "core/convert.h"
+#include "core/real_parts.h"
 #include "core/type_set.h"
 #include "tools/support/numbers.h"
 
@@ -76,8 +77,7 @@ Deviation measure_deviation(const Value& actual, const Value& expected, std::opt
       if ((kFloats | kTinyFloats).contains(type))
         return between_floats(actual.tensor(), expected.tensor(), tolerance);
       if (kComplex.contains(type)) {
-        return between_floats(conformance::complex_parts(actual.tensor()),
-                              conformance::complex_parts(expected.tensor()), tolerance);
+        return between_floats(real_parts(actual.tensor()), real_parts(expected.tensor()), tolerance);
       }
     }
     if (expected.is_sequence() && actual.sequence().items.size() == expected.sequence().items.size()) {

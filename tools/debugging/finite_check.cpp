@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "conformance/compare.h"
 #include "core/error.h"
+#include "core/real_parts.h"
 #include "core/type_set.h"
 #include "tools/support/numbers.h"
 #include "tools/support/text.h"
@@ -18,7 +18,7 @@ enum class Sought { NanOrInfinity, Nan };
 
 // A NaN if there is one, since that says more than an infinity.
 std::optional<NonFinite> find_in_tensor(const Tensor& tensor, Sought sought) {
-  if (kComplex.contains(tensor.type())) return find_in_tensor(conformance::complex_parts(tensor), sought);
+  if (kComplex.contains(tensor.type())) return find_in_tensor(real_parts(tensor), sought);
   if (!(kFloats | kTinyFloats).contains(tensor.type())) return std::nullopt;
   std::optional<NonFinite> found;
   for_each_number<double>(tensor, 0, tensor.size(), [&](int64_t offset, double number) {

@@ -17,18 +17,18 @@ void require_same(const Value& read_back, const Value& written) {
 }
 
 void try_npy(std::string_view bytes) {
-  attempt([&] {
-    const Tensor tensor = tools::parse_npy(bytes);
-    require_same(tools::parse_npy(tools::serialize_npy(tensor)), tensor);
-    tools::convert_exactly(tensor, input_for(bytes).type.element);
-  });
+  Tensor tensor;
+  if (!attempt([&] { tensor = tools::parse_npy(bytes); })) return;
+  attempt([&] { tools::convert_exactly(tensor, input_for(bytes).type.element); });
+  std::string written;
+  if (attempt([&] { written = tools::serialize_npy(tensor); }))
+    require_same(tools::parse_npy(written), tensor);
 }
 
 void try_proto(std::string_view bytes, const ValueType& type) {
-  attempt([&] {
-    const NamedValue read = read_value_proto(as_file(bytes), type);
-    require_same(read_value_proto(as_file(serialize_value_proto(read, type)), type).value, read.value);
-  });
+  NamedValue read;
+  if (!attempt([&] { read = read_value_proto(as_file(bytes), type); })) return;
+  require_same(read_value_proto(as_file(serialize_value_proto(read, type)), type).value, read.value);
 }
 
 }  // namespace

@@ -42,11 +42,11 @@ void try_input(std::string_view bytes) {
     const Model model = Model::load(std::as_bytes(std::span(bytes)));
     attempt([&] { inspect(model); });
     const std::vector<NamedValue> inputs = inputs_for(model);
-    const std::vector<Program> programs{model.compile({Backend::Reference, 1}),
-                                        model.compile({Backend::Auto, 1})};
-    const Deadline deadline;
-    for (const Program& program : programs)
-      attempt([&] { program.session().run(inputs, {.stop = deadline.token()}); });
+    for (const Backend backend : {Backend::Reference, Backend::Auto}) {
+      Session session = model.compile({backend, 1}).session();
+      const Deadline deadline;
+      attempt([&] { session.run(inputs, {.stop = deadline.token()}); });
+    }
   });
 }
 

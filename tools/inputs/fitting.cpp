@@ -5,9 +5,9 @@
 #include <limits>
 #include <set>
 
-#include "conformance/compare.h"
 #include "core/convert.h"
 #include "core/error.h"
+#include "core/real_parts.h"
 #include "core/type_set.h"
 #include "tools/support/numbers.h"
 #include "tools/support/text.h"
@@ -87,7 +87,7 @@ std::set<Shape> ways_to_hold(int64_t rows, int64_t columns, std::span<const Dime
 Tensor convert_exactly(const Tensor& from, ElementType type) {
   Tensor to(type, from.shape());
   if (kComplex.contains(from.type()) && kComplex.contains(type)) {
-    copy_exactly(conformance::complex_parts(from), conformance::complex_parts(to));
+    copy_exactly(real_parts(from), real_parts(to));
   } else if ((kComplex | kString).contains(from.type()) || (kComplex | kString).contains(type)) {
     invalid_input("the one does not convert to the other");
   } else {

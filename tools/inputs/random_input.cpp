@@ -6,9 +6,9 @@
 #include <cmath>
 #include <set>
 
-#include "conformance/compare.h"
 #include "core/convert.h"
 #include "core/error.h"
+#include "core/real_parts.h"
 #include "core/run_context.h"
 #include "core/type_set.h"
 #include "tools/support/numbers.h"
@@ -87,7 +87,7 @@ Tensor RandomInputs::make_tensor_of(ElementType type, const Shape& shape) {
       text = static_cast<char>('a' + 26 * next_uniform());
     return tensor;
   }
-  Tensor reals = kComplex.contains(type) ? conformance::complex_parts(tensor) : tensor;
+  Tensor reals = real_parts(tensor);
   const bool is_float = compute_type_of(reals.type()) == ElementType::Float64;
   // In blocks, so that a large input does not raise the peak memory that `bench` reports.
   for (int64_t offset = 0; offset < reals.size(); offset += kNumbersInBlock) {

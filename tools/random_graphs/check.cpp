@@ -62,7 +62,9 @@ class Checker {
     }
     check_shapes();
     if (truths_.size() > 1)
-      verdict_.features.insert(truths_[1].refusal ? "(other sizes, refused)" : "(other sizes)");
+      verdict_.features.insert(truths_[1].refusal   ? "(other sizes, refused)"
+                               : truths_[1].is_wild ? "(other sizes, too wild for oneDNN)"
+                                                    : "(other sizes)");
     if (std::ranges::any_of(truths_, [](const Truth& truth) { return truth.leeway.was_needed(); }))
       verdict_.features.insert("(sensitive to rounding)");
     return verdict_;

@@ -1,6 +1,7 @@
 #include "tools/random_graphs/coverage.h"
 
 #include <algorithm>
+#include <map>
 
 #include "graph/pruning.h"
 
@@ -56,6 +57,8 @@ struct Fusion {
   std::string_view name;
   std::string_view kernel;
   std::vector<std::string_view> operators;
+  /// Two of its nodes read one value that it computes. A plain chain of the same operators cannot do that.
+  bool forks = false;
 };
 
 const std::vector<Fusion>& fusions() {
@@ -75,10 +78,10 @@ const std::vector<Fusion>& fusions() {
       {"BatchNormalization into Conv", "", {"Conv", "BatchNormalization"}},
       {"Pad into Conv", "", {"Conv", "Pad"}},
       {"Reshape into a product", "packed_product", {"Reshape"}},
-      {"Gelu spelt with Erf", "", {"Erf", "Div", "Add", "Mul"}},
-      {"Gelu spelt with Tanh", "", {"Tanh", "Pow", "Add", "Mul"}},
-      {"spelt-out SiLU", "packed_product", {"Sigmoid", "Mul"}},
-      {"spelt-out HardSwish", "", {"Clip", "Add", "Mul", "Div"}},
+      {"Gelu spelt with Erf", "packed_product", {"Erf", "Add", "Mul"}, true},
+      {"Gelu spelt with Tanh", "packed_product", {"Tanh", "Add", "Mul"}, true},
+      {"spelt-out SiLU", "packed_product", {"Sigmoid", "Mul"}, true},
+      {"spelt-out HardSwish", "packed_product", {"Clip", "Add", "Mul", "Div"}, true},
       {"spelt-out layer normalisation", "layer_norm", {"Sqrt", "ReduceMean"}},
       {"spelt-out RMS normalisation", "rms_norm", {"Sqrt", "ReduceMean"}},
       {"spelt-out group normalisation", "group_norm", {"Reshape"}},
@@ -98,7 +101,19 @@ constexpr const char* kWidened = "half precision widened";
 constexpr const char* kUnplanned = "planning resumed";
 constexpr const char* kInSubgraph = "fusion in a subgraph";
 
-void add_kernels(const Step& step, Features& features) {
+bool forks(const Graph& graph, const Step& step) {
+  std::map<ValueId, int> readers;
+  for (const Node& node : graph.nodes) {
+    if (std::ranges::count(step.nodes, node.name) == 0) continue;
+    for (auto& [value, count] : readers) {
+      if (std::ranges::count(node.inputs, value) != 0 && ++count == 2) return true;
+    }
+    readers[node.outputs[0]] = 0;
+  }
+  return false;
+}
+
+void add_kernels(const Graph& graph, const Step& step, Features& features) {
   if (step.backend == "reference") return;
   std::string kernel = step.kernel.substr(0, step.kernel.find(':'));
   if (own_kernels().contains(kernel)) {
@@ -110,7 +125,8 @@ void add_kernels(const Step& step, Features& features) {
     return std::ranges::find(step.operators, op) != step.operators.end();
   };
   for (const Fusion& fusion : fusions()) {
-    if ((fusion.kernel.empty() || fusion.kernel == kernel) && std::ranges::all_of(fusion.operators, computes))
+    if ((fusion.kernel.empty() || fusion.kernel == kernel) &&
+        std::ranges::all_of(fusion.operators, computes) && (!fusion.forks || forks(graph, step)))
       features.emplace(fusion.name);
   }
 }
@@ -128,7 +144,7 @@ Features features_of(const Graph& graph, const std::vector<Step>& steps) {
   Features features;
   std::set<std::string> run;
   for (const Step& step : steps) {
-    add_kernels(step, features);
+    add_kernels(graph, step, features);
     run.insert(step.nodes.begin(), step.nodes.end());
     const auto is_at_top = [&](const std::string& name) {
       return std::ranges::count(graph.nodes, name, &Node::name) != 0;

@@ -40,16 +40,11 @@ void save(const Sample& sample, std::size_t run, const fs::path& folder) {
   tools::save_case(saved, folder);
 }
 
-Sample with_every_output(Sample sample) {
-  const Values values = Stepwise().run(sample.graph, sample.runs[0]);
-  sample.graph.outputs.clear();
-  for (const Node& node : sample.graph.nodes) {
-    for (const ValueId output : node.outputs) {
-      sample.graph.outputs.push_back(output);
-      sample.graph.values[output].declared.type = values[output].type();
-    }
-  }
-  return sample;
+Sample with_every_output(const Sample& sample) {
+  std::vector<ValueId> outputs;
+  for (const Node& node : sample.graph.nodes)
+    outputs.insert(outputs.end(), node.outputs.begin(), node.outputs.end());
+  return with_outputs(sample, outputs, Stepwise().run(sample.graph, sample.runs[0]));
 }
 
 /// Returns whether it passed.

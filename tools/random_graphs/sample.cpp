@@ -87,6 +87,12 @@ Sample generate(std::uint64_t seed) {
   return sample;
 }
 
+Sample with_outputs(Sample sample, std::vector<ValueId> outputs, const Values& values) {
+  for (const ValueId output : outputs) sample.graph.values[output].declared.type = values[output].type();
+  sample.graph.outputs = std::move(outputs);
+  return sample;
+}
+
 bool is_valid(const Sample& sample, std::size_t run) {
   try {
     Stepwise().run(sample.graph, sample.runs[run]);

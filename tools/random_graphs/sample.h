@@ -3,8 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "graph/graph.h"
-#include "sardonyx/value.h"
+#include "tools/random_graphs/stepwise.h"
 
 namespace sardonyx::random_graphs {
 
@@ -20,6 +19,9 @@ struct Sample {
 
 /// One seed gives one sample, in builds by one compiler.
 Sample generate(std::uint64_t seed);
+
+/// `values` are those of a run, and give the outputs their types.
+Sample with_outputs(Sample sample, std::vector<ValueId> outputs, const Values& values);
 
 /// Whether the graph takes the inputs of that run.
 bool is_valid(const Sample& sample, std::size_t run);

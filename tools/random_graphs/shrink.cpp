@@ -18,12 +18,6 @@ void prune(Sample& sample) {
   }
 }
 
-Sample with_outputs(Sample sample, std::vector<ValueId> outputs, const Values& values) {
-  for (const ValueId output : outputs) sample.graph.values[output].declared.type = values[output].type();
-  sample.graph.outputs = std::move(outputs);
-  return sample;
-}
-
 // The node's results become inputs, with the values that they had.
 Sample without_node(Sample sample, std::size_t index, const Values& values) {
   Graph& graph = sample.graph;

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "conformance/compare.h"
 #include "core/convert.h"
 #include "core/error.h"
 #include "core/function_ref.h"
+#include "core/real_parts.h"
 #include "core/type_set.h"
 #include "tools/support/numbers.h"
 #include "tools/support/scores.h"
@@ -42,7 +42,7 @@ std::string format_element(const Tensor& tensor, int64_t offset) {
   if (tensor.type() == ElementType::String) return format_string(tensor.data<std::string>()[offset]);
   if (tensor.type() == ElementType::Bool) return fmt::format("{}", tensor.data<bool>()[offset]);
   if (kComplex.contains(tensor.type())) {
-    const Tensor parts = conformance::complex_parts(tensor);
+    const Tensor parts = real_parts(tensor);
     return fmt::format("{:.6g}{:+.6g}i", element_at<double>(parts, 2 * offset),
                        element_at<double>(parts, 2 * offset + 1));
   }
@@ -132,7 +132,7 @@ std::string details(const Value& value, const std::string& indent) {
 Json json_elements(const Tensor& tensor) {
   if (tensor.type() == ElementType::String) return Json::array_of(tensor.data<std::string>());
   if (tensor.type() == ElementType::Bool) return Json::array_of(tensor.data<bool>());
-  if (kComplex.contains(tensor.type())) return json_elements(conformance::complex_parts(tensor));
+  if (kComplex.contains(tensor.type())) return json_elements(real_parts(tensor));
   return with_compute_type(tensor.type(), [&]<class T>() { return Json::array_of(widen<T>(tensor)); });
 }
 
