@@ -130,7 +130,7 @@ if(SARDONYX_TESTS)
   add_test(NAME threads COMMAND sardonyx_threads_test --gtest_brief=1)
 
   add_executable(sardonyx_allocation_test runtime/allocation/failure_test.cpp)
-  target_link_libraries(sardonyx_allocation_test PRIVATE sardonyx sardonyx_internal GTest::gtest_main)
+  target_link_libraries(sardonyx_allocation_test PRIVATE sardonyx_tools GTest::gtest_main)
   add_test(NAME allocation COMMAND sardonyx_allocation_test --gtest_brief=1)
 
   add_executable(sardonyx_random_graphs tools/random_graphs/main.cpp)
@@ -152,7 +152,7 @@ if(SARDONYX_TESTS)
       target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
     endforeach()
     target_sources(fuzz_model PRIVATE tools/fuzz/model_mutator.cpp)
-    target_link_libraries(fuzz_model PRIVATE ONNX::onnx_proto protobuf::libprotobuf)
+    target_link_libraries(fuzz_model PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
   endif()
 
   add_subdirectory(examples EXCLUDE_FROM_ALL)

@@ -18,8 +18,9 @@ namespace {
 constexpr std::pair<std::string_view, int> kNewestOpsets[] = {
     {"", kLatestOpset}, {"ai.onnx.ml", 5}, {"ai.onnx.preview", 1}, {"ai.onnx.preview.training", 1}};
 
-onnx::ModelProto parse_model(Bytes bytes) {
-  onnx::ModelProto proto;
+// A failed allocation can leave a message that its destructor crashes on. In an arena it has none.
+const onnx::ModelProto& parse_model(Bytes bytes, google::protobuf::Arena& arena) {
+  onnx::ModelProto& proto = *google::protobuf::Arena::Create<onnx::ModelProto>(&arena);
   if (!parse_outline(bytes, MessageKind::Model, proto) || !proto.has_graph())
     invalid_model("{}", why_not_a_model(bytes));
   return proto;
@@ -58,7 +59,8 @@ LoadedModel load(FunctionRef<Region()> open, const std::filesystem::path& path, 
     const Region file = open();
     const std::optional<std::string> from_text = binary_from_text(file.bytes);
     const Region source = from_text ? Region{std::as_bytes(std::span(*from_text))} : file;
-    const onnx::ModelProto proto = parse_model(source.bytes);
+    google::protobuf::Arena arena;
+    const onnx::ModelProto& proto = parse_model(source.bytes, arena);
     model.opsets = opsets_of(proto);
     warn_of_newer_opsets(model);
     model.metadata = metadata_of(proto);

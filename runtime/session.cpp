@@ -58,7 +58,12 @@ Outputs Session::run(const std::vector<NamedValue>& inputs, const RunOptions& op
       outputs.push_back({model.graph.name_of(model.graph.outputs[outputs.size()]), std::move(result)});
     }
     return Outputs(std::move(outputs));
+  } catch (const Error& error) {
+    // A failed allocation can leave planning half done at any point, so nothing of it is kept.
+    if (error.kind() == ErrorKind::LimitExceeded) release_memory();
+    rethrow_in(model.source, error);
   } catch (...) {
+    release_memory();
     rethrow_current_in(model.source);
   }
 }

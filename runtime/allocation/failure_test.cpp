@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "loader/text_model.h"
+
 namespace {
 
 // How many more succeed. Negative when all do.
@@ -40,7 +42,11 @@ constexpr std::string_view kModel = R"(
     }>
   })";
 
-Model load() { return Model::load(std::as_bytes(std::span(kModel))); }
+// In the binary format, because ONNX's text parser does not survive a failed allocation.
+Model load() {
+  static const std::string bytes = *loader::binary_from_text(std::as_bytes(std::span(kModel)));
+  return Model::load(std::as_bytes(std::span(bytes)));
+}
 
 // Until `action` needs fewer allocations than succeed. `afterwards` runs after each time.
 void fail_each_allocation(

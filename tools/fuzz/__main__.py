@@ -20,7 +20,7 @@ def fuzz(target: str, corpus: Path, seconds: int, flags: list[str]) -> bool:
     findings.mkdir(exist_ok=True)
     command = [
         *(str(BUILD / f"bin/fuzz_{target}"), str(corpus / target), f"-artifact_prefix={findings}/{target}-"),
-        *(f"-max_total_time={seconds}", f"-max_len={MOST_BYTES}", "-len_control=0", "-print_final_stats=1"),
+        *(f"-max_total_time={seconds}", f"-max_len={MOST_BYTES}", "-len_control=0", "-print_funcs=0"),
         *(f"-timeout={HANG_SECONDS}", f"-malloc_limit_mb={MOST_MIB_AT_ONCE}", *flags),
     ]
     return subprocess.run(command, env=os.environ | {"OMP_NUM_THREADS": "1"}, check=False).returncode == 0

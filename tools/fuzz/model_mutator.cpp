@@ -1,7 +1,9 @@
 // Changes to single bytes mostly break a message's framing, and never reach an operator. So most of the time
 // this changes one field of the parsed model instead.
+#include <onnx/defs/schema.h>
 #include <onnx/onnx_pb.h>
 
+#include <cmath>
 #include <cstring>
 #include <limits>
 
@@ -23,7 +25,17 @@ class Mutator {
   Mutator(onnx::ModelProto& model, unsigned seed) : dice_(seed) { collect(model); }
 
   void mutate() {
+    if (!nodes_.empty() && dice_.chance(0.1)) return add_attribute(*dice_.one_of(nodes_));
     const auto [message, field] = dice_.one_of(fields_);
+    mutate(message, field);
+    auto* tensor = google::protobuf::DynamicCastMessage<onnx::TensorProto>(message);
+    if (tensor != nullptr && tensor->has_raw_data() && dice_.chance(0.9)) fit_data(*tensor);
+  }
+
+  bool has_fields() const { return !fields_.empty(); }
+
+ private:
+  void mutate(Message* message, const FieldDescriptor* field) {
     const google::protobuf::Reflection& access = *message->GetReflection();
     if (!field->is_repeated())
       return dice_.chance(0.05) ? access.ClearField(message, field) : change(*message, field, -1);
@@ -35,11 +47,34 @@ class Mutator {
     change(*message, field, dice_.chance(0.15) ? size : index);
   }
 
-  bool has_fields() const { return !fields_.empty(); }
+  // Otherwise a new shape or type would get no further than the loader.
+  static void fit_data(onnx::TensorProto& tensor) {
+    constexpr double kMostBytes = 2048;
+    if (tensor.data_type() <= 0 || tensor.data_type() > onnx::TensorProto::DataType_MAX) return;
+    double bytes = element_bits(static_cast<ElementType>(tensor.data_type())) / 8.0;
+    for (const int64_t size : tensor.dims()) bytes *= static_cast<double>(size);
+    if (bytes >= 0 && bytes <= kMostBytes)
+      tensor.mutable_raw_data()->resize(static_cast<std::size_t>(std::ceil(bytes)));
+  }
 
- private:
+  void add_attribute(onnx::NodeProto& node) {
+    const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(node.op_type(), node.domain());
+    if (schema == nullptr || schema->attributes().empty()) return;
+    const auto& known =
+        std::next(schema->attributes().begin(), dice_.between(0, std::ssize(schema->attributes()) - 1))
+            ->second;
+    onnx::AttributeProto& attribute = *node.add_attribute();
+    attribute.set_name(known.name);
+    attribute.set_type(known.type);
+    if (known.type == onnx::AttributeProto::INT) attribute.set_i(integer());
+    if (known.type == onnx::AttributeProto::FLOAT) attribute.set_f(real());
+    for (int64_t count = dice_.between(1, 4); known.type == onnx::AttributeProto::INTS && count > 0; --count)
+      attribute.add_ints(integer());
+  }
+
   void collect(Message& message) {
     const google::protobuf::Reflection& access = *message.GetReflection();
+    if (auto* node = google::protobuf::DynamicCastMessage<onnx::NodeProto>(&message)) nodes_.push_back(node);
     std::vector<const FieldDescriptor*> present;
     access.ListFields(message, &present);
     for (const FieldDescriptor* field : present) {
@@ -126,6 +161,7 @@ class Mutator {
 
   Dice dice_;
   std::vector<std::pair<Message*, const FieldDescriptor*>> fields_;
+  std::vector<onnx::NodeProto*> nodes_;
   std::vector<std::string> names_{""};
 };
 
