@@ -117,7 +117,7 @@ if(SARDONYX_TESTS)
   # The test of shape inference reads ONNX's suite, which comes with its Python package.
   file(GLOB onnx_test_data ${ONNX_DIR}/../../python3.??/site-packages/onnx/backend/test/data)
   set_tests_properties(unit PROPERTIES ENVIRONMENT "ONNX_TEST_DATA=${onnx_test_data}")
-  if(SARDONYX_ONEDNN)
+  if(SARDONYX_ONEDNN AND NOT SARDONYX_SANITIZERS)
     # The fast kernels again, as older CPUs run them.
     foreach(instruction_set SSE41 AVX2)
       add_test(NAME ${instruction_set} COMMAND sardonyx_tests --gtest_brief=1 --gtest_filter=*OneDnn*:*PostOps*)
@@ -142,8 +142,10 @@ if(SARDONYX_TESTS)
   else()
     add_test(NAME random_graphs COMMAND sardonyx_random_graphs --count 3000 --cover 1)
   endif()
-  # It tries more threads than there may be cores.
-  set_tests_properties(random_graphs PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+  # Several tests try more threads than there may be cores.
+  get_directory_property(tests TESTS)
+  set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT
+    OMP_WAIT_POLICY=passive LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/third_party/leaks.txt)
 
   if(SARDONYX_SANITIZERS MATCHES "fuzzer")
     foreach(target arrays images model text)

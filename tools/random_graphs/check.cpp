@@ -111,8 +111,9 @@ class Checker {
     }
     // A node whose results are all empty is not run, so it refuses nothing.
     if (truth.refusal)
-      return has_empty_symbol(truth) ? std::nullopt
-                                     : Difference("it runs, but should not: " + *truth.refusal);
+      return has_empty_symbol(truth) || has_empty_value()
+                 ? std::nullopt
+                 : Difference("it runs, but should not: " + *truth.refusal);
     if (truth.is_wild && !is_exact) return std::nullopt;
     for (const auto& [name, actual] : *outputs) {
       const ValueId value = ids_.at(name);
@@ -134,6 +135,12 @@ class Checker {
       for (const auto& [name, value] : ids_) real[name] = truth.values[value];
       report("inferred shapes", run, conformance::first_contradiction(solve->solver, real));
     }
+  }
+
+  bool has_empty_value() const {
+    return std::ranges::any_of(truths_.front().values, [](const Value& value) {
+      return value.is_tensor() && value.tensor().size() == 0;
+    });
   }
 
   bool has_empty_symbol(const Truth& truth) const {

@@ -57,7 +57,10 @@ bool is_exact(const Node& node) {
 void add_noise(Dice& dice, const Node& node, std::span<const Value* const> inputs, Tensor& result) {
   if (!kFloats.contains(result.type()) || is_exact(node)) return;
   const double share = result.type() == ElementType::Float16 ? 1e-3 : node.is("Conv") ? 5e-6 : 5e-7;
-  const double reach = share * std::max(largest_element(result), largest_element(*inputs[0]));
+  // It also grows with their number, which tells in a long reduction.
+  const auto terms = static_cast<double>(inputs[0]->tensor().size()) / static_cast<double>(result.size() + 1);
+  const double reach = share * std::max(std::sqrt(terms) / 8, 1.0) *
+                       std::max(largest_element(result), largest_element(*inputs[0]));
   std::vector<double> numbers = widen<double>(result);
   for (double& x : numbers) x += dice.uniform(-reach, reach);
   result = make_tensor<double>(result.type(), result.shape(), numbers);
