@@ -17,7 +17,7 @@ constexpr int kMaxAttempts = 8;
 struct StateLayout {
   int input = 0;
   int output = 0;
-  /// Scan's states keep their shapes. A run does not insist on it, so that is assumed of symbols only.
+  /// Scan's states keep their shapes, or its kernel refuses. Numbers need no such assumption.
   bool keep_symbolic_sizes = false;
 };
 

@@ -88,10 +88,8 @@ class Folder {
 
 bool fold_node(const Node& node, std::span<const SizedValue* const> inputs, std::span<SizedValue> outputs,
                int64_t max_bytes) {
-  // An If's rule goes by the one branch that suits these shapes, but its condition may choose the other.
-  const bool awaits_choice = node.is("If") && !inputs[0]->constant;
   const auto is_known = [](const SizedValue& output) { return is_sized(output) && output.constant; };
-  if (!awaits_choice && all_present(node, outputs, is_known)) return true;
+  if (all_present(node, outputs, is_known)) return true;
   if (!can_be_folded(node, inputs, outputs, max_bytes)) return false;
   if (node.op->traits().view && outputs[0].shape == inputs[0]->shape) {
     outputs[0] = *inputs[0];  // Still in the mapped file, if it was.

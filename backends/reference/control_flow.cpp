@@ -139,6 +139,11 @@ Steps scan_one(const ops::Scan& op, std::span<const Tensor> tensors, int64_t cou
       steps.inputs[state_count + i] = copy_slice(x, scan_axis(op, i, x), index, call.context());
     }
     steps.run_one();
+    for (int i = 0; i < state_count; ++i) {
+      if (steps.inputs[i].shape() == tensors[i].shape()) continue;
+      invalid_input("state {} must keep its shape {}, but becomes {}", i, to_string(tensors[i].shape()),
+                    to_string(steps.inputs[i].shape()));
+    }
   }
   return steps;
 }

@@ -177,6 +177,14 @@ TEST(Scan, FollowsAxesAndDirections) {
   EXPECT_TRUE(close(idle[1], ramp({2, 0})));
 }
 
+// Shape inference relies on it.
+TEST(Scan, RefusesAStateThatChangesShape) {
+  EXPECT_TRUE(run_fails("state 0 must keep its shape [1], but becomes [3]",
+                        R"(g (float[n] s, float[2, 3] x) => (y) {
+    y = Scan(s, x) <num_scan_inputs = 1, body = b (v, row) => (w) { w = Add(v, row) }> })",
+                        {ramp({1}), ramp({2, 3})}));
+}
+
 TEST(Scan, RefusesBadAttributesAndLengths) {
   const std::vector<Value> inputs{ramp({2}), ramp({2, 2})};
   EXPECT_TRUE(run_fails("axis 2", running_sum("scan_input_axes = [2]"), inputs));

@@ -51,7 +51,7 @@ def build_with_fault(file: str, right: str, wrong: str, folder: Path) -> Path:
     compiling = next(entry["command"] for entry in entries if entry["file"] == str(source))
     subprocess.run([*with_output(compiling, compiled)[:-1], str(changed)], cwd=BUILD, check=True)
     listed = subprocess.check_output(
-        ["ninja", "-t", "commands", "-s", "sardonyx_random_graphs"], cwd=BUILD, text=True
+        ["ninja", "-t", "commands", "-s", "bin/sardonyx_random_graphs"], cwd=BUILD, text=True
     )
     linker, *arguments = with_output(listed.split("&&")[1], program)
     subprocess.run([linker, str(compiled), *arguments], cwd=BUILD, check=True)
