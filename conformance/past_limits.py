@@ -179,6 +179,13 @@ def sized(body: str) -> Callable[[int], str]:
     return lambda size: model(body, values=values.replace("N", str(size)))
 
 
+def gradient_of_max(count: int) -> str:
+    """The derivative for each input of Max looks at those before it."""
+    header = '<ir_version: 10, opset_import: ["": 21, "ai.onnx.preview.training": 1]>'
+    gradient = 'd = ai.onnx.preview.training.Gradient<xs = ["x"], y = "y">(x)'
+    return f"{header} g (float[1] x) => (d) {{ y = Max({', '.join(['x'] * count)})  {gradient} }}"
+
+
 def growing_size(step: str, steps: int) -> str:
     """Applies `step`, which makes v{next} of v{i}, to a symbolic size again and again."""
     body = f"v0 = Shape(x)  w = Shape(z)  {listed(step, steps, ' ')}  y = ConstantOfShape(v{steps})"
@@ -211,6 +218,7 @@ LIMITS = [
     Limit("inlined_nodes", doubling_chains, 3, 10, "expand to over 500000 nodes"),
     Limit("inlined_bytes", doubling_strings, 3, 10, EXPANSION),
     Limit("inlined_names", call_with_long_name, 100, 2**20, EXPANSION),
+    Limit("gradient", gradient_of_max, 10, 5000, r"grown past \d+ nodes"),
     Limit("captures", subgraphs_of_one_node, 100, 2000, "over 128 MiB", "inspect"),
     Limit("tensor_rank", tensor_of_rank, 64, 65, RANK),
     Limit("sparse_rank", sparse_of_rank, 64, 65, RANK),

@@ -24,7 +24,7 @@ namespace {
 
 /// Each gradient of a gradient multiplies the size of the graph, and that of Max or Concat grows with the
 /// square of its inputs.
-constexpr std::size_t kMaxNodes = 1'000'000;
+constexpr std::size_t kMaxNodes = 250'000;
 
 /// Their outputs do not change when their inputs change a little.
 constexpr std::string_view kFlatOperators[] = {
