@@ -1,7 +1,7 @@
 """Compares every value of random graphs with ONNX Runtime's.
 
-Where a whole graph differs, each node runs again by itself on our inputs. That tells a node that disagrees from
-rounding that has built up.
+Where a whole graph differs, each node runs again by itself on our inputs. That tells a node that
+disagrees from rounding that has built up.
 """
 
 import argparse

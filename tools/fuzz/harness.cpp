@@ -17,7 +17,8 @@ bool attempt(FunctionRef<void()> action) {
     return true;
   } catch (const Error& error) {
     // The library caught a container's refusal of a size that nothing had checked.
-    if (std::string_view(error.what()).ends_with("beyond the address space"))
+    if (error.kind() == ErrorKind::LimitExceeded &&
+        std::string_view(error.what()).ends_with("beyond the address space"))
       throw std::length_error(error.what());
     return false;
   }
