@@ -53,7 +53,7 @@ class Checker {
   }
 
   Verdict run() {
-    if (truths_.front().refusal) return {*truths_.front().refusal};
+    if (truths_.front().refusal) return {truths_.front().refusal};
     check_backend("reference backend", model_, Backend::Reference);
     if (is_available(Backend::OneDnn)) {
       const std::vector<Step> steps = check_backend("oneDNN backend", model_, Backend::OneDnn);
