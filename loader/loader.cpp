@@ -75,7 +75,7 @@ LoadedModel load(FunctionRef<Region()> open, const std::filesystem::path& path, 
     fail(kind, "{}: {}", model.source, error.what());
   } catch (const std::bad_alloc&) {
     model.graph = {};
-    fail(ErrorKind::LimitExceeded, "{}: out of memory", model.source);
+    rethrow_current_in(model.source);
   }
   return model;
 }

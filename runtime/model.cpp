@@ -11,11 +11,9 @@
 namespace sardonyx {
 namespace {
 
-std::shared_ptr<const LoadedModel> shared(LoadedModel loaded) {
+std::shared_ptr<const LoadedModel> shared(LoadedModel&& loaded) {
   try {
-    auto model = std::make_shared<LoadedModel>();
-    std::swap(*model, loaded);
-    return model;
+    return std::make_shared<LoadedModel>(std::move(loaded));
   } catch (...) {
     rethrow_current_in(loaded.source);
   }

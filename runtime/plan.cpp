@@ -193,7 +193,6 @@ std::unique_ptr<Plan> make_plan(Stretch stretch, const SizedGraph& graph, std::v
 
 void attach(Plan& plan, std::byte* arena) {
   if (plan.attached_to == arena) return;
-  plan.attached_to = nullptr;  // A failure half-way must not pass for the earlier attachment.
   for (auto& [type, shape, offset, viewed, value] : plan.arena_tensors) {
     if (kSharesBlocks) {
       value = Tensor(type, shape, arena + offset, nullptr);

@@ -8,7 +8,6 @@
 
 #include "backends/reference/deformed_patches.h"
 #include "backends/reference/families.h"
-#include "backends/reference/interpolation.h"
 #include "backends/reference/matrix_product.h"
 #include "backends/reference/patches.h"
 #include "backends/reference/quantized_product.h"
