@@ -44,7 +44,7 @@ TEST(Schemas, EveryDefinitionIsStandardOrAnExtensionAndHasAReferenceKernel) {
   for (const ops::Definition& definition : ops::definitions()) {
     const std::string name(definition.name());
     // Parsing replaces these by other nodes.
-    if (name == "ai.onnx.preview.training.Gradient" || is_in(ops::formula_extensions(), name)) continue;
+    if (name == "ai.onnx.preview.training.Gradient" || definition.is_formula()) continue;
     EXPECT_TRUE(standard.contains(name) || name.starts_with("com.microsoft.")) << name;
     EXPECT_NO_THROW(reference::find_kernel(name)) << name;
   }

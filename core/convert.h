@@ -8,7 +8,7 @@
 //   });
 //
 // Narrowing to a float rounds once, to nearest even. Narrowing an integer keeps its low bits. A float becomes
-// an integer by truncation, with NaN as 0. Any number but 0 is true.
+// an integer by truncation, and NaN the lowest int32 or int64, or else 0. Any number but 0 is true.
 #pragma once
 
 #include <concepts>

@@ -11,13 +11,15 @@ namespace {
 
 using Specials = SmallFloat::Specials;
 
-constexpr std::array<SmallFloat, 8> kFormats{{
+constexpr std::array<SmallFloat, 10> kFormats{{
     {ElementType::Float16, 5, 10, 15, Specials::Ieee},
     {ElementType::BFloat16, 8, 7, 127, Specials::Ieee},
     {ElementType::Float8E4M3FN, 4, 3, 7, Specials::NanAtTop},
     {ElementType::Float8E4M3FNUZ, 4, 3, 8, Specials::NanAtNegativeZero},
     {ElementType::Float8E5M2, 5, 2, 15, Specials::Ieee},
     {ElementType::Float8E5M2FNUZ, 5, 2, 16, Specials::NanAtNegativeZero},
+    {ElementType::Float6E2M3, 2, 3, 1, Specials::None},
+    {ElementType::Float6E3M2, 3, 2, 3, Specials::None},
     {ElementType::Float4E2M1, 2, 1, 1, Specials::None},
     {ElementType::Float8E8M0, 8, 0, 127, Specials::PowersOfTwo},
 }};

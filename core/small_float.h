@@ -1,4 +1,4 @@
-// The floats that C++ has no type for: float16, bfloat16, and those of eight and four bits.
+// The floats that C++ has no type for: float16, bfloat16, and those of eight, six and four bits.
 //
 // One codec serves them all, from a table of formats. It rounds once, straight from the value that it is
 // given: in float8e4m3fn, whose numbers near 300 are 32 apart, 304 ties to the even 320. 480 is past the

@@ -29,10 +29,12 @@ class TypeSet {
 
 inline constexpr TypeSet kFloats{ElementType::Float16, ElementType::BFloat16, ElementType::Float32,
                                  ElementType::Float64};
+inline constexpr TypeSet kHalfFloats{ElementType::Float16, ElementType::BFloat16};
 /// Floats of eight bits and fewer, which operators store and convert but do no arithmetic on.
 inline constexpr TypeSet kTinyFloats{ElementType::Float8E4M3FN, ElementType::Float8E4M3FNUZ,
                                      ElementType::Float8E5M2,   ElementType::Float8E5M2FNUZ,
-                                     ElementType::Float8E8M0,   ElementType::Float4E2M1};
+                                     ElementType::Float8E8M0,   ElementType::Float6E2M3,
+                                     ElementType::Float6E3M2,   ElementType::Float4E2M1};
 inline constexpr TypeSet kSignedIntegers{ElementType::Int8, ElementType::Int16, ElementType::Int32,
                                          ElementType::Int64};
 inline constexpr TypeSet kUnsignedIntegers{ElementType::UInt8, ElementType::UInt16, ElementType::UInt32,
@@ -46,7 +48,7 @@ inline constexpr TypeSet kComplex{ElementType::Complex64, ElementType::Complex12
 inline constexpr TypeSet kBool{ElementType::Bool};
 inline constexpr TypeSet kString{ElementType::String};
 
-inline constexpr ElementType kLastElementType = ElementType::Int2;
+inline constexpr ElementType kLastElementType = ElementType::Float6E3M2;
 
 /// The type with ONNX's number `code`. Throws when there is none.
 ElementType element_type_from_code(std::int64_t code);

@@ -20,7 +20,7 @@ using ValueId = std::int32_t;
 inline constexpr ValueId kAbsent = -1;
 
 /// The newest version of the default domain that we know.
-inline constexpr int kLatestOpset = 27;
+inline constexpr int kLatestOpset = 29;
 
 struct GraphValue {
   /// What the model says of it, which may be stale. Values that we add ourselves have no name.
@@ -44,6 +44,8 @@ struct Node {
   Attributes attributes;
   /// Null until `ops::parse_operations` has run, and afterwards for an unsupported operator.
   std::shared_ptr<const Operation> op;
+  /// Not 0 if the node is part of an operator that was replaced by its formula. Its parts share the number.
+  int formula = 0;
 
   int own_input_count() const { return static_cast<int>(inputs.size()) - capture_count; }
   std::span<const ValueId> captures() const { return std::span(inputs).last(capture_count); }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/formula.h"
+
 namespace sardonyx::ops {
 namespace {
 
@@ -36,10 +38,21 @@ Definition::Definition(std::string_view name, std::initializer_list<int> version
         return new OperationWith<PlainRule>(name, traits, infer, apply_plain_rule);
       }) {}
 
+Definition::Definition(std::string_view name, std::initializer_list<int> versions, Arity inputs,
+                       Arity outputs, Formula (*parse)(NodeParser&))
+    : Definition(name, versions, inputs, outputs, parse, +[](const Formula&, ShapeContext&) {}) {
+  is_formula_ = true;
+}
+
 void Definition::parse(Graph& graph, Node& node) const {
   const int version = *std::prev(std::ranges::upper_bound(versions_, node.opset));
   NodeParser parser(graph, node, version);
   std::shared_ptr<const Operation> op(factory_(parser));
+  if (name_.find('.') != std::string_view::npos && !name_.starts_with("ai.onnx")) {
+    for (const auto& [name, value] : node.attributes) {
+      if (!parser.was_read(name)) unsupported("attribute \"{}\" is not supported", name);
+    }
+  }
   check_arity("input", std::span(node.inputs).first(node.own_input_count()), inputs_,
               /*allows_gaps=*/inputs_.most != kVariadic);
   check_arity("output", node.outputs, outputs_, /*allows_gaps=*/true);

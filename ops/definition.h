@@ -33,6 +33,8 @@ constexpr Arity inputs(int required, int most, int optional_first = 0) {
 constexpr Arity outputs(int count) { return {count, count}; }
 constexpr Arity outputs(int required, int most) { return {required, most}; }
 
+struct Formula;
+
 class Definition {
  public:
   /// `name` starts with the domain unless that is the default. `versions` are the opsets in which ONNX
@@ -53,7 +55,12 @@ class Definition {
   Definition(std::string_view name, std::initializer_list<int> versions, Arity inputs, Arity outputs,
              void (*upgrade)(NodeParser&), void (*infer)(ShapeContext&), OperatorTraits traits = {});
 
+  /// For one that only abbreviates others, and needs neither a shape rule nor a kernel.
+  Definition(std::string_view name, std::initializer_list<int> versions, Arity inputs, Arity outputs,
+             Formula (*parse)(NodeParser&));
+
   std::string_view name() const { return name_; }
+  bool is_formula() const { return is_formula_; }
   const std::vector<int>& versions() const { return versions_; }
 
   /// Sets `node.op`. Throws when the node's attributes, inputs or outputs do not suit the operator.
@@ -71,6 +78,7 @@ class Definition {
   Arity inputs_;
   Arity outputs_;
   Factory factory_;
+  bool is_formula_ = false;
 };
 
 using Family = std::vector<Definition>;

@@ -25,6 +25,7 @@ Family ml_linear_operators();
 Family ml_trees_operators();
 Family normalization_operators();
 Family optional_operators();
+Family packing_operators();
 Family padding_operators();
 Family pooling_operators();
 Family quantization_operators();

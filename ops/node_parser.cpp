@@ -27,12 +27,19 @@ Tensor to_tensor(std::string_view name, const Attribute& attribute) {
 
 }  // namespace
 
+const Attribute* NodeParser::read(std::string_view name) const {
+  const auto found = node_.attributes.find(name);
+  if (found == node_.attributes.end()) return nullptr;
+  read_.emplace(name);
+  return &found->second;
+}
+
 template <class T>
 std::optional<T> NodeParser::find(std::string_view name) const {
-  const auto found = node_.attributes.find(name);
-  if (found == node_.attributes.end()) return std::nullopt;
-  if (const T* value = std::get_if<T>(&found->second)) return *value;
-  invalid_model("attribute \"{}\" must be {}, but is {}", name, kind_of(T{}), kind_of(found->second));
+  const Attribute* attribute = read(name);
+  if (attribute == nullptr) return std::nullopt;
+  if (const T* value = std::get_if<T>(attribute)) return *value;
+  invalid_model("attribute \"{}\" must be {}, but is {}", name, kind_of(T{}), kind_of(*attribute));
 }
 
 template std::optional<std::int64_t> NodeParser::find(std::string_view) const;
@@ -44,6 +51,18 @@ template std::optional<ValueInfo> NodeParser::find(std::string_view) const;
 template std::optional<Ints> NodeParser::find(std::string_view) const;
 template std::optional<Floats> NodeParser::find(std::string_view) const;
 template std::optional<Strings> NodeParser::find(std::string_view) const;
+
+void NodeParser::accept_without_effect(std::initializer_list<std::string_view> names) const {
+  for (const std::string_view name : names) read(name);
+}
+
+void NodeParser::refuse_input(int index, std::string_view name) const {
+  if (has_input(index)) unsupported("input {}, {}, is not supported", index, name);
+}
+
+void NodeParser::refuse_output(int index, std::string_view name) const {
+  if (has_output(index)) unsupported("output {}, {}, is not supported", index, name);
+}
 
 bool NodeParser::flag(std::string_view name, bool fallback) const {
   return get<std::int64_t>(name, fallback ? 1 : 0) != 0;
@@ -67,8 +86,7 @@ std::size_t NodeParser::index_of_choice(std::string_view name,
 }
 
 void NodeParser::attribute_as_input(std::string_view name, int index) {
-  const auto found = node_.attributes.find(name);
-  if (found != node_.attributes.end()) set_input(index, to_tensor(name, found->second));
+  if (const Attribute* attribute = read(name)) set_input(index, to_tensor(name, *attribute));
 }
 
 void NodeParser::set_input(int index, const Tensor& constant) {

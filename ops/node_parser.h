@@ -1,9 +1,12 @@
 // What an operator's parser sees of its node. Opset versions end here: whatever the version, the parser
 // returns the same attribute struct and leaves the node with the inputs of the newest version.
+//
+// Nothing is ignored: a node that has an attribute which its parser never read is refused.
 #pragma once
 
 #include <initializer_list>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -39,6 +42,14 @@ class NodeParser {
     return std::move(*found);
   }
 
+  /// Accepts attributes that cannot change the result here, such as a hint for another runtime's kernel.
+  void accept_without_effect(std::initializer_list<std::string_view> names) const;
+  /// Throws, with `name`, if the node has that input or output.
+  void refuse_input(int index, std::string_view name) const;
+  void refuse_output(int index, std::string_view name) const;
+  /// Whether the parser has asked for the attribute's value.
+  bool was_read(std::string_view name) const { return read_.contains(name); }
+
   bool flag(std::string_view name, bool fallback = false) const;
   std::optional<ElementType> element_type(std::string_view name) const;
 
@@ -59,11 +70,14 @@ class NodeParser {
   void insert_absent_input(int index);
 
  private:
+  /// Null when the node lacks it.
+  const Attribute* read(std::string_view name) const;
   std::size_t index_of_choice(std::string_view name, const std::vector<std::string_view>& choices) const;
 
   Graph& graph_;
   Node& node_;
   int version_;
+  mutable std::set<std::string, std::less<>> read_;
 };
 
 }  // namespace sardonyx::ops

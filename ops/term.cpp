@@ -8,6 +8,10 @@
 
 namespace sardonyx::ops {
 
+Term::Term(const Term& other) = default;
+Term& Term::operator=(const Term& other) = default;
+Term::~Term() = default;
+
 ValueId Term::record(const Term& sibling) const {
   if (tape_ != nullptr) return value();
   Tape& tape = *sibling.tape_;

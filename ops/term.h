@@ -28,6 +28,11 @@ class Term {
   /// An int64 vector.
   Term(Ints list) : content_(std::move(list)) {}
 
+  // Out of line, since formulas copy terms by the hundred and would be slow to compile.
+  Term(const Term& other);
+  Term& operator=(const Term& other);
+  ~Term();
+
   /// Of a term that is not a literal.
   ValueId value() const { return std::get<ValueId>(content_); }
 
@@ -53,6 +58,9 @@ inline Term operator>(const Term& a, const Term& b) { return call("Greater", {a,
 inline Term equal(const Term& a, const Term& b) { return call("Equal", {a, b}); }
 inline Term where(const Term& test, const Term& a, const Term& b) { return call("Where", {test, a, b}); }
 inline Term cast_like(const Term& x, const Term& like) { return call("CastLike", {x, like}); }
+inline Term cast_to(ElementType type, const Term& x) {
+  return call("Cast", {x}, {{"to", static_cast<std::int64_t>(type)}});
+}
 inline Term shape_of(const Term& x) { return call("Shape", {x}); }
 inline Term reshape(const Term& x, const Term& shape) {
   return call("Reshape", {x, shape}, {{"allowzero", 1}});

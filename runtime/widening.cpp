@@ -11,8 +11,6 @@
 namespace sardonyx {
 namespace {
 
-constexpr TypeSet kHalves{ElementType::Float16, ElementType::BFloat16};
-
 // Their results are nearly the same for inputs that are nearly the same, unlike those of Floor or Equal.
 bool is_arithmetic(const Node& node) {
   static const std::set<std::string_view> names{"Abs",
@@ -88,10 +86,10 @@ bool passes_values_on(const Node& node) {
 
 bool mentions_halves(const Graph& graph) {
   const auto is_half = [](const GraphValue& value) {
-    return kHalves.contains(value.constant ? value.constant->type() : value.declared.type.element);
+    return kHalfFloats.contains(value.constant ? value.constant->type() : value.declared.type.element);
   };
   const auto casts = [](const Node& node) {
-    return node.is("Cast") && kHalves.contains(*node.op->as<ops::Cast>().to);
+    return node.is("Cast") && kHalfFloats.contains(*node.op->as<ops::Cast>().to);
   };
   return std::ranges::any_of(graph.values, is_half) || std::ranges::any_of(graph.nodes, casts);
 }
@@ -121,7 +119,7 @@ class Widener {
  private:
   bool is_half(ValueId value) const {
     return value != kAbsent && hints_[value].type.kind == ValueKind::Tensor && !hints_[value].type.optional &&
-           kHalves.contains(hints_[value].type.element);
+           kHalfFloats.contains(hints_[value].type.element);
   }
 
   bool is_to_widen(const Node& node) const {

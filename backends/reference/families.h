@@ -26,6 +26,7 @@ Family ml_linear_kernels();
 Family ml_trees_kernels();
 Family normalization_kernels();
 Family optional_kernels();
+Family packing_kernels();
 Family padding_kernels();
 Family pooling_kernels();
 Family quantization_kernels();

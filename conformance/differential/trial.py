@@ -23,13 +23,17 @@ UNSETTLED = "unsettled"
 
 # The peers sum in float32, which leaves noise where terms cancel.
 TOLERANCE = {"rtol": 1e-3, "atol": 1e-5}
+# Four of float16's steps, since ONNX Runtime rounds between the parts of its fused operators.
+HALF_TOLERANCE = {"rtol": 4e-3, "atol": 4e-3}
 
 
 def write_folder(folder: Path, model: onnx.ModelProto, feeds: dict[str, Array], outputs: list[Array]) -> None:
     data = folder / "test_data_set_0"
     data.mkdir(parents=True)
     onnx.save(model, folder / "model.onnx")
-    (folder / "data.json").write_text(json.dumps(TOLERANCE))
+    is_fused = model.graph.node[0].domain.startswith("com.microsoft")
+    is_half = is_fused and any(array.dtype == np.float16 for array in outputs)
+    (folder / "data.json").write_text(json.dumps(HALF_TOLERANCE if is_half else TOLERANCE))
     for i, (name, array) in enumerate(feeds.items()):
         onnx.save_tensor(numpy_helper.from_array(array, name), data / f"input_{i}.pb")
     for i, array in enumerate(outputs):

@@ -39,6 +39,8 @@ enum class ElementType : std::uint8_t {
   Float8E8M0 = 24,
   UInt2 = 25,
   Int2 = 26,
+  Float6E2M3 = 27,
+  Float6E3M2 = 28,
 };
 
 /// "float32", "int4", "string" and so on.

@@ -6,10 +6,20 @@
 namespace sardonyx::ops {
 
 Family attention_extensions();
-Family formula_extensions();
+Family dynamic_quantization_extensions();
+Family experimental_extensions();
+Family experts_extensions();
+Family fused_extensions();
+Family gating_extensions();
+Family generation_extensions();
+Family linear_attention_extensions();
+Family nchwc_extensions();
+Family ngram_hashing_extensions();
+Family pipeline_extensions();
+Family projecting_attention_extensions();
+Family qlinear_extensions();
 Family quantized_extensions();
-
-/// Replaces each parsed node of `formula_extensions` by the nodes that it stands for.
-void expand_formulas(Graph& graph);
+Family sparse_attention_extensions();
+Family utility_extensions();
 
 }  // namespace sardonyx::ops

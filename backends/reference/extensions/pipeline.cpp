@@ -1,0 +1,7 @@
+#include "backends/reference/extensions/families.h"
+
+namespace sardonyx::reference {
+
+Family pipeline_extension_kernels() { return {}; }
+
+}  // namespace sardonyx::reference

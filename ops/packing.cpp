@@ -1,0 +1,7 @@
+#include "ops/families.h"
+
+namespace sardonyx::ops {
+
+Family packing_operators() { return {}; }
+
+}  // namespace sardonyx::ops
