@@ -125,47 +125,6 @@ void infer_flex_attention(const FlexAttention& /*op*/, ShapeContext& node) {
   infer_heads(node, 4, std::nullopt, std::nullopt);
 }
 
-LinearAttention parse_linear_attention(NodeParser& node) {
-  // The rule only says which of these inputs there are.
-  const auto [gated, delta] =
-      node.choose<std::pair<bool, bool>>("update_rule", {{"gated_delta", {true, true}},
-                                                         {"linear", {false, false}},
-                                                         {"gated", {true, false}},
-                                                         {"delta", {false, true}}});
-  if (node.has_input(LinearAttention::kDecay) != gated)
-    invalid_model("decay goes with the gated rules, and no others");
-  if (node.has_input(LinearAttention::kBeta) != delta)
-    invalid_model("beta goes with the delta rules, and no others");
-  const auto query_heads = parse_heads(node, "q_num_heads"), key_heads = parse_heads(node, "kv_num_heads");
-  if (!query_heads || !key_heads) invalid_model("q_num_heads and kv_num_heads must be positive");
-  return {*query_heads, *key_heads, parse_nonzero(node, "scale")};
-}
-
-/// The input is [batch, length, one of two widths].
-void infer_gate(ShapeContext& node, int index, const HeadDims& key, Dim narrow, Dim wide) {
-  const Port gate = node.input(index);
-  if (!gate) return;
-  const Dim width = gate.with_rank(3)[2];
-  gate.unify_shape({key.batch, key.length, width});
-  if (!may_equal(width, narrow) && !may_equal(width, wide)) {
-    invalid_input("the last axis of input {} must be {} or {}, but is {}", index, to_string(narrow),
-                  to_string(wide), to_string(width));
-  }
-}
-
-void infer_linear_attention(const LinearAttention& op, ShapeContext& node) {
-  const Port past = node.input(LinearAttention::kPastState), present = node.output(1);
-  unify_types({node.input(0), node.input(1), node.input(2), node.input(LinearAttention::kDecay),
-               node.input(LinearAttention::kBeta), node.output(0)},
-              kFloats);
-  unify_types({past ? past : node.input(0), present}, kFloats);
-  const auto [query, key, value] = infer_heads(node, 3, op.query_heads, op.key_heads);
-  node.unify(key.length, query.length, "each step has a query and a key");
-  for (const Port state : {past, present}) state.unify_shape({key.batch, key.heads, key.size, value.size});
-  infer_gate(node, LinearAttention::kDecay, key, key.heads, key.heads * key.size);
-  infer_gate(node, LinearAttention::kBeta, key, 1, key.heads);
-}
-
 RotaryEmbedding parse_rotary_embedding(NodeParser& node) {
   const auto size = node.get<int64_t>("rotary_embedding_dim", 0);
   if (size < 0) invalid_model("rotary_embedding_dim cannot be negative, but is {}", size);
@@ -194,7 +153,6 @@ void infer_rotary_embedding(const RotaryEmbedding& op, ShapeContext& node) {
 Family attention_operators() {
   return {
       {"Attention", {23, 24}, inputs(3, 7), outputs(1, 4), parse_attention, infer_attention},
-      {"LinearAttention", {27}, inputs(3, 6), outputs(1, 2), parse_linear_attention, infer_linear_attention},
       {"RotaryEmbedding", {23}, inputs(3, 4), outputs(1), parse_rotary_embedding, infer_rotary_embedding},
       {"ai.onnx.preview.FlexAttention",
        {1},

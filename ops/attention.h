@@ -33,14 +33,6 @@ struct FlexAttention {
   GraphPtr probability_modifier;
 };
 
-struct LinearAttention {
-  static constexpr int kPastState = 3, kDecay = 4, kBeta = 5;
-
-  int64_t query_heads;
-  int64_t key_heads;
-  std::optional<float> scale;
-};
-
 struct RotaryEmbedding {
   std::optional<int64_t> heads;
   /// How many of a head's first elements rotate. 0 is all of them.

@@ -108,24 +108,6 @@ void infer_col2im(const Col2Im& op, ShapeContext& node) {
   node.unify(x[1], y[1] * cells, "the input has one block per channel");
 }
 
-CausalConvWithState parse_causal_conv(NodeParser& node) {
-  return {node.choose<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}})};
-}
-
-void infer_causal_conv(const CausalConvWithState&, ShapeContext& node) {
-  const Port input = node.input(0), weights = node.input(1), bias = node.input(2);
-  unify_like_input(node);
-  unify_types({input, weights, bias, node.input(3), node.output(1)}, kFloats);
-  const Dims x = input.with_rank(3);
-  const Dim taps = weights.with_rank(3)[2];
-  node.require_at_most(1, taps, "the kernel must not be empty");
-  unify_sizes(node, weights, {x[1], 1, taps}, "the weights have one kernel per channel");
-  unify_sizes(node, bias, {x[1]}, kOneBiasEach);
-  for (const Port state : {node.input(3), node.output(1)}) {
-    unify_sizes(node, state, {x[0], x[1], taps - 1}, "the state is one step shorter than the kernel");
-  }
-}
-
 }  // namespace
 
 Family convolution_operators() {
@@ -136,7 +118,6 @@ Family convolution_operators() {
       {"QLinearConv", {10}, inputs(8, 9), outputs(1), parse_conv, infer_qlinear_conv},
       {"DeformConv", {19, 22}, inputs(3, 5), outputs(1), parse_deform_conv, infer_deform_conv},
       {"Col2Im", {18}, inputs(3), outputs(1), parse_col2im, infer_col2im},
-      {"CausalConvWithState", {27}, inputs(2, 4), outputs(1, 2), parse_causal_conv, infer_causal_conv},
   };
 }
 

@@ -20,9 +20,4 @@ struct Col2Im {
   WindowAttributes window;
 };
 
-struct CausalConvWithState {
-  /// Whether SiLU follows.
-  bool silu;
-};
-
 }  // namespace sardonyx::ops

@@ -16,6 +16,7 @@ Family einsum_operators();
 Family generator_operators();
 Family image_operators();
 Family indexing_operators();
+Family linear_attention_operators();
 Family logic_operators();
 Family loss_operators();
 Family math_operators();

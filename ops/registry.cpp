@@ -23,6 +23,7 @@ constexpr Family (*kFamilies[])() = {
     generator_operators,
     image_operators,
     indexing_operators,
+    linear_attention_operators,
     logic_operators,
     loss_operators,
     math_operators,

@@ -148,69 +148,11 @@ void flex_attention(const ops::FlexAttention& op, const KernelCall& call) {
   narrow<double>(result, call.output(0));
 }
 
-/// Adds `scale` times the product of a vector and a matrix to `result`.
-void add_recalled(double scale, std::span<const double> cue, std::span<const double> state,
-                  std::span<double> result) {
-  for (std::size_t i = 0; i < cue.size(); ++i) {
-    for (std::size_t j = 0; j < result.size(); ++j)
-      result[j] += scale * cue[i] * state[i * result.size() + j];
-  }
-}
-
-/// LinearAttention's decay or beta, of which there may be one for all the heads or all of a head's rows.
-std::optional<Heads> read_gate(const Tensor* gate, int64_t heads) {
-  if (gate == nullptr) return std::nullopt;
-  return Heads::read(*gate, gate->shape()[2] == 1 ? 1 : heads);
-}
-
-// Each head of keys has a state of [key size, value size]. A step decays it, and stores the value under the
-// key. The delta rules store only a share of what the state does not already recall.
-void linear_attention(const ops::LinearAttention& op, const KernelCall& call) {
-  using ops::LinearAttention;
-  Heads query = Heads::read(call.input(0), op.query_heads);
-  Heads key = Heads::read(call.input(1), op.key_heads), value = Heads::read(call.input(2), op.key_heads);
-  std::optional<Heads> decay = read_gate(call.optional_input(LinearAttention::kDecay), op.key_heads);
-  std::optional<Heads> beta = read_gate(call.optional_input(LinearAttention::kBeta), op.key_heads);
-  call.context().require_room(
-      byte_size(ElementType::Float64, Shape{key.batch, key.heads, key.size, value.size}));
-  Heads state = call.has_input(LinearAttention::kPastState)
-                    ? Heads::read(call.input(LinearAttention::kPastState))
-                    : Heads(key.batch, key.heads, key.size, value.size);
-  Heads result(query.batch, query.heads, query.length, value.size);
-  const double scale = score_scale(op.scale, key.size);
-  const int64_t group = query.heads / key.heads;
-
-  const auto step = [&](int64_t matrix, int64_t t) {
-    const std::span<double> cue = key.row(matrix, t), news = value.row(matrix, t);
-    for (int64_t i = 0; decay && i < key.size; ++i) {
-      const double kept = std::exp(decay->row(matrix, t)[i % decay->size]);
-      for (double& element : state.row(matrix, i)) element *= kept;
-    }
-    if (beta) add_recalled(-1, cue, state.matrix(matrix), news);
-    const double share = beta ? beta->row(matrix / (key.heads / beta->heads), t)[0] : 1;
-    for (int64_t i = 0; i < key.size; ++i) add_recalled(share, cue.subspan(i, 1), news, state.row(matrix, i));
-    for (int64_t head = matrix * group; head < (matrix + 1) * group; ++head) {
-      add_recalled(scale, query.row(head, t), state.matrix(matrix), result.row(head, t));
-    }
-  };
-  parallel_for(key.batch * key.heads, grain_for(key.length * key.size), [&](int64_t begin, int64_t end) {
-    for (int64_t matrix = begin; matrix < end; ++matrix) {
-      for (int64_t t = 0; t < key.length; ++t) {
-        call.context().check_cancelled();
-        step(matrix, t);
-      }
-    }
-  });
-  result.write(call.output(0));
-  if (call.has_output(1)) state.write(call.output(1));
-}
-
 }  // namespace
 
 Family attention_kernels() {
   return {
       {"Attention", kernel<attention>},
-      {"LinearAttention", kernel<linear_attention>},
       {"RotaryEmbedding", rotate_tokens<double>},
       {"ai.onnx.preview.FlexAttention", kernel<flex_attention>},
   };

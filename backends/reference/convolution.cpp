@@ -194,29 +194,6 @@ void col2im(const ops::Col2Im& op, const KernelCall& call) {
   fold_tensor(window, real_parts(x), pairs);
 }
 
-void causal_conv(const ops::CausalConvWithState& op, const KernelCall& call) {
-  const Tensor &x = call.input(0), &w = call.input(1);
-  const int64_t channels = x.shape()[1], length = x.shape()[2], taps = w.shape()[2], kept = taps - 1;
-  const std::vector<double> weights = widen<double>(w), bias = per_channel<double>(call, 2);
-  parallel_for(x.shape()[0] * channels, grain_for(length * taps), [&](int64_t begin, int64_t end) {
-    std::vector<double> buffer(kept + length), results(length);
-    const std::span<double> history(buffer);
-    for (int64_t row = begin; row < end; ++row) {
-      const int64_t channel = row % channels;
-      if (call.has_input(3)) widen(call.input(3), row * kept, history.first(kept));
-      widen(x, row * length, history.last(length));
-      for (int64_t t = 0; t < length; ++t) {
-        call.context().check_cancelled();
-        double sum = bias[channel];
-        for (int64_t k = 0; k < taps; ++k) sum += weights[channel * taps + k] * history[t + k];
-        results[t] = op.silu ? sum / (1 + std::exp(-sum)) : sum;
-      }
-      narrow<double>(results, call.output(0), row * length);
-      if (call.has_output(1)) narrow<double>(history.last(kept), call.output(1), row * kept);
-    }
-  });
-}
-
 }  // namespace
 
 Family convolution_kernels() {
@@ -227,7 +204,6 @@ Family convolution_kernels() {
       {"QLinearConv", kernel<qlinear_conv>},
       {"DeformConv", kernel<deform_conv>},
       {"Col2Im", kernel<col2im>},
-      {"CausalConvWithState", kernel<causal_conv>},
   };
 }
 

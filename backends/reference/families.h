@@ -17,6 +17,7 @@ Family einsum_kernels();
 Family generator_kernels();
 Family image_kernels();
 Family indexing_kernels();
+Family linear_attention_kernels();
 Family logic_kernels();
 Family loss_kernels();
 Family math_kernels();

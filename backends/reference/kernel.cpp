@@ -22,6 +22,7 @@ constexpr Family (*kFamilies[])() = {
     generator_kernels,
     image_kernels,
     indexing_kernels,
+    linear_attention_kernels,
     logic_kernels,
     loss_kernels,
     math_kernels,
