@@ -114,9 +114,6 @@ if(SARDONYX_TESTS)
   target_compile_options(sardonyx_tests PRIVATE -O0)
   enable_testing()
   add_test(NAME unit COMMAND sardonyx_tests --gtest_brief=1)
-  # The test of shape inference reads ONNX's suite, which comes with its Python package.
-  file(GLOB onnx_test_data ${ONNX_DIR}/../../python3.??/site-packages/onnx/backend/test/data)
-  set_tests_properties(unit PROPERTIES ENVIRONMENT "ONNX_TEST_DATA=${onnx_test_data}")
   if(SARDONYX_ONEDNN AND NOT SARDONYX_SANITIZERS)
     # The fast kernels again, as older CPUs run them.
     foreach(instruction_set SSE41 AVX2)

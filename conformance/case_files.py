@@ -1,6 +1,7 @@
 """Where ONNX's test data is, and how to write more in its layout."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,7 +12,8 @@ from onnx import numpy_helper
 
 Array: TypeAlias = np.ndarray[Any, Any]
 
-SUITE = Path(onnx.__file__).parent / "backend/test/data"
+# `./dev` sets the variable, and `./dev suite` fills the folder.
+SUITE = Path(os.environ.get("ONNX_TEST_DATA", "ONNX_TEST_DATA is not set"))
 EXCEPTIONS = Path(__file__).parent / "exceptions.json"
 
 
@@ -22,7 +24,9 @@ def excepted_cases() -> list[str]:
 def model(text: str, /, opset: int = 18, **initializers: Array) -> onnx.ModelProto:
     """A model from a graph in ONNX's text syntax: "(float[2] x) => (float[2] y) { y = Add(x, w) }"."""
     ir_version = 8 if opset <= 18 else 10
-    parsed = onnx.parser.parse_model(f'<ir_version: {ir_version}, opset_import: ["" : {opset}]> g {text}')
+    domains = {"": opset, "com.microsoft": 1, "ai.onnx.ml": 5 if "TreeEnsemble(" in text else 3}
+    imports = ", ".join(f'"{domain}" : {version}' for domain, version in domains.items() if domain in text)
+    parsed = onnx.parser.parse_model(f"<ir_version: {ir_version}, opset_import: [{imports}]> g {text}")
     parsed.graph.initializer.extend(numpy_helper.from_array(v, name) for name, v in initializers.items())
     return parsed
 

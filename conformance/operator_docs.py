@@ -26,9 +26,9 @@ element types.
 """
 
 
-def _is_standard(full_name: str) -> bool:
+def _is_standard(full_name: str, version: int) -> bool:
     domain, _, name = full_name.rpartition(".")
-    return bool(onnx.defs.has(name, domain))
+    return bool(onnx.defs.has(name, version, domain))
 
 
 def _version(domain: str, name: str, version: int) -> str:
@@ -37,7 +37,8 @@ def _version(domain: str, name: str, version: int) -> str:
 
 def generate() -> str:
     known: dict[str, list[int]] = json_of("operators")["operators"]
-    operators = {name: versions for name, versions in known.items() if _is_standard(name)}
+    standard = {name: [v for v in versions if _is_standard(name, v)] for name, versions in known.items()}
+    operators = {name: versions for name, versions in standard.items() if versions}
     rows: dict[str, list[str]] = {}
     for full_name, versions in operators.items():
         domain, _, name = full_name.rpartition(".")

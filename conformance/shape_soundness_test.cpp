@@ -157,7 +157,7 @@ class ShapeSoundness : public testing::TestWithParam<const char*> {};
 
 TEST_P(ShapeSoundness, NothingInferredIsWrongAndNothingThatOnnxFindsIsMissed) {
   const char* root = std::getenv("ONNX_TEST_DATA");
-  if (!root || !*root) GTEST_SKIP() << "ONNX_TEST_DATA does not name the folder of ONNX's test data";
+  ASSERT_NE(root, nullptr) << "ONNX_TEST_DATA must name the folder that `./dev suite` writes";
   const std::vector<Case> cases = find_cases(std::filesystem::path(root) / GetParam());
   ASSERT_FALSE(cases.empty());
   for (const Case& test : cases) {

@@ -32,7 +32,7 @@ def test_whole_suite(backend, options):
         for name in [case["name"] for case in report["cases"] if "image_decoder" in case["name"]]:
             assert "ImageDecoder" in failures.pop(name)
     assert failures == {}
-    assert len(report["cases"]) == 1905
+    assert len(report["cases"]) == 2228 + 140
     assert report["excepted"] == 8
     assert (report["onednn_nodes"] > 0) == (backend == "onednn")
 

@@ -21,6 +21,27 @@ bool is_under(const fs::path& file, const fs::path& folder) {
   return std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first == folder.end();
 }
 
+/// Whether `blob` is `<cache>/<repository>/blobs/<name>` in a Hugging Face cache, and a link into the store
+/// that all of that cache's repositories share.
+bool is_shared_blob(const fs::path& blob) {
+  const fs::path store = blob.parent_path().parent_path().parent_path() / "blobs";
+  std::error_code error;
+  return blob.parent_path().filename() == "blobs" && fs::exists(store / ".huggingface-shared-blobs", error) &&
+         is_under(follow_links(blob), store);
+}
+
+/// Where the links lead, except that a shared blob counts as being in its repository.
+fs::path home_of(fs::path file) {
+  constexpr int kMostLinks = 40;
+  std::error_code error;
+  for (int link = 0; link < kMostLinks && fs::is_symlink(file, error); ++link) {
+    file = follow_links(fs::absolute(file).parent_path()) / file.filename();
+    if (is_shared_blob(file)) return file;
+    file = file.parent_path() / fs::read_symlink(file, error);
+  }
+  return follow_links(file);
+}
+
 }  // namespace
 
 ExternalData::ExternalData(fs::path model, const std::map<std::string, std::span<const std::byte>>& given)
@@ -52,8 +73,9 @@ fs::path ExternalData::resolve(const std::string& location) const {
 
   const fs::path folder = model_.has_parent_path() ? model_.parent_path() : ".";
   fs::path file = follow_links(folder / relative);
-  // In the Hugging Face cache the model and its weights are both links into one other folder.
-  if (!is_under(file, follow_links(folder)) && !is_under(file, follow_links(model_).parent_path())) {
+  // In the Hugging Face cache the model and its weights are both links into the repository's blobs.
+  if (!is_under(file, follow_links(folder)) &&
+      !is_under(home_of(folder / relative), home_of(model_).parent_path())) {
     invalid_model("a link leads out of the model's folder, to {}", file.string());
   }
   return file;

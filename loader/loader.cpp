@@ -15,9 +15,6 @@ namespace sardonyx {
 namespace loader {
 namespace {
 
-constexpr std::pair<std::string_view, int> kNewestOpsets[] = {
-    {"", kLatestOpset}, {"ai.onnx.ml", 5}, {"ai.onnx.preview", 1}, {"ai.onnx.preview.training", 1}};
-
 // A failed allocation can leave a message that its destructor crashes on. In an arena it has none.
 const onnx::ModelProto& parse_model(Bytes bytes, google::protobuf::Arena& arena) {
   onnx::ModelProto& proto = *google::protobuf::Arena::Create<onnx::ModelProto>(&arena);
@@ -31,16 +28,6 @@ Opsets opsets_of(const onnx::ModelProto& proto) {
   // Imports came with IR version 3.
   if (proto.ir_version() == 1 || proto.ir_version() == 2) return {{"", 1}};
   invalid_model("the model imports no opset, so its operators have no meaning (is the file truncated?)");
-}
-
-void warn_of_newer_opsets(LoadedModel& model) {
-  for (const auto& [domain, newest] : kNewestOpsets) {
-    const auto found = model.opsets.find(std::string(domain));
-    if (found == model.opsets.end() || found->second <= newest) continue;
-    model.warnings.push_back(
-        fmt::format("opset {} of {} is newer than this build knows, so it runs as opset {}", found->second,
-                    domain.empty() ? "ai.onnx" : domain, newest));
-  }
 }
 
 Metadata metadata_of(const onnx::ModelProto& proto) {
@@ -62,12 +49,12 @@ LoadedModel load(FunctionRef<Region()> open, const std::filesystem::path& path, 
     google::protobuf::Arena arena;
     const onnx::ModelProto& proto = parse_model(source.bytes, arena);
     model.opsets = opsets_of(proto);
-    warn_of_newer_opsets(model);
     model.metadata = metadata_of(proto);
     TensorReader tensors(source, ExternalData(path, options.external_data),
                          options.copy_weights || from_text);
     read_main_graph(proto, tensors, model);
     ops::bind_custom_operators(model.graph, options.operators);
+    ops::require_known_opsets(model.graph);
     ops::parse_operations(model.graph);
   } catch (const Error& error) {
     // There are no inputs yet: a bad shape or tensor is the model's.

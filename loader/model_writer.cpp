@@ -55,11 +55,12 @@ std::vector<ValueId> inputs_before_parsing(const Graph& graph, const Node& node)
 
 // The oldest that the opset allows, since runtimes refuse one that is newer than they are.
 int ir_version_for(int opset) {
-  constexpr std::pair<int, int> kNewestOpsetOfVersion[] = {{18, 8}, {20, 9}, {22, 10}, {23, 11}, {24, 12}};
+  constexpr std::pair<int, int> kNewestOpsetOfVersion[] = {{18, 8},  {20, 9},  {22, 10},
+                                                           {23, 11}, {24, 12}, {27, 13}};
   for (const auto& [newest, version] : kNewestOpsetOfVersion) {
     if (opset <= newest) return version;
   }
-  return onnx::IR_VERSION;
+  return 14;
 }
 
 class ModelWriter {

@@ -42,7 +42,7 @@ TEST(ModelWriter, SubgraphsStillReadOuterValues) {
 
 TEST(ModelWriter, EveryModelOfTheSuiteKeepsItsOperators) {
   const char* root = std::getenv("ONNX_TEST_DATA");
-  if (!root || !*root) GTEST_SKIP() << "ONNX_TEST_DATA does not name the folder of ONNX's test data";
+  ASSERT_NE(root, nullptr) << "ONNX_TEST_DATA must name the folder that `./dev suite` writes";
   for (const char* group : {"node", "pytorch-converted", "pytorch-operator"}) {
     for (const conformance::Case& test : conformance::find_cases(std::filesystem::path(root) / group)) {
       const Model model = Model::load(conformance::find_model(test));

@@ -13,6 +13,7 @@ static_assert(std::endian::native == std::endian::little, "ONNX files are little
 
 bool is_packed(ElementType type) { return element_bits(type) < 8; }
 
+// A 6-bit element may straddle two bytes.
 void spread(Bytes stored, Tensor& tensor) {
   const int bits = element_bits(tensor.type());
   const int mask = (1 << bits) - 1;
@@ -20,7 +21,9 @@ void spread(Bytes stored, Tensor& tensor) {
   const int sign = is_signed ? 1 << (bits - 1) : 0;
   std::size_t position = 0;
   for (std::byte& element : tensor.mutable_bytes()) {
-    const int field = (std::to_integer<int>(stored[position / 8]) >> (position % 8)) & mask;
+    const int low = std::to_integer<int>(stored[position / 8]);
+    const int high = std::to_integer<int>(stored[(position + bits - 1) / 8]);
+    const int field = ((high << 8 | low) >> (position % 8)) & mask;
     element = static_cast<std::byte>((field ^ sign) - sign);
     position += bits;
   }
@@ -29,7 +32,8 @@ void spread(Bytes stored, Tensor& tensor) {
 }  // namespace
 
 int64_t packed_size(ElementType type, ShapeView shape) {
-  return is_packed(type) ? ceil_div(element_count(shape), 8 / element_bits(type)) : byte_size(type, shape);
+  if (!is_packed(type)) return byte_size(type, shape);
+  return ceil_div(checked_multiply(element_count(shape), element_bits(type)), 8);
 }
 
 bool is_stored_as_held(ElementType type) { return !is_packed(type) && type != ElementType::Bool; }
@@ -55,8 +59,10 @@ std::string pack(const Tensor& tensor) {
   std::string stored(packed_size(tensor.type(), tensor.shape()), '\0');
   std::size_t position = 0;
   for (const std::byte element : held) {
-    char& target = stored[position / 8];
-    target = static_cast<char>(target | (std::to_integer<int>(element) & mask) << (position % 8));
+    const int shifted = (std::to_integer<int>(element) & mask) << (position % 8);
+    char &low = stored[position / 8], &high = stored[(position + bits - 1) / 8];
+    low = static_cast<char>(low | shifted);
+    high = static_cast<char>(high | shifted >> 8);
     position += bits;
   }
   return stored;

@@ -39,6 +39,18 @@ Tensor from_numbers(const google::protobuf::RepeatedField<Number>& numbers, std:
   return unpack(stored, type, shape);
 }
 
+/// The other types that are narrower than a byte are packed here too, but these take a number each.
+Tensor from_six_bit_codes(const google::protobuf::RepeatedField<std::int32_t>& codes, ElementType type,
+                          const Shape& shape) {
+  require_count("values", codes.size(), element_count(shape), type, shape);
+  Tensor tensor(type, shape);
+  std::ranges::transform(codes, tensor.mutable_bytes().begin(), [&](std::int32_t code) {
+    if (code < 0 || code >= 64) invalid_model("{} is not the code of a {}", code, to_string(type));
+    return static_cast<std::byte>(code);
+  });
+  return tensor;
+}
+
 Tensor from_typed_field(const onnx::TensorProto& proto, ElementType type, const Shape& shape) {
   using enum ElementType;
   switch (type) {
@@ -49,6 +61,8 @@ Tensor from_typed_field(const onnx::TensorProto& proto, ElementType type, const 
     case Int64: return from_numbers(proto.int64_data(), sizeof(int64_t), type, shape);
     case UInt32:
     case UInt64: return from_numbers(proto.uint64_data(), element_size(type), type, shape);
+    case Float6E2M3:
+    case Float6E3M2: return from_six_bit_codes(proto.int32_data(), type, shape);
     case String:
       require_count("strings", proto.string_data_size(), element_count(shape), type, shape);
       return {shape, std::vector<std::string>(proto.string_data().begin(), proto.string_data().end())};

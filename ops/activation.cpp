@@ -25,6 +25,15 @@ void infer_activation(const Activation&, ShapeContext& node) { unify_unary(node,
 void infer_shrink(const Activation&, ShapeContext& node) { unify_unary(node, kNumbers); }
 void infer_gelu(const Gelu&, ShapeContext& node) { unify_unary(node, kFloats); }
 
+void unify_gated(ShapeContext& node) {
+  unify_unary(node, kFloats);
+  node.input(1).unify_type(node.input(0));
+  node.input(1).unify_shape(node.input(0));
+}
+
+void infer_swiglu(const Activation&, ShapeContext& node) { unify_gated(node); }
+void infer_geglu(const Gelu&, ShapeContext& node) { unify_gated(node); }
+
 }  // namespace
 
 Family activation_operators() {
@@ -38,13 +47,15 @@ Family activation_operators() {
       {"Softsign", {1, 22}, inputs(1), outputs(1), infer_unary<kFloats>},
       {"LeakyRelu", {1, 6, 16}, inputs(1), outputs(1), parse_leaky_relu, infer_activation},
       {"Elu", {1, 6, 22}, inputs(1), outputs(1), parse_alpha, infer_activation},
-      {"Celu", {12}, inputs(1), outputs(1), parse_alpha, infer_activation},
+      {"Celu", {12, 28}, inputs(1), outputs(1), parse_alpha, infer_activation},
       {"Selu", {1, 6, 22}, inputs(1), outputs(1), parse_selu, infer_activation},
       {"HardSigmoid", {1, 6, 22}, inputs(1), outputs(1), parse_hard_sigmoid, infer_activation},
       {"Swish", {24}, inputs(1), outputs(1), parse_alpha, infer_activation},
-      {"ThresholdedRelu", {10, 22}, inputs(1), outputs(1), parse_alpha, infer_activation},
+      {"ThresholdedRelu", {1, 10, 22}, inputs(1), outputs(1), parse_alpha, infer_activation},
       {"Shrink", {9}, inputs(1), outputs(1), parse_shrink, infer_shrink},
       {"Gelu", {20}, inputs(1), outputs(1), parse_gelu, infer_gelu},
+      {"GeGLU", {29}, inputs(2), outputs(1), parse_gelu, infer_geglu},
+      {"SwiGLU", {28}, inputs(2), outputs(1), parse_alpha, infer_swiglu},
   };
 }
 

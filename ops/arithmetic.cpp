@@ -115,7 +115,7 @@ Family arithmetic_operators() {
       {"Sub", {1, 6, 7, 13, 14}, inputs(2), one, parse_binary, infer_binary<kNumbers, difference_of>},
       {"Mul", {1, 6, 7, 13, 14}, inputs(2), one, parse_binary, infer_binary<kNumbers, product_of>},
       {"Div", {1, 6, 7, 13, 14}, inputs(2), one, parse_binary, infer_binary<kNumbers, quotient_of>},
-      {"Mod", {10, 13}, inputs(2), one, parse_mod, infer_mod},
+      {"Mod", {10, 13, 28}, inputs(2), one, parse_mod, infer_mod},
       {"Pow", {1, 7, 12, 13, 15}, inputs(2), one, parse_binary, infer_pow},
       {"Min", {1, 6, 8, 12, 13}, many, one, infer_variadic<kNumbers, least_of>},
       {"Max", {1, 6, 8, 12, 13}, many, one, infer_variadic<kNumbers, greatest_of>},

@@ -6,6 +6,9 @@
 namespace sardonyx::ops {
 namespace {
 
+// Wider than any sequence, and safe to add to a position.
+constexpr int64_t kWidestWindow = int64_t{1} << 60;
+
 /// Exporters write 0 for a count that they leave out.
 std::optional<int64_t> parse_heads(const NodeParser& node, std::string_view name) {
   const auto heads = node.get<int64_t>(name, 0);
@@ -55,7 +58,15 @@ AttentionDims infer_heads(ShapeContext& node, int rank, std::optional<int64_t> q
   return {query, key, value};
 }
 
+int64_t parse_window_size(const NodeParser& node, std::string_view name) {
+  const auto size = node.get<int64_t>(name, -1);
+  if (size < -1) invalid_model("{} must be -1 or more, but is {}", name, size);
+  return std::min(size, kWidestWindow);
+}
+
 Attention parse_attention(NodeParser& node) {
+  // Only checked: the softmax is computed in float32 at least.
+  parse_softmax_type(node);
   const auto stage = node.get<int64_t>("qk_matmul_output_mode", 0);
   if (stage < 0 || stage > 3) invalid_model("qk_matmul_output_mode must be from 0 to 3, but is {}", stage);
   if (node.has_input(Attention::kPastKey) != node.has_input(Attention::kPastValue)) {
@@ -67,6 +78,8 @@ Attention parse_attention(NodeParser& node) {
       .scale = node.find<float>("scale"),
       .softcap = node.get<float>("softcap", 0),
       .causal = node.flag("is_causal"),
+      .left_window = parse_window_size(node, "left_window_size"),
+      .right_window = parse_window_size(node, "right_window_size"),
       .pads_mask = node.version() >= 24,
       .stage = static_cast<Attention::Stage>(stage),
   };
@@ -152,7 +165,7 @@ void infer_rotary_embedding(const RotaryEmbedding& op, ShapeContext& node) {
 
 Family attention_operators() {
   return {
-      {"Attention", {23, 24}, inputs(3, 7), outputs(1, 4), parse_attention, infer_attention},
+      {"Attention", {23, 24, 25}, inputs(3, 7), outputs(1, 4), parse_attention, infer_attention},
       {"RotaryEmbedding", {23}, inputs(3, 4), outputs(1), parse_rotary_embedding, infer_rotary_embedding},
       {"ai.onnx.preview.FlexAttention",
        {1},

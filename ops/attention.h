@@ -20,6 +20,9 @@ struct Attention {
   std::optional<float> scale;
   float softcap;
   bool causal;
+  /// How many keys before its own position a query sees, and how many after. Negative for all.
+  int64_t left_window;
+  int64_t right_window;
   /// A mask with too few columns hides the remaining keys. Otherwise it must broadcast.
   bool pads_mask;
   Stage stage;

@@ -72,7 +72,7 @@ void infer_bit_cast(const Cast& op, ShapeContext& node) {
 
 Family cast_operators() {
   return {
-      {"Cast", {1, 6, 9, 13, 19, 21, 23, 24, 25}, inputs(1), outputs(1), parse_cast, infer_cast},
+      {"Cast", {1, 6, 9, 13, 19, 21, 23, 24, 25, 28}, inputs(1), outputs(1), parse_cast, infer_cast},
       {"CastLike", {15, 19, 21, 23, 24, 25}, inputs(2), outputs(1), parse_cast_like, infer_cast},
       {"BitCast", {26}, inputs(1), outputs(1), parse_cast, infer_bit_cast},
   };

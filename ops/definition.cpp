@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "ops/formula.h"
+#include "ops/registry.h"
+#include "ops/standard_attributes.h"
 
 namespace sardonyx::ops {
 namespace {
@@ -47,11 +49,12 @@ Definition::Definition(std::string_view name, std::initializer_list<int> version
 void Definition::parse(Graph& graph, Node& node) const {
   const int version = *std::prev(std::ranges::upper_bound(versions_, node.opset));
   NodeParser parser(graph, node, version);
+  const bool is_standard = is_standard_operator(name_);
+  if (is_standard) require_standard_attributes(name_, node.opset, node.attributes);
   std::shared_ptr<const Operation> op(factory_(parser));
-  if (name_.find('.') != std::string_view::npos && !name_.starts_with("ai.onnx")) {
-    for (const auto& [name, value] : node.attributes) {
-      if (!parser.was_read(name)) unsupported("attribute \"{}\" is not supported", name);
-    }
+  for (const auto& [name, value] : node.attributes) {
+    if (!is_standard && !parser.was_read(name) && !is_annotation(name))
+      unsupported("attribute \"{}\" is not supported", name);
   }
   check_arity("input", std::span(node.inputs).first(node.own_input_count()), inputs_,
               /*allows_gaps=*/inputs_.most != kVariadic);

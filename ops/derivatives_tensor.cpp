@@ -34,6 +34,7 @@ Term matmul(Step s) {
   return reshape(gradient, shape_of(s.x));
 }
 
+// A may have any rank, so it and the result are seen as matrices with a row for each of their vectors.
 Term gemm(Step s) {
   const Gemm& op = s.op<Gemm>();
   if (s.index == 2) return sum_to_shape_of(s.x, s.dy * op.beta);
@@ -42,11 +43,14 @@ Term gemm(Step s) {
         "Gemm", {left, right},
         {{"alpha", op.alpha}, {"transA", int64_t{transpose_left}}, {"transB", int64_t{transpose_right}}});
   };
-  const Term a = s.input(0), b = s.input(1);
-  if (s.index == 0) {
-    return op.transpose_a ? product(b, op.transpose_b, s.dy, true) : product(s.dy, false, b, !op.transpose_b);
-  }
-  return op.transpose_b ? product(s.dy, true, a, op.transpose_a) : product(a, !op.transpose_a, s.dy, false);
+  const auto as_matrix = [](const Term& x) { return call("Flatten", {x}, {{"axis", -1}}); };
+  Term a = s.input(0);
+  if (op.transpose_a) a = transpose_matrices(call("Unsqueeze", {a, for_missing_axes(a, Ints{2}, -1)}));
+  const Term dy = as_matrix(s.dy);
+  if (s.index == 1)
+    return op.transpose_b ? product(dy, true, as_matrix(a), false) : product(as_matrix(a), true, dy, false);
+  const Term gradient = reshape(product(dy, false, s.input(1), !op.transpose_b), shape_of(a));
+  return op.transpose_a ? reshape(transpose_matrices(gradient), shape_of(s.x)) : gradient;
 }
 
 // Reductions.

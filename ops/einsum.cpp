@@ -124,7 +124,7 @@ Labels EinsumTerm::labels_for_rank(int rank) const {
 }
 
 Family einsum_operators() {
-  return {{"Einsum", {12}, inputs(1, kVariadic), outputs(1), parse_einsum, infer_einsum}};
+  return {{"Einsum", {12, 28}, inputs(1, kVariadic), outputs(1), parse_einsum, infer_einsum}};
 }
 
 }  // namespace sardonyx::ops

@@ -157,7 +157,7 @@ Family generator_operators() {
        parse_constant_of_shape,
        infer_constant_of_shape},
       {"EyeLike", {9, 22}, inputs(1), outputs(1), parse_eye_like, infer_eye_like},
-      {"OneHot", {9, 11}, inputs(3), outputs(1), parse_one_hot, infer_one_hot},
+      {"OneHot", {9, 11, 28}, inputs(3), outputs(1), parse_one_hot, infer_one_hot},
       {"Range", {11, 27}, inputs(3), outputs(1), infer_range},
   };
 }

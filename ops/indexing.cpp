@@ -118,7 +118,8 @@ Scatter parse_scatter(NodeParser& node) {
   using enum ScatterReduction;
   return {.axis = node.get<int64_t>("axis", 0),
           .reduction = node.choose<ScatterReduction>(
-              "reduction", {{"none", None}, {"add", Add}, {"mul", Multiply}, {"max", Max}, {"min", Min}})};
+              "reduction",
+              {{"none", None}, {"add", Add}, {"mul", Multiply}, {"max", Max}, {"min", Min}, {"mean", Mean}})};
 }
 
 void unify_updated(Port data, Port updates, Port y, ScatterReduction reduction = ScatterReduction::None) {
@@ -128,6 +129,7 @@ void unify_updated(Port data, Port updates, Port y, ScatterReduction reduction =
   y.unify_shape(data);
   if (reduction == Add || reduction == Multiply) data.require_type(kNumbers | kBool | kComplex);
   if (reduction == Max || reduction == Min) data.require_type(kNumbers | kBool);
+  if (reduction == Mean) data.require_type(kNumbers);
 }
 
 void infer_scatter_elements(const Scatter& op, ShapeContext& node) {
@@ -173,10 +175,10 @@ Family indexing_operators() {
   return {
       {"Gather", {1, 11, 13}, inputs(2), outputs(1), parse_gather, infer_gather},
       {"GatherElements", {11, 13}, inputs(2), outputs(1), parse_gather, infer_gather_elements},
-      {"GatherND", {11, 12, 13}, inputs(2), outputs(1), parse_gather_nd, infer_gather_nd},
+      {"GatherND", {11, 12, 13, 29}, inputs(2), outputs(1), parse_gather_nd, infer_gather_nd},
       {"Scatter", {9, 11}, inputs(3), outputs(1), parse_scatter, infer_scatter_elements},
-      {"ScatterElements", {11, 13, 16, 18}, inputs(3), outputs(1), parse_scatter, infer_scatter_elements},
-      {"ScatterND", {11, 13, 16, 18}, inputs(3), outputs(1), parse_scatter, infer_scatter_nd},
+      {"ScatterElements", {11, 13, 16, 18, 29}, inputs(3), outputs(1), parse_scatter, infer_scatter_elements},
+      {"ScatterND", {11, 13, 16, 18, 29}, inputs(3), outputs(1), parse_scatter, infer_scatter_nd},
       {"TensorScatter", {24}, inputs(2, 3), outputs(1), parse_tensor_scatter, infer_tensor_scatter},
   };
 }

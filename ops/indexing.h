@@ -13,7 +13,7 @@ struct GatherND {
   int64_t batch_rank;
 };
 
-enum class ScatterReduction { None, Add, Multiply, Max, Min };
+enum class ScatterReduction { None, Add, Multiply, Max, Min, Mean };
 
 /// Scatter, ScatterElements and ScatterND, which has no axis.
 struct Scatter {

@@ -58,9 +58,7 @@ BitShift parse_bit_shift(NodeParser& node) {
   return {.left = node.choose<bool>("direction", {{"LEFT", true}, {"RIGHT", false}})};
 }
 
-void infer_bit_shift(const BitShift&, ShapeContext& node) {
-  unify_binary({}, node, kUnsignedIntegers, nullptr);
-}
+void infer_bit_shift(const BitShift&, ShapeContext& node) { unify_binary({}, node, kIntegers, nullptr); }
 
 void infer_where(ShapeContext& node) {
   const std::array operands{node.input(0), node.input(1), node.input(2)};
@@ -93,7 +91,7 @@ Family logic_operators() {
       {"BitwiseOr", {18}, two, one, parse_binary, infer_binary<kIntegers>},
       {"BitwiseXor", {18}, two, one, parse_binary, infer_binary<kIntegers>},
       {"BitwiseNot", {18}, inputs(1), one, infer_unary<kIntegers>},
-      {"BitShift", {11}, two, one, parse_bit_shift, infer_bit_shift},
+      {"BitShift", {11, 28}, two, one, parse_bit_shift, infer_bit_shift},
       {"Where", {9, 16}, inputs(3), one, infer_where},
   };
 }

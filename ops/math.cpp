@@ -33,6 +33,8 @@ Family math_operators() {
       {"Sqrt", {1, 6, 13}, inputs(1), outputs(1), infer_unary<kFloats>},
       {"Exp", {1, 6, 13}, inputs(1), outputs(1), infer_unary<kFloats>},
       {"Log", {1, 6, 13}, inputs(1), outputs(1), infer_unary<kFloats>},
+      {"Expm1", {29}, inputs(1), outputs(1), infer_unary<kFloats>},
+      {"Log1p", {29}, inputs(1), outputs(1), infer_unary<kFloats>},
       {"Reciprocal", {1, 6, 13}, inputs(1), outputs(1), infer_unary<kFloats>},
       {"Floor", {1, 6, 13}, inputs(1), outputs(1), infer_unary<kFloats>},
       {"Ceil", {1, 6, 13}, inputs(1), outputs(1), infer_unary<kFloats>},

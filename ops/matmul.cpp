@@ -85,19 +85,40 @@ void infer_qlinear_matmul(ShapeContext& node) {
 
 // `broadcast`, before opset 7, only permits what later versions always do.
 Gemm parse_gemm(NodeParser& node) {
-  return {node.get<float>("alpha", 1), node.get<float>("beta", 1), node.flag("transA"), node.flag("transB")};
+  return {node.get<float>("alpha", 1), node.get<float>("beta", 1), node.flag("transA"), node.flag("transB"),
+          node.version() >= 29};
 }
 
 void infer_gemm(const Gemm& op, ShapeContext& node) {
-  unify_types({node.input(0), node.input(1), node.input(2), node.output(0)}, kProductTypes);
-  Dims a = node.input(0).with_rank(2), b = node.input(1).with_rank(2);
-  if (op.transpose_a) std::swap(a[0], a[1]);
+  const Port left = node.input(0), result = node.output(0);
+  unify_types({left, node.input(1), node.input(2), result}, kProductTypes);
+  Dims b = node.input(1).with_rank(2);
   if (op.transpose_b) std::swap(b[0], b[1]);
-  const Dims y = node.output(0).with_rank(2);
-  node.unify(a[1], b[0], kInnerSizes);
-  node.unify(y[0], a[0], kRows);
-  node.unify(y[1], b[1], kColumns);
-  if (const std::optional<Dims> c = node.input(2).shape()) node.require_broadcasts_to(*c, {a[0], b[1]});
+  if (!op.takes_any_rank) left.with_rank(2);
+  node.unify_ranks({left, result});
+  std::optional<Dims> a = shape_of_at_least(left, 1);
+  if (!a) return;
+  if (op.transpose_a && a->size() > 1) std::swap(a->back(), a->end()[-2]);
+  node.unify(a->back(), b[0], kInnerSizes);
+  const Dims y = *result.shape();
+  for (std::size_t axis = 0; axis + 1 < y.size(); ++axis) node.unify(y[axis], (*a)[axis], kRows);
+  node.unify(y.back(), b[1], kColumns);
+  if (const std::optional<Dims> c = node.input(2).shape()) node.require_broadcasts_to(*c, *result.shape());
+}
+
+GroupedMatMul parse_grouped_matmul(NodeParser& node) { return {node.flag("transB")}; }
+
+void infer_grouped_matmul(const GroupedMatMul& op, ShapeContext& node) {
+  const Port groups = node.input(2), bias = node.input(3);
+  unify_types({node.input(0), node.input(1), bias, node.output(0)}, kFloats);
+  groups.require_type(kIndices);
+  const Dims x = node.input(0).with_rank(2), chosen = groups.with_rank(2);
+  Dims w = node.input(1).with_rank(3);
+  if (op.transpose_b) std::swap(w[1], w[2]);
+  node.unify(x[1], w[1], kInnerSizes);
+  node.unify(chosen[0], x[0], "each row selects its own groups");
+  unify_sizes(node, bias, {w[0], w[2]}, "the bias has a row for each group");
+  node.output(0).unify_shape({x[0], chosen[1], w[2]});
 }
 
 void infer_det(ShapeContext& node) {
@@ -115,7 +136,8 @@ void infer_det(ShapeContext& node) {
 Family matmul_operators() {
   return {
       {"MatMul", {1, 9, 13}, inputs(2), outputs(1), infer_matmul},
-      {"Gemm", {1, 6, 7, 9, 11, 13}, inputs(2, 3), outputs(1), parse_gemm, infer_gemm},
+      {"Gemm", {1, 6, 7, 9, 11, 13, 29}, inputs(2, 3), outputs(1), parse_gemm, infer_gemm},
+      {"GroupedMatMul", {29}, inputs(3, 4), outputs(1), parse_grouped_matmul, infer_grouped_matmul},
       {"MatMulInteger", {10}, inputs(2, 4), outputs(1), infer_matmul_integer},
       {"QLinearMatMul", {10, 21}, inputs(8), outputs(1), infer_qlinear_matmul},
       {"Det", {11, 22}, inputs(1), outputs(1), infer_det},

@@ -12,6 +12,14 @@ struct Gemm {
   float beta;
   bool transpose_a;
   bool transpose_b;
+  /// From opset 29 A may be a vector, or have leading axes. `transpose_a` swaps its last two, if it has two.
+  bool takes_any_rank;
+};
+
+/// Each row of the input times those of the stacked matrices that its indices select, as a mixture of experts
+/// needs.
+struct GroupedMatMul {
+  bool transpose_b;
 };
 
 }  // namespace sardonyx::ops

@@ -120,7 +120,8 @@ void infer_lp_norm(const LpNormalization& op, ShapeContext& node) {
 }
 
 MeanVarianceNormalization parse_mean_variance(NodeParser& node) {
-  return {node.get<Ints>("axes", {0, 2, 3})};
+  const Ints axes = node.flag("across_channels") ? Ints{0, 1, 2, 3} : Ints{0, 2, 3};
+  return {node.get("axes", axes), node.get("epsilon", 1e-9F), node.flag("normalize_variance", true)};
 }
 
 void infer_mean_variance(const MeanVarianceNormalization& op, ShapeContext& node) {
@@ -150,10 +151,16 @@ Family normalization_operators() {
        infer_batch_norm},
       {"InstanceNormalization", {1, 6, 22}, inputs(3), outputs(1), parse_instance_norm, infer_instance_norm},
       {"GroupNormalization", {18, 21}, inputs(3), outputs(1), parse_group_norm, infer_group_norm},
-      {"LayerNormalization", {17}, inputs(2, 3), outputs(1, 3), parse_layer_norm, infer_layer_norm},
+      // ONNX Runtime had it before the standard did, and its optimiser writes it into older models.
+      {"LayerNormalization", {1, 17}, inputs(2, 3), outputs(1, 3), parse_layer_norm, infer_layer_norm},
       {"RMSNormalization", {23}, inputs(2), outputs(1), parse_layer_norm, infer_rms_norm},
       {"LpNormalization", {1, 22}, inputs(1), outputs(1), parse_lp_norm, infer_lp_norm},
-      {"MeanVarianceNormalization", {9, 13}, inputs(1), outputs(1), parse_mean_variance, infer_mean_variance},
+      {"MeanVarianceNormalization",
+       {1, 9, 13, 29},
+       inputs(1),
+       outputs(1),
+       parse_mean_variance,
+       infer_mean_variance},
       {"LRN", {1, 13}, inputs(1), outputs(1), parse_lrn, infer_lrn},
   };
 }

@@ -45,6 +45,10 @@ struct LpNormalization {
 struct MeanVarianceNormalization {
   /// Empty for all of them.
   Ints axes;
+  /// Added to the deviation, not to the variance.
+  float epsilon;
+  /// Before opset 9 it could take off the mean alone.
+  bool divides;
 };
 
 struct Lrn {

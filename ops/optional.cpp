@@ -35,9 +35,9 @@ void infer_get_element(ShapeContext& node) {
 
 Family optional_operators() {
   return {
-      {"Optional", {15}, inputs(0, 1), outputs(1), parse_optional, infer_optional},
-      {"OptionalGetElement", {15, 18}, inputs(1), outputs(1), infer_get_element},
-      {"OptionalHasElement", {15, 18}, inputs(0, 1), outputs(1), infer_has_element},
+      {"Optional", {15, 28}, inputs(0, 1), outputs(1), parse_optional, infer_optional},
+      {"OptionalGetElement", {15, 18, 28}, inputs(1), outputs(1), infer_get_element},
+      {"OptionalHasElement", {15, 18, 28}, inputs(0, 1), outputs(1), infer_has_element},
   };
 }
 

@@ -79,8 +79,6 @@ void infer_max_unpool(const Pool& op, ShapeContext& node) {
   unify_sizes(node, shape, {rank}, "output_shape has a size for each axis");
   const Dims x = input.with_rank(rank);
   unify_planes(node, x, output.with_rank(rank));
-  // The indices count the cells of the output that there would be without `shape`, so that must exist.
-  window_output(op.window, node, spatial(x), to_dims(op.window.kernel));
   if (const std::optional<Dims> sizes = shape.elements()) output.unify_shape(*sizes);
 }
 

@@ -11,7 +11,8 @@ constexpr TypeSet kScales = kFloats | TypeSet{ElementType::Float8E8M0};
 constexpr TypeSet kQuantized =
     kTinyIntegers | TypeSet{ElementType::Int8,       ElementType::UInt8,          ElementType::Int16,
                             ElementType::UInt16,     ElementType::Float8E4M3FN,   ElementType::Float8E4M3FNUZ,
-                            ElementType::Float8E5M2, ElementType::Float8E5M2FNUZ, ElementType::Float4E2M1};
+                            ElementType::Float8E5M2, ElementType::Float8E5M2FNUZ, ElementType::Float6E2M3,
+                            ElementType::Float6E3M2, ElementType::Float4E2M1};
 
 /// These attributes are 0 when they are not set.
 std::optional<ElementType> type_if_set(const NodeParser& node, std::string_view name) {
@@ -101,7 +102,7 @@ void infer_dynamic_quantize(ShapeContext& node) {
 }  // namespace
 
 Family quantization_operators() {
-  const auto versions = {10, 13, 19, 21, 23, 24, 25};
+  const auto versions = {10, 13, 19, 21, 23, 24, 25, 28};
   return {
       {"QuantizeLinear", versions, inputs(2, 3), outputs(1), parse_quantization, infer_quantize},
       {"DequantizeLinear", versions, inputs(2, 3), outputs(1), parse_quantization, infer_dequantize},

@@ -82,18 +82,11 @@ void infer_tile(const Tile& op, ShapeContext& node) {
   carry_elements(x, y, [&](StridedView& view) { view.tile_to(*concrete_shape(y)); });
 }
 
-int64_t parse_block(const NodeParser& node) {
+DepthToSpace parse_depth_to_space(NodeParser& node) {
   const auto block = node.require<int64_t>("blocksize");
   if (block < 1) invalid_model("blocksize must be positive, but is {}", block);
-  return block;
+  return {.block = block, .channel_first = node.choose<bool>("mode", {{"DCR", false}, {"CRD", true}})};
 }
-
-DepthToSpace parse_depth_to_space(NodeParser& node) {
-  return {.block = parse_block(node),
-          .channel_first = node.choose<bool>("mode", {{"DCR", false}, {"CRD", true}})};
-}
-
-SpaceToDepth parse_space_to_depth(NodeParser& node) { return {.block = parse_block(node)}; }
 
 /// [n, c*block*block, h, w] and [n, c, h*block, w*block].
 void unify_depth_and_space(ShapeContext& node, Port deep_port, Port wide_port, Dim block) {
@@ -110,7 +103,7 @@ void infer_depth_to_space(const DepthToSpace& op, ShapeContext& node) {
   unify_depth_and_space(node, node.input(0), node.output(0), op.block);
 }
 
-void infer_space_to_depth(const SpaceToDepth& op, ShapeContext& node) {
+void infer_space_to_depth(const DepthToSpace& op, ShapeContext& node) {
   unify_depth_and_space(node, node.output(0), node.input(0), op.block);
 }
 
@@ -160,10 +153,10 @@ Ints Transpose::order(int rank) const {
 
 Family rearrange_operators() {
   return {
-      {"DepthToSpace", {1, 11, 13}, inputs(1), outputs(1), parse_depth_to_space, infer_depth_to_space},
+      {"DepthToSpace", {1, 11, 13, 28}, inputs(1), outputs(1), parse_depth_to_space, infer_depth_to_space},
       {"Expand", {8, 13}, inputs(2), outputs(1), infer_expand},
-      {"ReverseSequence", {10}, inputs(2), outputs(1), parse_reverse_sequence, infer_reverse_sequence},
-      {"SpaceToDepth", {1, 13}, inputs(1), outputs(1), parse_space_to_depth, infer_space_to_depth},
+      {"ReverseSequence", {10, 28}, inputs(2), outputs(1), parse_reverse_sequence, infer_reverse_sequence},
+      {"SpaceToDepth", {1, 13, 28}, inputs(1), outputs(1), parse_depth_to_space, infer_space_to_depth},
       {"Tile", {1, 6, 13}, inputs(2, 3), outputs(1), parse_tile, infer_tile},
       {"Transpose", {1, 13, 21, 23, 24, 25}, inputs(1), outputs(1), parse_transpose, infer_transpose},
       {"Trilu", {14}, inputs(1, 2), outputs(1), parse_trilu, infer_trilu},

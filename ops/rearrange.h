@@ -18,14 +18,11 @@ struct Tile {
   bool along_one_axis;
 };
 
+/// Also of SpaceToDepth.
 struct DepthToSpace {
   int64_t block;
   /// The channels are ordered [channel, row, column] (mode CRD), rather than [row, column, channel].
   bool channel_first;
-};
-
-struct SpaceToDepth {
-  int64_t block;
 };
 
 struct ReverseSequence {

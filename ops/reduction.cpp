@@ -118,6 +118,13 @@ void infer_cumulative(const Cumulative&, ShapeContext& node) {
   require_single_element(node, node.input(1), "the axis is one number");
 }
 
+LogCumSumExp parse_log_cum_sum_exp(NodeParser& node) { return {node.get<int64_t>("axis", 0)}; }
+
+void infer_log_cum_sum_exp(const LogCumSumExp& op, ShapeContext& node) {
+  unify_unary(node, kFloats);
+  if (const std::optional<int> rank = node.input(0).rank()) normalize_axis(op.axis, *rank);
+}
+
 }  // namespace
 
 AxisSet Reduce::reduced_axes(std::span<const int64_t> listed, int rank) const {
@@ -138,12 +145,13 @@ Family reduction_operators() {
       {"ReduceL1", {1, 11, 13, 18}, operands, one, parse_reduce, infer_reduce<kNumbers>},
       {"ReduceL2", {1, 11, 13, 18}, operands, one, parse_reduce, infer_reduce<kNumbers>},
       {"ReduceSumSquare", {1, 11, 13, 18}, operands, one, parse_reduce, infer_reduce<kNumbers>},
-      {"ReduceLogSum", {1, 11, 13, 18}, operands, one, parse_reduce, infer_reduce<kNumbers>},
-      {"ReduceLogSumExp", {1, 11, 13, 18}, operands, one, parse_reduce, infer_reduce<kNumbers>},
+      {"ReduceLogSum", {1, 11, 13, 18, 28}, operands, one, parse_reduce, infer_reduce<kNumbers>},
+      {"ReduceLogSumExp", {1, 11, 13, 18, 28}, operands, one, parse_reduce, infer_reduce<kNumbers>},
       {"ArgMax", {1, 11, 12, 13}, inputs(1), one, parse_arg_extreme, infer_arg_extreme},
       {"ArgMin", {1, 11, 12, 13}, inputs(1), one, parse_arg_extreme, infer_arg_extreme},
       {"CumSum", {11, 14}, inputs(2), one, parse_cumulative, infer_cumulative},
       {"CumProd", {26}, inputs(2), one, parse_cumulative, infer_cumulative},
+      {"LogCumSumExp", {29}, inputs(1), one, parse_log_cum_sum_exp, infer_log_cum_sum_exp},
   };
 }
 

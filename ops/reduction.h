@@ -30,4 +30,8 @@ struct Cumulative {
   bool reverse = false;
 };
 
+struct LogCumSumExp {
+  std::int64_t axis = 0;
+};
+
 }  // namespace sardonyx::ops

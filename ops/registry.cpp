@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "ops/extensions/families.h"
 #include "ops/families.h"
@@ -11,46 +12,20 @@
 namespace sardonyx::ops {
 namespace {
 
-constexpr Family (*kFamilies[])() = {
-    activation_operators,
-    arithmetic_operators,
-    attention_operators,
-    cast_operators,
-    control_flow_operators,
-    convolution_operators,
-    detection_operators,
-    einsum_operators,
-    generator_operators,
-    image_operators,
-    indexing_operators,
-    linear_attention_operators,
-    logic_operators,
-    loss_operators,
-    math_operators,
-    matmul_operators,
-    ml_features_operators,
-    ml_linear_operators,
-    ml_trees_operators,
-    normalization_operators,
-    optional_operators,
-    packing_operators,
-    padding_operators,
-    pooling_operators,
-    quantization_operators,
-    random_operators,
-    rearrange_operators,
-    recurrent_operators,
-    reduction_operators,
-    reshape_operators,
-    resize_operators,
-    sampling_operators,
-    selection_operators,
-    sequence_operators,
-    signal_operators,
-    slicing_operators,
-    softmax_operators,
-    text_operators,
-    training_operators,
+constexpr Family (*kStandard[])() = {
+    activation_operators,   arithmetic_operators,  attention_operators, cast_operators,
+    control_flow_operators, convolution_operators, detection_operators, einsum_operators,
+    generator_operators,    image_operators,       indexing_operators,  linear_attention_operators,
+    logic_operators,        loss_operators,        math_operators,      matmul_operators,
+    ml_features_operators,  ml_linear_operators,   ml_trees_operators,  normalization_operators,
+    optional_operators,     packing_operators,     padding_operators,   pooling_operators,
+    quantization_operators, random_operators,      rearrange_operators, recurrent_operators,
+    reduction_operators,    reshape_operators,     resize_operators,    sampling_operators,
+    selection_operators,    sequence_operators,    signal_operators,    slicing_operators,
+    softmax_operators,      text_operators,        training_operators,
+};
+
+constexpr Family (*kExtensions[])() = {
     attention_extensions,
     dynamic_quantization_extensions,
     experimental_extensions,
@@ -67,6 +42,16 @@ constexpr Family (*kFamilies[])() = {
     quantized_extensions,
     sparse_attention_extensions,
     utility_extensions,
+};
+
+struct NewestOpset {
+  std::string_view domain;
+  int version;
+};
+
+constexpr NewestOpset kNewestOpsets[] = {
+    {"", kLatestOpset},   {"ai.onnx.ml", 5},          {"ai.onnx.preview", 1}, {"ai.onnx.preview.training", 1},
+    {"com.microsoft", 1}, {"com.microsoft.nchwc", 1},
 };
 
 std::string qualified_name(const Node& node) {
@@ -93,7 +78,8 @@ void collect_unsupported(const Graph& graph, std::map<std::string, UnsupportedUs
 const std::vector<Definition>& definitions() {
   static const std::vector<Definition> all = [] {
     std::vector<Definition> joined;
-    for (const auto family : kFamilies) std::ranges::move(family(), std::back_inserter(joined));
+    for (const auto family : kStandard) std::ranges::move(family(), std::back_inserter(joined));
+    for (const auto family : kExtensions) std::ranges::move(family(), std::back_inserter(joined));
     std::ranges::sort(joined, {}, &Definition::name);
     return joined;
   }();
@@ -105,13 +91,32 @@ const Definition* find_definition(std::string_view name) {
   return found != definitions().end() && found->name() == name ? &*found : nullptr;
 }
 
+bool is_standard_operator(std::string_view name) {
+  static const std::set<std::string_view> names = [] {
+    std::set<std::string_view> all;
+    for (const auto family : kStandard) {
+      for (const Definition& definition : family()) all.insert(definition.name());
+    }
+    return all;
+  }();
+  return names.contains(name);
+}
+
+void require_known_opsets(const Graph& graph) {
+  for (const Node& node : graph.nodes) {
+    for (const GraphPtr& subgraph : node.subgraphs()) require_known_opsets(*subgraph);
+    const auto* known = std::ranges::find(kNewestOpsets, node.domain, &NewestOpset::domain);
+    if (node.op || known == std::end(kNewestOpsets) || node.opset <= known->version) continue;
+    unsupported("{}: opset {} of {} is newer than this build, which knows it up to {}", describe(graph, node),
+                node.opset, node.domain.empty() ? "ai.onnx" : node.domain, known->version);
+  }
+}
+
 void parse_operations(Graph& graph) {
   for (Node& node : graph.nodes) {
     if (node.op) continue;
     try {
       for (const GraphPtr& subgraph : node.subgraphs()) parse_operations(*subgraph);
-      // ONNX Runtime had it before the standard did, and its optimiser writes it into older models.
-      if (qualified_name(node) == "LayerNormalization") node.opset = std::max(node.opset, 17);
       const Definition* definition = find_definition(qualified_name(node));
       if (definition != nullptr && node.opset >= definition->versions().front())
         definition->parse(graph, node);

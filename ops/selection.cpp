@@ -99,10 +99,10 @@ void infer_compress(const Compress& op, ShapeContext& node) {
 
 Family selection_operators() {
   return {
-      {"Compress", {9, 11}, inputs(2), outputs(1), parse_compress, infer_compress},
+      {"Compress", {9, 11, 28}, inputs(2), outputs(1), parse_compress, infer_compress},
       {"NonZero", {9, 13}, inputs(1), outputs(1), infer_non_zero},
       {"TopK", {1, 10, 11, 24}, inputs(2), outputs(1, 2), parse_top_k, infer_top_k},
-      {"Unique", {11}, inputs(1), outputs(1, 4), parse_unique, infer_unique},
+      {"Unique", {11, 28}, inputs(1), outputs(1, 4), parse_unique, infer_unique},
   };
 }
 

@@ -87,13 +87,15 @@ void infer_stft(const Stft& op, ShapeContext& node) {
   y.unify_type(x);
   node.input(2).unify_type(x);
   x.require_type(kFloats);
-  const Dims signal = x.with_rank(3);
-  require_real_or_complex(node, signal[2]);
-  if (op.onesided) node.unify(signal[2], 1, "onesided takes a real signal");
-
   Dims shape = y.with_rank(4);
+  node.unify(shape[3], 2, "a spectrum is complex");
+  if (!x.rank()) return;
+  // PyTorch exports a real signal without its last axis.
+  const Dims signal = x.with_rank(x.rank() == 2 ? 2 : 3);
+  if (signal.size() == 3) require_real_or_complex(node, signal[2]);
+  if (signal.size() == 3 && op.onesided) node.unify(signal[2], 1, "onesided takes a real signal");
+
   shape[0] = signal[0];
-  shape[3] = 2;
   const std::optional<Dim> step = count_from(node, 1, "frame_step", 1);
   if (const std::optional<Dim> length = stft_frame_length(node, signal[1])) {
     node.require_at_most(1, *length, "a frame cannot be empty");
@@ -110,7 +112,17 @@ ElementType parse_output_type(const NodeParser& node) {
   return type;
 }
 
-CosineWindow parse_window(NodeParser& node) { return {parse_output_type(node), node.flag("periodic", true)}; }
+CosineWindow parse_window(const NodeParser& node, std::array<double, 3> coefficients) {
+  return {parse_output_type(node), node.flag("periodic", true), coefficients};
+}
+
+CosineWindow parse_hann(NodeParser& node) { return parse_window(node, {0.5, 0.5}); }
+CosineWindow parse_blackman(NodeParser& node) { return parse_window(node, {0.42, 0.5, 0.08}); }
+
+CosineWindow parse_hamming(NodeParser& node) {
+  if (node.version() < 29) return parse_window(node, {25.0 / 46, 21.0 / 46});
+  return parse_window(node, {node.get("alpha", 0.54F), node.get("beta", 0.46F)});
+}
 
 void infer_window(const CosineWindow& op, ShapeContext& node) {
   node.output(0).unify_type(op.type);
@@ -143,10 +155,10 @@ int Dft::axis_for(int64_t given, int rank) {
 
 Family signal_operators() {
   return {
-      {"BlackmanWindow", {17}, inputs(1), outputs(1), parse_window, infer_window},
+      {"BlackmanWindow", {17}, inputs(1), outputs(1), parse_blackman, infer_window},
       {"DFT", {17, 20}, inputs(1, 3), outputs(1), parse_dft, infer_dft},
-      {"HammingWindow", {17}, inputs(1), outputs(1), parse_window, infer_window},
-      {"HannWindow", {17}, inputs(1), outputs(1), parse_window, infer_window},
+      {"HammingWindow", {17, 29}, inputs(1), outputs(1), parse_hamming, infer_window},
+      {"HannWindow", {17}, inputs(1), outputs(1), parse_hann, infer_window},
       {"MelWeightMatrix", {17}, inputs(5), outputs(1), parse_mel_weight_matrix, infer_mel_weight_matrix},
       {"STFT", {17}, inputs(2, 4), outputs(1), parse_stft, infer_stft},
   };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "sardonyx/element_type.h"
@@ -22,9 +23,11 @@ struct Stft {
   bool onesided;
 };
 
+/// `a[0] - a[1] cos(t) + a[2] cos(2t)`, over one period.
 struct CosineWindow {
   ElementType type;
   bool periodic;
+  std::array<double, 3> a;
 };
 
 struct MelWeightMatrix {

@@ -50,9 +50,20 @@ void concat_elements(const std::vector<Port>& parts, Port whole, int axis) {
   whole.unify_elements(joined);
 }
 
+/// Exporters start a list, or stand in for an absent cache, with an empty tensor of any shape.
+bool adds_nothing(Port part, int64_t axis) {
+  const std::optional<Dims> shape = part.shape();
+  if (!shape) return false;
+  const int64_t rank = std::ssize(*shape);
+  return shape == Dims{0} || (-rank <= axis && axis < rank && (*shape)[normalize_axis(axis, rank)] == 0);
+}
+
 void infer_concat(const Concat& op, ShapeContext& node) {
-  const std::vector<Port> parts = node.inputs();
+  std::vector<Port> parts = node.inputs();
   const Port whole = node.output(0);
+  for (const Port part : parts) whole.unify_type(part);
+  const auto is_idle = [&](Port part) { return adds_nothing(part, op.axis); };
+  if (!std::ranges::all_of(parts, is_idle)) std::erase_if(parts, is_idle);
   const auto axis = unify_parts(node, whole, parts, op.axis);
   if (!axis) return;
   Dim total = 0;

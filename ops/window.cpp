@@ -33,7 +33,7 @@ Ints parse_list(const NodeParser& node, std::string_view name, int64_t least, st
 
 /// The attributes of one spatial axis, with their defaults filled in.
 struct Axis {
-  Axis(const WindowAttributes& window, std::size_t index) {
+  Axis(const WindowAttributes& window, std::size_t index, int64_t rank) {
     if (!window.strides.empty()) stride = window.strides[index];
     if (!window.dilations.empty()) dilation = window.dilations[index];
     if (!window.pads.empty()) {
@@ -41,7 +41,7 @@ struct Axis {
       pad_end = window.pads[window.pads.size() / 2 + index];
     }
     if (!window.output_padding.empty()) output_padding = window.output_padding[index];
-    if (!window.output_shape.empty()) output_size = window.output_shape[index];
+    if (!window.output_shape.empty()) output_size = window.output_shape.end()[static_cast<int>(index) - rank];
   }
 
   /// How many cells `positions` windows stretch over.
@@ -105,7 +105,9 @@ WindowAttributes parse_transposed_window(NodeParser& node) {
   WindowAttributes window = parse_window(node);
   window.transposed = true;
   window.output_padding = parse_list(node, "output_padding", 0, window.rank);
-  window.output_shape = parse_list(node, "output_shape", 0, window.rank);
+  // Some exporters list the batch and the channels too, so this one cannot tell the rank.
+  std::optional<int> listed;
+  window.output_shape = parse_list(node, "output_shape", 0, listed);
   return window;
 }
 
@@ -121,13 +123,18 @@ std::optional<int> unify_window_rank(const WindowAttributes& window, ShapeContex
 
 Dims window_output(const WindowAttributes& window, ShapeContext& node, std::span<const Dim> input,
                    std::span<const Dim> kernel) {
+  const std::size_t listed = window.output_shape.size();
+  if (listed != 0 && listed != input.size() && listed != input.size() + 2) {
+    invalid_model("attribute \"output_shape\" has {} values, but needs {} for {} spatial axes", listed,
+                  input.size(), input.size());
+  }
   Dims output;
   for (std::size_t i = 0; i < input.size(); ++i) {
     if (!window.kernel.empty())
       node.unify(kernel[i], window.kernel[i], "the weights must match kernel_shape");
     node.require_at_most(1, kernel[i], "the kernel must not be empty");
     const Dim size = node.resolve(input[i]);
-    output.push_back(output_size(window, Axis(window, i), size, node.resolve(kernel[i])));
+    output.push_back(output_size(window, Axis(window, i, std::ssize(input)), size, node.resolve(kernel[i])));
     // Only an empty input gives an empty output.
     node.require_at_most(size.bounds().low > 0 ? 1 : 0, output.back(),
                          window.transposed ? "the padding must leave some of the output"
@@ -141,7 +148,7 @@ void unify_window(const WindowAttributes& window, ShapeContext& node, std::span<
   const Dims sizes = window_output(window, node, input, kernel);
   for (std::size_t i = 0; i < input.size(); ++i) {
     if (!window.transposed && output[i].is_known() && !input[i].is_known()) {
-      const Axis axis(window, i);
+      const Axis axis(window, i, std::ssize(input));
       const Dim least = output[i] * axis.stride - slack(window, axis, kernel[i]);
       node.require_at_most(least, input[i], "the input must be large enough for the output");
       node.require_at_most(input[i], least + axis.stride - 1,
@@ -154,7 +161,7 @@ void unify_window(const WindowAttributes& window, ShapeContext& node, std::span<
 Window resolve_window(const WindowAttributes& window, ShapeView input, ShapeView kernel) {
   Window resolved{.input = {input.begin(), input.end()}, .kernel = {kernel.begin(), kernel.end()}};
   for (std::size_t i = 0; i < input.size(); ++i) {
-    Axis axis(window, i);
+    Axis axis(window, i, std::ssize(input));
     const Dim output = output_size(window, axis, input[i], kernel[i]);
     const Dim excess = window.transposed ? axis.reach(input[i], kernel[i]) + axis.output_padding - output
                                          : axis.reach(output, kernel[i]) - input[i];

@@ -39,6 +39,9 @@ Value checked(const Value& value, const ValueInfo& declared) {
     return Sequence{declared.type.element};
   }
   if (!value.is_tensor()) return value;
+  // Many callers cannot make a tensor of rank 0.
+  if (declared.shape && declared.shape->empty() && value.shape() == Shape{1})
+    return borrowed(value.tensor().reshaped({}));
   if (declared.shape && !has_shape(value.shape(), *declared.shape)) {
     invalid_input("input \"{}\" must have shape {}, but has {}", declared.name, to_string(*declared.shape),
                   to_string(value.shape()));

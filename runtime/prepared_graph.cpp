@@ -38,7 +38,7 @@ Graph specialize(Graph subgraph, const Node& owner, const Graph& outer) {
 PreparedGraph::PreparedGraph(Graph source, const FastBackend* fast) : graph(std::move(source)) {
   remove_unused(graph);
   fold(graph, fast);
-  if (fast != nullptr && widen_half_floats(graph)) fold(graph, fast);
+  if (widen_half_floats(graph, fast != nullptr ? Widening::All : Widening::Formulas)) fold(graph, fast);
 
   needed_until.resize(graph.values.size());
   for (std::size_t index = 0; index < graph.nodes.size(); ++index) {

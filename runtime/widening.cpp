@@ -1,8 +1,12 @@
 #include "runtime/widening.h"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
+#include <ranges>
 #include <set>
 
+#include "core/convert.h"
 #include "core/type_set.h"
 #include "graph/shape_hints.h"
 #include "ops/cast.h"
@@ -94,13 +98,51 @@ bool mentions_halves(const Graph& graph) {
   return std::ranges::any_of(graph.values, is_half) || std::ranges::any_of(graph.nodes, casts);
 }
 
+bool is_beyond_float16(const GraphValue& value) {
+  constexpr double kLargestFloat16 = 65504;
+  return value.constant && value.constant->size() == 1 && kFloats.contains(value.constant->type()) &&
+         std::abs(scalar_of<double>(value.constant->tensor())) >= kLargestFloat16;
+}
+
+/// IsInf, IsNaN, a comparison with a number that only an overflow reaches, or a subgraph with any of those.
+bool looks_for_overflow(const Graph& graph, const Node& node) {
+  static const std::set<std::string_view> comparisons{"Equal", "Greater", "GreaterOrEqual", "Less",
+                                                      "LessOrEqual"};
+  if (node.is("IsInf") || node.is("IsNaN")) return true;
+  if (node.op && comparisons.contains(node.op->name())) {
+    // NaN alone differs from itself.
+    return node.inputs[0] == node.inputs[1] || is_beyond_float16(graph.values[node.inputs[0]]) ||
+           is_beyond_float16(graph.values[node.inputs[1]]);
+  }
+  return std::ranges::any_of(node.subgraphs(), [](const GraphPtr& subgraph) {
+    return std::ranges::any_of(subgraph->nodes,
+                               [&](const Node& inner) { return looks_for_overflow(*subgraph, inner); });
+  });
+}
+
+/// The values whose overflow the model could see.
+std::vector<bool> watched_values(const Graph& graph) {
+  std::vector<bool> is_watched(graph.values.size());
+  const auto is_set = [&](ValueId value) { return value != kAbsent && is_watched[value]; };
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    if (node.is("Shape") || node.is("Size")) continue;
+    if (!looks_for_overflow(graph, node) && std::ranges::none_of(node.outputs, is_set)) continue;
+    for (const ValueId input : node.inputs) {
+      if (input != kAbsent) is_watched[input] = true;
+    }
+  }
+  return is_watched;
+}
+
 class Widener {
  public:
-  explicit Widener(Graph& graph)
+  Widener(Graph& graph, Widening scope)
       : graph_(graph),
+        scope_(scope),
         hints_(shape_hints(graph)),
+        is_watched_(watched_values(graph)),
         twins_(hints_.size(), kAbsent),
-        is_born_wide_(hints_.size()),
+        born_wide_in_(hints_.size()),
         tape_{graph, "precision"} {}
 
   void run() {
@@ -129,51 +171,69 @@ class Widener {
     if (!node.op || !std::ranges::all_of(node.inputs, is_typed) ||
         !std::ranges::all_of(node.outputs, is_typed))
       return false;
+    if (scope_ == Widening::Formulas && node.formula == 0) return false;
     return std::ranges::any_of(node.inputs, [&](ValueId input) {
-      return is_half(input) && (is_arithmetic(node) || (is_born_wide_[input] && passes_values_on(node)));
+      return is_half(input) && (is_arithmetic(node) || (stays_wide(input, node) && passes_values_on(node)));
     });
+  }
+
+  /// Whether `reader` gets the value as its node computed it in float32, without a rounding between.
+  bool stays_wide(ValueId value, const Node& reader) const {
+    if (!born_wide_in_[value]) return false;
+    if (reader.formula != 0 && reader.formula == *born_wide_in_[value]) return true;
+    return scope_ != Widening::Formulas && !is_watched_[value];
   }
 
   ValueId cast(ValueId value, ElementType type) {
     return ops::call("Cast", {{tape_, value}}, {{"to", static_cast<std::int64_t>(type)}}).value();
   }
 
+  /// The value as its own type holds it, in float32.
+  ValueId widened(ValueId value) {
+    provide_narrow(value);
+    if (!widened_.contains(value)) widened_[value] = cast(value, ElementType::Float32);
+    return widened_[value];
+  }
+
   void widen(Node& node) {
     if (node.name.empty()) node.name = label(graph_, node);
     for (ValueId& input : node.inputs) {
       if (!is_half(input)) continue;
-      if (twins_[input] == kAbsent) twins_[input] = cast(input, ElementType::Float32);
-      input = twins_[input];
+      input = stays_wide(input, node) ? twins_[input] : widened(input);
     }
     for (ValueId& output : node.outputs) {
       if (!is_half(output)) continue;
-      is_born_wide_[output] = true;
+      born_wide_in_[output] = node.formula;
       twins_[output] = graph_.add_value({});
       output = twins_[output];
     }
   }
 
   void provide_narrow(ValueId value) {
-    if (value == kAbsent || !is_born_wide_[value] || !narrowed_.insert(value).second) return;
+    if (value == kAbsent || !born_wide_in_[value] || !narrowed_.insert(value).second) return;
     cast(twins_[value], hints_[value].type.element);
     tape_.nodes.back().outputs = {value};
   }
 
   Graph& graph_;
+  Widening scope_;
   std::vector<ShapeHint> hints_;
-  /// The float32 form of each value that has one.
+  std::vector<bool> is_watched_;
+  /// What the node of a value now computes in its place, and that node's `formula`.
   std::vector<ValueId> twins_;
-  /// Whether that is the form which its node now computes.
-  std::vector<bool> is_born_wide_;
+  std::vector<std::optional<int>> born_wide_in_;
+  std::map<ValueId, ValueId> widened_;
   std::set<ValueId> narrowed_;
   ops::Tape tape_;
 };
 
 }  // namespace
 
-bool widen_half_floats(Graph& graph) {
+bool widen_half_floats(Graph& graph, Widening scope) {
+  const auto is_formula = [](const Node& node) { return node.formula != 0; };
+  if (scope == Widening::Formulas && std::ranges::none_of(graph.nodes, is_formula)) return false;
   if (!mentions_halves(graph)) return false;
-  Widener(graph).run();
+  Widener(graph, scope).run();
   return true;
 }
 

@@ -4,8 +4,12 @@
 
 namespace sardonyx {
 
-/// Makes the arithmetic on float16 and bfloat16 run in float32, with a Cast wherever a value enters or leaves
-/// it. Values in between are no longer rounded. Returns false for a graph without those types.
-bool widen_half_floats(Graph& graph);
+/// Which arithmetic runs in float32: that inside each formula, or all of it.
+enum class Widening { Formulas, All };
+
+/// Makes arithmetic on float16 and bfloat16 run in float32, with a Cast wherever a value enters or leaves it.
+/// Values in between are no longer rounded, except those in which the model goes on to look for an overflow.
+/// Returns false if there was nothing to do.
+bool widen_half_floats(Graph& graph, Widening scope);
 
 }  // namespace sardonyx

@@ -217,7 +217,7 @@ std::vector<Command> commands() {
        "Run cases in ONNX's test-data layout",
        add_conformance_options,
        conformance_command,
-       {"onnx/backend/test/data --exceptions exceptions.json", "data/node --filter '^test_conv' --freeze"}},
+       {"suite --exceptions exceptions.json", "suite/node --filter '^test_conv' --freeze"}},
       {"operators",
        "List the supported operators and their versions",
        [](CLI::App&, Options&) {},

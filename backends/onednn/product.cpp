@@ -26,11 +26,12 @@ Product describe_product(const Planner& planner, const Node& node) {
   Shape left = planner.shape(product.left);
   Shape right = planner.shape(product.right);
   if (node.is("Gemm")) {
-    const auto [alpha, beta, transpose_a, transpose_b] = node.op->as<ops::Gemm>();
-    product.left_is_transposed = transpose_a;
-    product.right_is_transposed = transpose_b;
-    if (transpose_a) std::swap(left[0], left[1]);
-    if (transpose_b) std::swap(right[0], right[1]);
+    const auto& op = node.op->as<ops::Gemm>();
+    const float alpha = op.alpha, beta = op.beta;
+    product.left_is_transposed = op.transpose_a;
+    product.right_is_transposed = op.transpose_b;
+    if (op.transpose_a) std::swap(left[0], left[1]);
+    if (op.transpose_b) std::swap(right[0], right[1]);
     // alpha AB + beta C is (alpha / beta AB + C) beta, which needs no pass over C of its own.
     const bool adds = node.input(2) != kAbsent && beta != 0;
     const float first_factor = adds ? alpha / beta : alpha;
@@ -62,7 +63,7 @@ void claim_with_weights(Planner& planner, Product product) {
 dnnl::memory::desc describe_matrices(Shape batch, int64_t rows, int64_t columns, bool is_transposed) {
   batch.insert(batch.end(), {rows, columns});
   Shape strides = strides_of(batch);
-  if (is_transposed) strides = {1, rows};
+  if (is_transposed) std::ranges::copy(Shape{1, rows}, strides.end() - 2);
   return {batch, dnnl::memory::data_type::f32, strides};
 }
 
@@ -109,6 +110,8 @@ void claim_product(Planner& planner, const Node& node) {
     const float beta = std::abs(op.beta);
     if (beta != 0 && (beta < 1e-4F || beta > 1e4F || !std::isfinite(op.alpha / beta)))
       return planner.refuse(node, "its alpha or beta is extreme");
+    if (op.transpose_a && planner.shape(node.inputs[0]).size() != 2)
+      return planner.refuse(node, "it transposes an operand that is not one matrix");
   }
   Product product = describe_product(planner, node);
   if (planner.graph().is_weight(product.right) && product.shape.batch.empty() &&

@@ -110,7 +110,7 @@ void claim_depth_and_space(Planner& planner, const Node& node) {
   const Shape& deep = planner.shape(to_space ? node.inputs[0] : node.outputs[0]);
   const Shape& wide = planner.shape(to_space ? node.outputs[0] : node.inputs[0]);
   const int64_t block = wide[2] / deep[2];
-  const bool channel_first = to_space && node.op->as<ops::DepthToSpace>().channel_first;
+  const bool channel_first = node.op->as<ops::DepthToSpace>().channel_first;
   const Layout layout = planner.layout_of(node.inputs[0]);
   const Shape d = stored_strides(deep, layout);
   const Shape w = stored_strides(wide, layout);

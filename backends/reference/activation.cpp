@@ -51,6 +51,15 @@ void gelu(const ops::Gelu& op, const KernelCall& call) {
   map_floats(call, op.tanh_approximation ? tanh_gelu : exact_gelu);
 }
 
+void geglu(const ops::Gelu& op, const KernelCall& call) {
+  const auto activate = op.tanh_approximation ? tanh_gelu : exact_gelu;
+  combine_inputs<double>(call, std::nullopt, [=](double gate, double x) { return activate(gate) * x; });
+}
+
+void swiglu(const ops::Activation& op, const KernelCall& call) {
+  combine_inputs<double>(call, std::nullopt, [=](double gate, double x) { return swish(op, gate) * x; });
+}
+
 double shifted(double x, double offset) { return x + offset; }
 
 /// `x + offset` truncated, without taking `x` through a double.
@@ -90,6 +99,8 @@ Family activation_kernels() {
       {"ThresholdedRelu", kernel<activation<thresholded_relu>>},
       {"Shrink", kernel<shrink>},
       {"Gelu", kernel<gelu>},
+      {"GeGLU", kernel<geglu>},
+      {"SwiGLU", kernel<swiglu>},
   };
 }
 

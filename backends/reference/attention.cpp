@@ -26,14 +26,13 @@ void softmax_rows(std::span<double> scores, int64_t keys) {
   }
 }
 
-/// Everything that Attention adds to its scores: the mask, causality, and the count of keys that are not
-/// padding.
+/// Everything that Attention adds to its scores: the mask, causality, the window, and the count of keys that
+/// are not padding.
 class ScoreBias {
  public:
   ScoreBias(const Attention& op, const KernelCall& call, const Heads& query, int64_t keys)
-      : heads_(query.heads), keys_(keys), columns_(keys) {
-    const Tensor* past = call.optional_input(Attention::kPastKey);
-    if (op.causal) diagonal_ = past != nullptr ? past->shape()[2] : 0;
+      : op_(op), heads_(query.heads), queries_(query.length), keys_(keys), columns_(keys) {
+    if (const Tensor* past = call.optional_input(Attention::kPastKey)) past_ = past->shape()[2];
     if (const Tensor* counts = call.optional_input(Attention::kKeyCounts))
       key_counts_ = unpadded_key_counts(*counts, keys);
     if (const Tensor* mask = call.optional_input(Attention::kMask)) {
@@ -50,22 +49,33 @@ class ScoreBias {
   void add(int64_t matrix, std::span<double> scores) const {
     const int64_t b = matrix / heads_, head = matrix % heads_;
     const int64_t given = key_counts_.empty() ? columns_ : std::min(columns_, key_counts_[b]);
-    for (int64_t query = 0; query * keys_ < std::ssize(scores); ++query) {
-      const std::span<double> row = scores.subspan(query * keys_, keys_);
-      const int64_t visible = diagonal_ ? std::min(given, *diagonal_ + query + 1) : given;
-      for (int64_t key = 0; key < visible && !mask_.empty(); ++key) {
-        row[key] += mask_[b * strides_[0] + head * strides_[1] + query * strides_[2] + key * strides_[3]];
+    // In a cache that the caller keeps, the queries are the last of the keys that count.
+    const int64_t first_position = past_.value_or(key_counts_.empty() ? 0 : key_counts_[b] - queries_);
+    for (int64_t query = 0; query < queries_; ++query) {
+      for (int64_t key = 0; key < keys_; ++key) {
+        double& score = scores[query * keys_ + key];
+        if (key >= given || !is_in_window(key - first_position - query)) {
+          score = kHiddenScore;
+        } else if (!mask_.empty()) {
+          score += mask_[b * strides_[0] + head * strides_[1] + query * strides_[2] + key * strides_[3]];
+        }
       }
-      std::ranges::fill(row.subspan(visible), kHiddenScore);
     }
   }
 
  private:
-  int64_t heads_, keys_;
+  /// For a key that lies so far after the query.
+  bool is_in_window(int64_t distance) const {
+    if (distance > 0) return !op_.causal && (op_.right_window < 0 || distance <= op_.right_window);
+    return op_.left_window < 0 || -distance <= op_.left_window;
+  }
+
+  const Attention& op_;
+  int64_t heads_, queries_, keys_;
   /// The keys that the mask covers.
   int64_t columns_;
-  /// If causal, the last key that the first query sees.
-  std::optional<int64_t> diagonal_;
+  /// The length of the past, if there is one.
+  std::optional<int64_t> past_;
   Ints key_counts_;
   Values mask_;
   Shape strides_;

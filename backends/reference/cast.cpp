@@ -91,9 +91,8 @@ void bit_cast(const KernelCall& call) {
   if (element_bits(y.type()) >= 8 && y.type() != ElementType::Bool) return;
   // These types do not use all of their byte. Narrowing puts the rest of it in order.
   const Tensor bytes(ElementType::UInt8, y.shape(), y.mutable_bytes().data(), nullptr);
-  Tensor codes(y.type() == ElementType::Float4E2M1 ? ElementType::UInt4 : y.type(), y.shape(),
-               y.mutable_bytes().data(), nullptr);
-  map_elements<uint64_t>(bytes, codes, std::identity{});
+  if (!kTinyFloats.contains(y.type())) return map_elements<uint64_t>(bytes, y, std::identity{});
+  for (std::byte& code : y.mutable_bytes()) code &= static_cast<std::byte>((1 << element_bits(y.type())) - 1);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include "ops/indexing.h"
 
 #include <complex>
+#include <map>
 #include <utility>
 
 #include "backends/reference/blocks.h"
@@ -102,6 +103,45 @@ void reduce_blocks(ScatterReduction reduction, const Blocks& blocks, std::span<c
   }
 }
 
+/// The mean of `count` numbers, which never forms their sum, since that could overflow. One of integers is
+/// exact, and rounds down.
+template <ComputeType T>
+class Mean {
+ public:
+  explicit Mean(int64_t count) : count_(static_cast<T>(count)) {}
+
+  void add(T x) {
+    whole_ += x / count_;
+    if constexpr (std::integral<T>) rest_ += x % count_;
+  }
+  T result() const {
+    if constexpr (std::integral<T>)
+      return whole_ + rest_ / count_ - (scalar::is_negative(rest_ % count_) ? 1 : 0);
+    return whole_;
+  }
+
+ private:
+  T count_;
+  T whole_ = 0;
+  T rest_ = 0;
+};
+
+/// An element's own value counts once among its updates.
+template <ComputeType T>
+void average_blocks(const Blocks& blocks, std::span<const T> updates, std::span<T> y) {
+  std::map<int64_t, Ints> updates_of_row;
+  for (int64_t i = 0; i < std::ssize(blocks.rows); ++i) updates_of_row[blocks.rows[i]].push_back(i);
+  for (const auto& [row, chosen] : updates_of_row) {
+    for (int64_t i = 0; i < blocks.size; ++i) {
+      T& element = y[row * blocks.size + i];
+      Mean<T> mean(std::ssize(chosen) + 1);
+      mean.add(element);
+      for (const int64_t update : chosen) mean.add(updates[update * blocks.size + i]);
+      element = mean.result();
+    }
+  }
+}
+
 void scatter(ScatterReduction reduction, const Blocks& blocks, const KernelCall& call) {
   const Tensor& updates = call.input(2);
   Tensor& y = call.output(0);
@@ -115,7 +155,11 @@ void scatter(ScatterReduction reduction, const Blocks& blocks, const KernelCall&
   call.context().require_room((y.size() + updates.size()) * sizeof(double));
   with_compute_type(y.type(), [&]<class T>() {
     std::vector<T> values = widen<T>(y);
-    reduce_blocks<T>(reduction, blocks, widen<T>(updates), values);
+    if (reduction == ScatterReduction::Mean) {
+      average_blocks<T>(blocks, widen<T>(updates), values);
+    } else {
+      reduce_blocks<T>(reduction, blocks, widen<T>(updates), values);
+    }
     narrow<T>(values, y);
   });
 }

@@ -1,11 +1,13 @@
 #include "ops/logic.h"
 
+#include <algorithm>
 #include <functional>
 
 #include "backends/reference/elementwise.h"
 #include "backends/reference/families.h"
 #include "backends/reference/room.h"
 #include "core/parallel.h"
+#include "core/type_set.h"
 #include "ops/arithmetic.h"
 
 namespace sardonyx::reference {
@@ -48,12 +50,14 @@ void invert(const KernelCall& call) {
   map_elements<uint64_t>(call.input(0), call.output(0), Invert{});
 }
 
+// A negative distance is read as a huge one, which leaves only what the sign bit fills in.
 void bit_shift(const ops::BitShift& op, const KernelCall& call) {
-  combine_inputs<uint64_t>(call, std::nullopt,
-                           [left = op.left](uint64_t bits, uint64_t distance) -> uint64_t {
-                             if (distance >= 64) return 0;
-                             return left ? bits << distance : bits >> distance;
-                           });
+  const bool is_signed = kSignedIntegers.contains(call.input(0).type());
+  combine_inputs<uint64_t>(call, std::nullopt, [=](uint64_t bits, uint64_t distance) -> uint64_t {
+    if (is_signed && !op.left) return static_cast<int64_t>(bits) >> std::min<uint64_t>(distance, 63);
+    if (distance >= 64) return 0;
+    return op.left ? bits << distance : bits >> distance;
+  });
 }
 
 /// Where moves elements without looking at them, so it needs only their width.

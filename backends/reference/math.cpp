@@ -40,6 +40,8 @@ Family math_kernels() {
       {"Sqrt", kernel<library_function<std::sqrt>>},
       {"Exp", kernel<library_function<std::exp>>},
       {"Log", kernel<library_function<std::log>>},
+      {"Expm1", kernel<library_function<std::expm1>>},
+      {"Log1p", kernel<library_function<std::log1p>>},
       {"Floor", kernel<library_function<std::floor>>},
       {"Ceil", kernel<library_function<std::ceil>>},
       {"Sin", kernel<library_function<std::sin>>},

@@ -10,6 +10,7 @@
 #include "backends/reference/matrix_product.h"
 #include "backends/reference/quantized_product.h"
 #include "backends/reference/repeated.h"
+#include "core/error.h"
 #include "core/matmul_shape.h"
 
 namespace sardonyx::reference {
@@ -111,10 +112,14 @@ void gemm_as(const ops::Gemm& op, const KernelCall& call) {
   const T alpha = factor(op.alpha), beta = factor(op.beta);
   std::optional<Repeated<T>> c;
   if (call.has_input(2) && op.beta != 0) c.emplace(call.input(2), y.shape());
-  const ProductSizes sizes{
-      .rows = y.shape()[0], .depth = a.shape()[op.transpose_a ? 0 : 1], .columns = y.shape()[1]};
-  multiply<Sum>(sizes, {row_reader<Sum>(a, a.shape()[0], a.shape()[1]), op.transpose_a},
-                {row_reader<Sum>(b, b.shape()[0], b.shape()[1]), op.transpose_b},
+  const bool transposes_a = op.transpose_a && a.rank() > 1;
+  const int64_t a_rows = a.rank() > 1 ? a.shape().end()[-2] : 1, a_columns = a.shape().back();
+  ProductSizes sizes{.rows = y.size() / y.shape().back(), .depth = a_columns, .columns = y.shape().back()};
+  if (transposes_a) sizes = {sizes.rows / a_columns, a_columns, a_rows, sizes.columns};
+  const auto read_b = [&](const MatrixPosition& at, std::span<Sum> to) {
+    widen(b, at.row * b.shape()[1] + at.column, to);
+  };
+  multiply<Sum>(sizes, {row_reader<Sum>(a, a_rows, a_columns), transposes_a}, {read_b, op.transpose_b},
                 [&](const MatrixPosition& at, std::span<Sum> sums) {
                   call.context().check_cancelled();
                   const int64_t offset = at.offset(sizes.rows, sizes.columns);
@@ -133,6 +138,33 @@ void gemm(const ops::Gemm& op, const KernelCall& call) {
     if (is_whole(op.alpha) && is_whole(op.beta)) return gemm_as<T, T>(op, call);
     gemm_as<T, double>(op, call);
   });
+}
+
+void grouped_matmul(const ops::GroupedMatMul& op, const KernelCall& call) {
+  const Tensor &x = call.input(0), &weights = call.input(1);
+  Tensor& y = call.output(0);
+  const Ints groups = widen<int64_t>(call.input(2));
+  const int64_t selections = y.shape()[1], depth = x.shape()[1], columns = y.shape()[2];
+  for (const int64_t group : groups) {
+    if (group < 0 || group >= weights.shape()[0])
+      invalid_input("group_indices has {}, but there are {} groups", group, weights.shape()[0]);
+  }
+  std::optional<Repeated<double>> bias;
+  if (call.has_input(3)) bias.emplace(call.input(3), call.input(3).shape());
+  // Each selection is a product of one row.
+  const auto read_row = [&](const MatrixPosition& at, std::span<double> to) {
+    widen(x, at.matrix / selections * depth + at.column, to);
+  };
+  const auto read_weights = [&](MatrixPosition at, std::span<double> to) {
+    at.matrix = groups[at.matrix];
+    widen(weights, at.offset(weights.shape()[1], weights.shape()[2]), to);
+  };
+  multiply<double>({std::ssize(groups), 1, depth, columns}, {read_row}, {read_weights, op.transpose_b},
+                   [&](const MatrixPosition& at, std::span<double> sums) {
+                     call.context().check_cancelled();
+                     if (bias) bias->apply(groups[at.matrix] * columns + at.column, sums, std::plus());
+                     narrow<double>(sums, y, at.offset(1, columns));
+                   });
 }
 
 /// By Gaussian elimination with partial pivoting, which overwrites the matrix.
@@ -174,6 +206,7 @@ Family matmul_kernels() {
   return {
       {"MatMul", kernel<matmul>},
       {"Gemm", kernel<gemm>},
+      {"GroupedMatMul", kernel<grouped_matmul>},
       {"MatMulInteger", kernel<matmul_integer>},
       {"QLinearMatMul", kernel<qlinear_matmul>},
       {"Det", kernel<det>},

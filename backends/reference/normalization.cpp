@@ -181,15 +181,13 @@ void batch_norm(const ops::BatchNormalization& op, const KernelCall& call) {
 }
 
 void mean_variance_norm(const ops::MeanVarianceNormalization& op, const KernelCall& call) {
-  // The operator's definition adds this to the deviation, not to the variance.
-  constexpr double kEpsilon = 1e-9;
   const Tensor& x = call.input(0);
   Shape shape = op.axes.empty() ? Shape(x.rank(), 1) : x.shape();
   for (const int axis : normalize_axes(op.axes, x.rank())) shape[axis] = 1;
   const Moments moments = moments_of(x, shape);
   Affine affine{.shape = shape, .mean = moments.mean, .bias = std::vector<double>(moments.mean.size())};
   for (const double variance : moments.variance)
-    affine.factor.push_back(1 / (std::sqrt(variance) + kEpsilon));
+    affine.factor.push_back(op.divides ? 1 / (std::sqrt(variance) + op.epsilon) : 1);
   apply_affine(affine, x, call.output(0));
 }
 

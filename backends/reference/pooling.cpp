@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "backends/reference/blocks.h"
 #include "backends/reference/families.h"
 #include "core/convert.h"
 #include "core/error.h"
@@ -173,28 +174,17 @@ void max_pool(const ops::Pool& op, const KernelCall& call) {
   });
 }
 
-// The indices count the cells of the output that the attributes give. A larger `output_shape` only adds zeros
-// at the end of each axis, as the standard's own example has it.
-void max_unpool(const ops::Pool& op, const KernelCall& call) {
+// The indices count the cells of the whole output.
+void max_unpool(const KernelCall& call) {
   const Tensor& x = call.input(0);
   Tensor& y = call.output(0);
-  const ops::Window window = window_of(op, x);
-  Shape counted = y.shape();
-  for (int axis = 0; axis < window.rank(); ++axis)
-    counted[axis + 2] = std::min(counted[axis + 2], window.output[axis]);
-  const int64_t limit = element_count(counted);
-  const Shape strides = strides_of(y.shape());
-  const std::span<const int64_t> indices = call.input(1).data<int64_t>();
-  std::ranges::fill(y.mutable_bytes(), std::byte{0});
-  const std::size_t width = element_size(x.type());
-  for (int64_t i = 0; i < x.size(); ++i) {
-    if (indices[i] < 0 || indices[i] >= limit) {
-      invalid_input("index {} is outside the unpooled shape {}", indices[i], to_string(counted));
-    }
-    const Shape cell = index_at(indices[i], counted);
-    const int64_t offset = std::inner_product(cell.begin(), cell.end(), strides.begin(), int64_t{0});
-    std::ranges::copy(x.bytes().subspan(i * width, width), y.mutable_bytes().subspan(offset * width).begin());
+  const Ints indices = widen<int64_t>(call.input(1));
+  for (const int64_t index : indices) {
+    if (index < 0 || index >= y.size())
+      invalid_input("index {} is outside the unpooled shape {}", index, to_string(y.shape()));
   }
+  std::ranges::fill(y.mutable_bytes(), std::byte{0});
+  scatter_blocks(x, 1, indices, y);
 }
 
 }  // namespace

@@ -37,9 +37,8 @@ void depth_to_space(const ops::DepthToSpace& op, const KernelCall& call) {
   depth_as_space(call.input(0).shape(), op.block, op.channel_first).read(call.input(0), call.output(0));
 }
 
-void space_to_depth(const ops::SpaceToDepth& op, const KernelCall& call) {
-  depth_as_space(call.output(0).shape(), op.block, /*channel_first=*/false)
-      .write(call.input(0), call.output(0));
+void space_to_depth(const ops::DepthToSpace& op, const KernelCall& call) {
+  depth_as_space(call.output(0).shape(), op.block, op.channel_first).write(call.input(0), call.output(0));
 }
 
 void reverse_sequence(const ops::ReverseSequence& op, const KernelCall& call) {

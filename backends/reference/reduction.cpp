@@ -8,6 +8,7 @@
 
 #include "backends/reference/elementwise.h"
 #include "backends/reference/families.h"
+#include "backends/reference/lanes.h"
 #include "backends/reference/reduction_walk.h"
 #include "backends/reference/scalar_arithmetic.h"
 #include "core/error.h"
@@ -41,21 +42,24 @@ struct Mean {
   T result() const { return std::integral<T> && count == 0 ? 0 : total / static_cast<T>(count); }
 };
 
-/// Sums exp(x - largest), so that nothing overflows.
+/// Sums exp(x - largest), so that nothing overflows. The largest's own 1 stays out of the sum, where it would
+/// drown small terms.
 struct LogSumExp {
   double largest;
-  double total;
+  double others;
 
   void add(double x) {
     if (x > largest) {
-      total = total * std::exp(largest - x) + 1;
+      others = (others + 1) * std::exp(largest - x);
       largest = x;
     } else {
-      total += x == largest ? 1 : std::exp(x - largest);
+      others += x == largest ? 1 : std::exp(x - largest);
     }
   }
-  double result() const { return largest + std::log(total); }
+  double result() const { return largest + std::log1p(others); }
 };
+
+constexpr LogSumExp kNoTerms{.largest = -INFINITY, .others = 0};
 
 /// NaN beats every number, as in NumPy.
 template <class T, class Beats>
@@ -144,9 +148,7 @@ void reduce_log_sum(const ops::Reduce& op, const KernelCall& call) {
   reduce<double>(op, call, Fold<double, scalar::add, same, logarithm>{});
 }
 
-void reduce_log_sum_exp(const ops::Reduce& op, const KernelCall& call) {
-  reduce<double>(op, call, LogSumExp{.largest = -INFINITY, .total = 0});
-}
+void reduce_log_sum_exp(const ops::Reduce& op, const KernelCall& call) { reduce<double>(op, call, kNoTerms); }
 
 template <class Beats>
 void arg_extreme(const ops::ArgExtreme& op, const KernelCall& call) {
@@ -193,6 +195,18 @@ void cumulative(const ops::Cumulative& op, const KernelCall& call) {
   });
 }
 
+void log_cum_sum_exp(const ops::LogCumSumExp& op, const KernelCall& call) {
+  const Tensor& x = call.input(0);
+  const AxisSplit split = split_at_axis(x.shape(), normalize_axis(op.axis, x.rank()));
+  transform_lanes(x, split, &call.output(0), [](int64_t, std::span<double> lane) {
+    LogSumExp prefix = kNoTerms;
+    for (double& value : lane) {
+      prefix.add(value);
+      value = prefix.result();
+    }
+  });
+}
+
 }  // namespace
 
 Family reduction_kernels() {
@@ -211,6 +225,7 @@ Family reduction_kernels() {
       {"ArgMin", kernel<arg_extreme<std::less<>>>},
       {"CumSum", kernel<cumulative<scalar::add, 0>>},
       {"CumProd", kernel<cumulative<scalar::multiply, 1>>},
+      {"LogCumSumExp", kernel<log_cum_sum_exp>},
   };
 }
 

@@ -46,9 +46,7 @@ double ResizeAxis::source(int64_t i) const {
     case Resize::Transform::HalfPixel: break;
     case Resize::Transform::HalfPixelSymmetric:
       return (last_input * numerator + (2 * x - last_output) * denominator) / (2 * numerator);
-    case Resize::Transform::AlignCorners:
-      // ONNX's test data takes the resized length before it is rounded down.
-      return i == 0 ? 0 : x * last_input * denominator / ((last_input + 1) * numerator - denominator);
+    case Resize::Transform::AlignCorners: return i == 0 ? 0 : x * last_input / last_output;
     case Resize::Transform::Asymmetric: return x * denominator / numerator;
     case Resize::Transform::TfHalfPixelForNearest: return (x + 0.5) * denominator / numerator;
     case Resize::Transform::TfCropAndResize:

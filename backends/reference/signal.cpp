@@ -80,8 +80,9 @@ void dft(const ops::Dft& op, const KernelCall& call) {
 }
 
 void stft(const KernelCall& call) {
+  const Tensor& x = call.input(0);
   Tensor& y = call.output(0);
-  const int64_t samples = call.input(0).shape()[1], frames = y.shape()[1], bins = y.shape()[2];
+  const int64_t samples = x.shape()[1], frames = y.shape()[1], bins = y.shape()[2];
   const auto step = scalar_of<int64_t>(call.input(1));
   const std::vector<double> window =
       call.has_input(2)
@@ -90,7 +91,7 @@ void stft(const KernelCall& call) {
   const int64_t length = std::ssize(window);
 
   const Fourier fourier = plan_transform(length, call);
-  const std::vector<Complex> input = read_signal(call.input(0));
+  const std::vector<Complex> input = read_signal(x.rank() == 2 ? x.reshaped({y.shape()[0], samples, 1}) : x);
   std::vector<Complex> output(y.size() / 2);
   parallel_for(y.shape()[0] * frames, grain_for(16 * length), [&](int64_t begin, int64_t end) {
     std::vector<Complex> values(length);
@@ -104,27 +105,19 @@ void stft(const KernelCall& call) {
   write_signal(output, y);
 }
 
-/// a0 - a1 cos(t) + a2 cos(2t), with the a0 that makes the peak exactly 1.
-void cosine_window(const ops::CosineWindow& op, double a1, double a2, const KernelCall& call) {
+// A symmetric window of one sample is its peak.
+void cosine_window(const ops::CosineWindow& op, const KernelCall& call) {
   Tensor& y = call.output(0);
   call.context().require_room(byte_size(ElementType::Float64, y.shape()));
   const auto period = static_cast<double>(op.periodic ? y.size() : y.size() - 1);
-  std::vector<double> window(y.size(), 1);
+  // In float32, so that coefficients which add up to 1 give exactly that, also in an integer type.
+  const double peak = static_cast<float>(op.a[0] + op.a[1] + op.a[2]);
+  std::vector<double> window(y.size(), peak);
   for (int64_t i = 0; i < y.size() && period > 0; ++i) {
     const double angle = 2 * std::numbers::pi * static_cast<double>(i) / period;
-    window[i] -= a1 * (1 + std::cos(angle)) + a2 * (1 - std::cos(2 * angle));
+    window[i] -= op.a[1] * (1 + std::cos(angle)) + op.a[2] * (1 - std::cos(2 * angle));
   }
   narrow<double>(window, y);
-}
-
-void hann_window(const ops::CosineWindow& op, const KernelCall& call) { cosine_window(op, 0.5, 0, call); }
-
-void hamming_window(const ops::CosineWindow& op, const KernelCall& call) {
-  cosine_window(op, 21.0 / 46, 0, call);
-}
-
-void blackman_window(const ops::CosineWindow& op, const KernelCall& call) {
-  cosine_window(op, 0.5, 0.08, call);
 }
 
 double to_mel(double hertz) { return 2595 * std::log10(1 + hertz / 700); }
@@ -164,8 +157,8 @@ void mel_weight_matrix(const KernelCall& call) {
 
 Family signal_kernels() {
   return {
-      {"BlackmanWindow", kernel<blackman_window>},    {"DFT", kernel<dft>},
-      {"HammingWindow", kernel<hamming_window>},      {"HannWindow", kernel<hann_window>},
+      {"BlackmanWindow", kernel<cosine_window>},      {"DFT", kernel<dft>},
+      {"HammingWindow", kernel<cosine_window>},       {"HannWindow", kernel<cosine_window>},
       {"MelWeightMatrix", kernel<mel_weight_matrix>}, {"STFT", kernel<stft>},
   };
 }

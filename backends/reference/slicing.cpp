@@ -14,6 +14,7 @@ void concat(const ops::Concat& op, const KernelCall& call) {
   int64_t first = 0;
   for (int i = 0; i < call.input_count(); ++i) {
     const Tensor& part = call.input(i);
+    if (part.size() == 0) continue;
     StridedView(whole.shape()).narrow(axis, first, part.shape()[axis]).write(part, whole);
     first += part.shape()[axis];
   }

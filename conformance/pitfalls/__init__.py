@@ -3,17 +3,12 @@
 Each case's docstring names the mistake. Its expected values come from the specification, by plain NumPy.
 """
 
-from pitfalls import control_flow, conv_fusions, integers, reductions, rewrites, shapes, windows
+import importlib
+import pkgutil
+
 from pitfalls.case import CASES, build
 
-__all__ = [
-    "CASES",
-    "build",
-    "control_flow",
-    "conv_fusions",
-    "integers",
-    "reductions",
-    "rewrites",
-    "shapes",
-    "windows",
-]
+for module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{module.name}")
+
+__all__ = ["CASES", "build"]

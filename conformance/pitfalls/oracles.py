@@ -1,11 +1,12 @@
 """Operators in plain NumPy, written from the specification."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from case_files import Array
-from pitfalls.case import f32, pow2, rand, rng
+from pitfalls.case import NearTieError, f32, f64, pow2, rand, rng
 
 
 def relu(x: Array) -> Array:
@@ -39,3 +40,49 @@ def batch_norm() -> tuple[dict[str, Array], Callable[[Array], Array]]:
     p = {"scale": pow2(16), "shift": rand(16), "mean": rand(16), "var": f32(rng.choice([0.75, 3.75], 16))}
     scale, shift, mean, var = (v.reshape(16, 1, 1) for v in p.values())
     return p, lambda x: (x - mean) / np.sqrt(var + 0.25) * scale + shift
+
+
+def sigmoid(x: Array) -> Array:
+    return f64(1 / (1 + np.exp(-x)))
+
+
+def log_softmax(x: Array, axis: int = -1) -> Array:
+    shifted = f64(x) - x.max(axis, keepdims=True)
+    return f64(shifted - np.log(np.exp(shifted).sum(axis, keepdims=True)))
+
+
+def normalized(x: Array, epsilon: float, centre: bool = True) -> Array:
+    x = x - centre * x.mean(-1, keepdims=True)
+    return f64(x / np.sqrt((x * x).mean(-1, keepdims=True) + epsilon))
+
+
+def real(levels: Array, scale: Any, zero: Any) -> Array:
+    return f64((f64(levels) - zero) * scale)
+
+
+def quantized(x: Array, scale: Any, zero: Any) -> Array:
+    """In the zero point's type."""
+    steps, limits = x / f64(scale), np.iinfo(zero.dtype)
+    if (np.abs(steps % 1 - 0.5) < 2e-3).any():
+        raise NearTieError
+    return np.array(np.clip(np.rint(steps) + zero, limits.min, limits.max), zero.dtype)
+
+
+def to_heads(x: Array, heads: int) -> Array:
+    return x.reshape(*x.shape[:2], heads, -1).transpose(0, 2, 1, 3)
+
+
+def from_heads(x: Array) -> Array:
+    return x.transpose(0, 2, 1, 3).reshape(x.shape[0], x.shape[2], -1)
+
+
+def attend(q: Array, k: Array, v: Array, visible: Array | bool = True) -> Array:
+    """Operands are [batch, heads, length, size]. `visible` broadcasts to [batch, heads, queries, keys]."""
+    k, v = (np.repeat(f64(t), q.shape[1] // t.shape[1], 1) for t in (k, v))
+    scores = np.where(visible, q @ k.swapaxes(2, 3) / np.sqrt(q.shape[3]), -np.inf)
+    return f32(np.exp(log_softmax(scores)) @ v)
+
+
+def distance(queries: int, keys: int, first: int = 0) -> Array:
+    """How far each key lies before each query, where the first query is at position `first`."""
+    return first + np.arange(queries)[:, None] - np.arange(keys)

@@ -211,5 +211,9 @@ def _preference(sample: Sample) -> tuple[bool, bool, int]:
     return not is_small, not has_floats, -len(arrays) - len(sample.outputs)
 
 
+def all_samples_of(operator: str) -> list[Sample]:
+    return WRITTEN.get(operator, []) + _suite_samples()[operator]
+
+
 def samples_of(operator: str) -> list[Sample]:
     return WRITTEN.get(operator) or sorted(_suite_samples()[operator], key=_preference)[:CASES_PER_OPERATOR]

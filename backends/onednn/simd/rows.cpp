@@ -54,6 +54,52 @@ void softmax(Rows<const float> from, Rows<float> to, int64_t rows, int64_t colum
   }
 }
 
+/// The sum of e^x for x <= 0. The terms of 1 are counted apart, since they would drown the small ones.
+struct SumOfPowers {
+  Vector ones;
+  Vector others;
+
+  HWY_INLINE void add(Vector x) {
+    const auto is_largest = hn::Eq(x, hn::Zero(kTag));
+    ones = hn::Add(ones, hn::IfThenElseZero(is_largest, splat(1)));
+    others = hn::Add(others, hn::IfThenZeroElse(is_largest, exp_of_negative(x)));
+  }
+};
+
+void log_softmax_along(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns) {
+  for (int64_t row = 0; row < rows; ++row) {
+    const float* x = from.row(row);
+    Vector largest = splat(-kInfinity);
+    for_each_vector(columns, [&](int64_t at, auto lanes)
+                                 HWY_ATTR { largest = hn::Max(largest, lanes.load(x + at, -kInfinity)); });
+    largest = hn::MaxOfLanes(kTag, largest);
+    SumOfPowers sum{hn::Zero(kTag), hn::Zero(kTag)};
+    for_each_vector(columns, [&](int64_t at, auto lanes)
+                                 HWY_ATTR { sum.add(hn::Sub(lanes.load(x + at, -kInfinity), largest)); });
+    const Vector log_sum =
+        splat(std::log1p(hn::ReduceSum(kTag, sum.ones) - 1 + hn::ReduceSum(kTag, sum.others)));
+    for_each_vector(columns, [&](int64_t at, auto lanes) HWY_ATTR {
+      lanes.store(hn::Sub(hn::Sub(lanes.load(x + at), largest), log_sum), to.row(row) + at);
+    });
+  }
+}
+
+void log_softmax_down(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns) {
+  for_each_vector(columns, [&](int64_t at, auto lanes) HWY_ATTR {
+    Vector largest = splat(-kInfinity);
+    for (int64_t row = 0; row < rows; ++row) largest = hn::Max(largest, lanes.load(from.row(row) + at));
+    SumOfPowers sum{hn::Zero(kTag), hn::Zero(kTag)};
+    for (int64_t row = 0; row < rows; ++row) sum.add(hn::Sub(lanes.load(from.row(row) + at), largest));
+    float log_sums[kLanes];
+    store(hn::Add(hn::Sub(sum.ones, splat(1)), sum.others), log_sums);
+    for (float& value : log_sums) value = std::log1p(value);
+    for (int64_t row = 0; row < rows; ++row) {
+      lanes.store(hn::Sub(hn::Sub(lanes.load(from.row(row) + at), largest), load(log_sums)),
+                  to.row(row) + at);
+    }
+  });
+}
+
 // Of `x - origin`, or of its square. Long rows are summed in pieces, whose totals are added in double.
 template <bool Squared>
 HWY_INLINE double mean_about(const float* row, int64_t columns, float origin) {
@@ -93,6 +139,16 @@ namespace sardonyx::onednn::simd {
 
 void softmax_rows(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns) {
   static const auto kernel = SARDONYX_DISPATCH(softmax);
+  kernel(from, to, rows, columns);
+}
+
+void log_softmax_rows(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns) {
+  static const auto kernel = SARDONYX_DISPATCH(log_softmax_along);
+  kernel(from, to, rows, columns);
+}
+
+void log_softmax_columns(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns) {
+  static const auto kernel = SARDONYX_DISPATCH(log_softmax_down);
   kernel(from, to, rows, columns);
 }
 
