@@ -88,7 +88,7 @@ REFUSALS = [
     ("DequantizePacked", [u8()], Q4_0 | {"shape": [0, 16]}, "a multiple of 32"),
     ("DequantizePacked", [BLOCK], Q4_0 | {"shape": [2, 32]}, "exactly the blocks"),
     ("DequantizePacked", [BLOCK], Q4_0 | {"shape": [0, 32]}, "exactly the blocks"),
-    ("DequantizePacked", [BLOCK], Q4_0 | {"shape": [2**62, 32]}, "overflow"),
+    ("DequantizePacked", [BLOCK], Q4_0 | {"shape": [2**62, 32]}, "too many elements"),
     ("DequantizePacked", [BLOCK], Q4_0 | {"output_dtype": TensorProto.INT8}, "output_dtype"),
     ("DequantizePacked", [BLOCK.reshape(1, 18)], Q4_0, "rank"),
 ]
@@ -104,7 +104,7 @@ def test_refuses(operator, inputs, attributes, words, tmp_path):
     [
         ("(uint8[n, 11] x) => (y) { y = Pack<bits = 3>(x) }", "y", ["n", 5]),
         ("(uint8[?, ?] x) => (uint8[2, 5] y) { y = Pack<bits = 8>(x) }", "x", [2, 5]),
-        ("(uint8[?, ?] x) => (uint8[7, 2] y) { y = Pack<bits = 7, axis = 0>(x) }", "x", [8, 2]),
+        ("(uint8[?, ?] x) => (uint8[3, 2] y) { y = Pack<bits = 5, axis = 0>(x) }", "x", [4, 2]),
         ("(uint32[?, ?] x) => (uint8[4, ?] y) { y = Unpack<bits = 5>(x, thirteen) }", "x", [4, 3]),
         ("(uint8[?] x, int64 n) => (uint8[11] y) { y = Unpack<radix = 3, group_size = 5>(x, n) }", "x", [3]),
         (

@@ -53,7 +53,7 @@ def lookup(sizes, **attributes):
         (lookup([2, 36], packed_type=40, K=64), "packed_type 40 is not supported"),
         (lookup([2, 34], packed_type=2**32 + 8), "packed_type 4294967304 is not supported"),
         (lookup([2, 34], K=48), "K must be a multiple of 32"),
-        (lookup([2, 0], K=0), "K must be"),
+        (lookup([2, 0], K=0), "must be at least 1"),
         (lookup([2, 34], output_dtype=TensorProto.DOUBLE), "output_dtype"),
         (lookup([2, 68]), "exactly the blocks"),
         (lookup([0, 34]), "no rows"),
