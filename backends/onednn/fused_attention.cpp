@@ -53,11 +53,13 @@ bool has_short_mask(const Planner& planner, const Node& node) {
 }  // namespace
 
 void claim_fused_attention(Planner& planner, const Node& node) {
+  // Empty keys and values mean to it that the cache is borrowed.
+  const bool takes_empty_keys = node.is(ops::GroupQueryAttention::kName);
   for (const int input : {1, 2}) {
-    if (node.input(input) != kAbsent && !planner.is_float(node.input(input)))
+    if (!takes_empty_keys && node.input(input) != kAbsent && !planner.is_float(node.input(input)))
       return planner.refuse(node, "its keys or values are empty or not float32");
   }
-  if (node.output(3) != kAbsent) return planner.refuse(node, "its scores are wanted");
+  if (node.is("Attention") && node.output(3) != kAbsent) return planner.refuse(node, "its scores are wanted");
   if (node.is("Attention") && has_short_mask(planner, node))
     return planner.refuse(node, "its mask leaves out some keys");
   Claim claim = claim_as_it_is(node, simd::kernel_name("fused_attention"));

@@ -47,6 +47,26 @@ void Rotation::read_angles(int64_t token, std::span<T> angles) const {
   read_elements(*sines_, offset, angles.last(pairs_));
 }
 
+template <class T>
+void Rotation::apply(const HeadRows& rows, Tensor& result) const {
+  parallel_for(token_count(), grain_for(rows.heads * rows.size), [&](int64_t begin, int64_t end) {
+    std::vector<T> row(rows.size), angles(angles_size());
+    for (int64_t token = begin; token < end; ++token) {
+      read_angles<T>(token, angles);
+      for (int64_t head = 0; head < rows.heads; ++head) {
+        const int64_t offset = rows.offset_of(token / rows.length, head, token % rows.length);
+        read_elements<T>(*rows.tensor, offset, row);
+        rotate<T>(angles, row);
+        write_elements<T>(row, result, offset);
+      }
+    }
+  });
+}
+
+HeadRows rows_to_rotate(const Tensor& x, std::optional<int64_t> heads, const Tensor& cosines) {
+  return HeadRows::of(x, heads.value_or(x.shape().back() / std::max<int64_t>(2 * cosines.shape().back(), 1)));
+}
+
 Ints token_positions(const Tensor& given, int64_t batch, int64_t length, bool counts_up) {
   const Ints numbers = widen<int64_t>(given);
   if (counts_up ? numbers.empty() : !broadcasts_to(given.shape(), Shape{batch, length}))
@@ -64,8 +84,7 @@ void rotate_tokens(const Operation& op, const KernelCall& call) {
   const bool is_extension = op.name() == ops::kRotaryExtension;
   const Tensor &x = call.input(0), &cosines = call.input(is_extension ? 2 : 1),
                &sines = call.input(is_extension ? 3 : 2);
-  const int64_t heads_if_unsaid = x.shape().back() / std::max<int64_t>(2 * cosines.shape().back(), 1);
-  const HeadRows rows = HeadRows::of(x, heads.value_or(heads_if_unsaid));
+  const HeadRows rows = rows_to_rotate(x, heads, cosines);
   const int64_t batch = x.shape()[0];
   // Without positions, the tables have a row for each token.
   const Tensor* given = call.optional_input(is_extension ? 1 : 3);
@@ -73,22 +92,12 @@ void rotate_tokens(const Operation& op, const KernelCall& call) {
                                     : token_offsets(ShapeView(cosines.shape()).first(2), batch, rows.length);
   const Rotation rotation(cosines, sines, std::move(positions),
                           (rotated_size > 0 ? rotated_size : rows.size) / 2, interleaved);
-  parallel_for(rotation.token_count(), grain_for(rows.heads * rows.size), [&](int64_t begin, int64_t end) {
-    std::vector<T> row(rows.size), angles(rotation.angles_size());
-    for (int64_t token = begin; token < end; ++token) {
-      rotation.read_angles<T>(token, angles);
-      for (int64_t head = 0; head < rows.heads; ++head) {
-        const int64_t offset = rows.offset_of(token / rows.length, head, token % rows.length);
-        read_elements<T>(x, offset, row);
-        rotation.rotate<T>(angles, row);
-        write_elements<T>(row, call.output(0), offset);
-      }
-    }
-  });
+  rotation.apply<T>(rows, call.output(0));
 }
 
 template void Rotation::read_angles(int64_t, std::span<float>) const;
 template void Rotation::read_angles(int64_t, std::span<double>) const;
+template void Rotation::apply<double>(const HeadRows&, Tensor&) const;
 template void rotate_tokens<float>(const Operation&, const KernelCall&);
 template void rotate_tokens<double>(const Operation&, const KernelCall&);
 

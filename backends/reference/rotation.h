@@ -1,11 +1,13 @@
 // Rotary position embedding, in double or, for the fast backend, in float.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <tuple>
 #include <utility>
 
 #include "backends/kernel_call.h"
+#include "backends/reference/head_rows.h"
 
 namespace sardonyx::reference {
 
@@ -34,6 +36,10 @@ class Rotation {
     }
   }
 
+  /// Rotates every head of every token into `result`, which is laid out as `rows` is.
+  template <class T>
+  void apply(const HeadRows& rows, Tensor& result) const;
+
  private:
   const Tensor* cosines_;
   const Tensor* sines_;
@@ -44,6 +50,9 @@ class Rotation {
 
 /// From [batch or 1, length or 1], or else counting up from the tensor's first element.
 Ints token_positions(const Tensor& given, int64_t batch, int64_t length, bool counts_up);
+
+/// Without `heads`, a head of an input of rank 3 has a pair for each column of the tables.
+HeadRows rows_to_rotate(const Tensor& x, std::optional<int64_t> heads, const Tensor& cosines);
 
 /// Runs either RotaryEmbedding.
 template <class T>

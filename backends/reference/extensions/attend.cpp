@@ -1,6 +1,7 @@
 // Carries out an `AttentionCall`, one head and a few queries at a time.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "backends/reference/extensions/attention_call.h"
 #include "backends/reference/scores.h"
@@ -21,6 +22,14 @@ std::vector<T> read_all_angles(const Rotation& rotation) {
     rotation.read_angles(token, std::span(angles).subspan(token * size, size));
   }
   return angles;
+}
+
+template <class T>
+void normalize(const AttentionCall::Operand& operand, std::span<T> row) {
+  const double squares = std::inner_product(row.begin(), row.end(), row.begin(), 0.0);
+  const double factor = 1 / std::sqrt(squares / static_cast<double>(operand.size) + operand.norm_epsilon);
+  for (int64_t i = 0; i < operand.size; ++i)
+    row[i] = static_cast<T>(row[i] * factor * operand.norm_weights[i]);
 }
 
 template <class T>
@@ -54,7 +63,10 @@ class HeadWorker {
   static constexpr auto kHidden = static_cast<T>(kHiddenScore);
 
   const AttentionCall::Sequence& sequence() const { return attention_.sequences[sequence_]; }
-  int64_t key_count() const { return sequence().past + attention_.key.length; }
+  int64_t key_count() const { return sequence().past + attention_.key.length - sequence().idle_tokens; }
+  /// Among the keys.
+  int64_t position_of(int64_t query) const { return sequence().past + sequence().query_shift + query; }
+  int64_t clamped(int64_t key) const { return std::clamp<int64_t>(key, 0, key_count()); }
   int64_t columns() const { return key_count() + (attention_.sinks.empty() ? 0 : 1); }
 
   std::span<T> spare(int64_t count) {
@@ -71,6 +83,7 @@ class HeadWorker {
         read_elements(*attention_.bias, *operand.bias_offset + head * operand.size, bias);
         std::ranges::transform(row, bias, row.begin(), std::plus());
       }
+      if (!operand.norm_weights.empty()) normalize(operand, row);
       if (attention_.rotation && &operand != &attention_.value) {
         const int64_t token = sequence_ * operand.length + first + i,
                       size = attention_.rotation->angles_size();
@@ -79,19 +92,46 @@ class HeadWorker {
     }
   }
 
-  // The present may have room for more rows than there are, which get zeros.
+  /// The present may have room for more rows than there are, which get zeros.
+  void store(const AttentionCall::Operand& fresh, std::span<const T> rows, int64_t head,
+             Tensor& present) const {
+    if (present.size() == 0) return;
+    const HeadRows target = HeadRows::of(present);
+    const int64_t offset = target.offset_of(sequence_, head, 0),
+                  width = std::ssize(present.bytes()) / present.size();
+    const int64_t written = fresh.levels ? 0 : std::ssize(rows);
+    std::ranges::fill(
+        present.mutable_bytes().subspan((offset + written) * width, (target.head_stride - written) * width),
+        std::byte{0});
+    if (fresh.levels) return fresh.levels->write(rows, present, offset);
+    write_elements(rows, present, offset);
+  }
+
+  /// Puts the new keys or values after those of the past. A quantised cache rounds both.
   void join(const HeadRows& past, const AttentionCall::Operand& fresh, int64_t head, Tensor* present,
-            std::vector<T>& rows) {
-    const int64_t kept = sequence().past * fresh.size;
-    const HeadRows target = present != nullptr ? HeadRows::of(*present) : HeadRows{};
-    rows.resize(std::max(columns(), target.length) * fresh.size);
-    if (kept > 0)
-      read_elements(*past.tensor, past.offset_of(sequence_, head, 0), std::span(rows).first(kept));
-    read_rows(fresh, head, 0, fresh.length, rows.data() + kept);
-    std::fill(rows.begin() + key_count() * fresh.size, rows.end(), 0);
+            std::vector<T>& buffer) {
+    const int64_t kept = present != nullptr && attention_.shares_buffer ? past.length : sequence().past;
+    buffer.resize(std::max(columns(), kept) * fresh.size);
+    const auto rows = [&](int64_t first, int64_t end) {
+      return std::span(buffer).subspan(first * fresh.size, (end - first) * fresh.size);
+    };
+    if (kept > 0 && fresh.levels) {
+      fresh.levels->read(*past.tensor, past.offset_of(sequence_, head, 0), rows(0, kept));
+    } else if (kept > 0) {
+      read_elements(*past.tensor, past.offset_of(sequence_, head, 0), rows(0, kept));
+    }
+    const std::span<T> recent = rows(sequence().past, key_count());
+    read_rows(fresh, head, 0, key_count() - sequence().past, recent.data());
+    if (fresh.levels) fresh.levels->quantize(head, recent);
     if (present != nullptr)
-      write_elements<T>(std::span(rows).first(target.length * fresh.size), *present,
-                        target.offset_of(sequence_, head, 0));
+      store(fresh, rows(sequence().evicted_after - sequence().evicted_before, std::max(kept, key_count())),
+            head, *present);
+    if (fresh.levels) fresh.levels->dequantize(head, rows(0, key_count()));
+    for (int64_t row = 0; !attention_.ancestors.empty() && row < sequence().past; ++row)
+      read_elements(*past.tensor, past.offset_of(attention_.ancestors[sequence_][row], head, row),
+                    rows(row, row + 1));
+    // The sink.
+    std::ranges::fill(rows(key_count(), columns()), 0);
   }
 
   void take_keys_and_values(int64_t head, bool stores) {
@@ -110,8 +150,8 @@ class HeadWorker {
     const std::span<T> terms = spare(std::ssize(scores));
     const int64_t width = mask.tensor->rank() > 0 ? mask.tensor->shape().back() : 1;
     const int64_t given = std::min(width, std::ssize(scores));
-    read_elements(*mask.tensor, sequence_ * strides[0] + head_ * strides[1] + query * strides[2],
-                  terms.first(given));
+    const int64_t row = mask.offset + sequence_ * strides[0] + head_ * strides[1] + query * strides[2];
+    read_elements(*mask.tensor, row + sequence().evicted_before, terms.first(given));
     const auto masked = static_cast<T>(attention_.masked_score);
     if (mask.is_flags)
       std::ranges::transform(terms.first(given), terms.begin(),
@@ -120,9 +160,29 @@ class HeadWorker {
     std::ranges::transform(scores, terms, scores.begin(), std::plus());
   }
 
+  void hide_unlisted_blocks(int64_t query, std::span<T> scores) {
+    const int64_t size = attention_.block_size;
+    const std::span<T> all = spare(std::ssize(scores));
+    std::ranges::copy(scores, all.begin());
+    std::ranges::fill(scores, kHidden);
+    for (const int64_t block :
+         attention_.layouts[head_ % attention_.layouts.size()][position_of(query) / size]) {
+      const int64_t first = clamped(block * size), end = clamped(block * size + size);
+      std::copy(all.begin() + first, all.begin() + end, scores.begin() + first);
+    }
+  }
+
+  /// The first key that is in the query's sight, and the end of those.
+  std::pair<int64_t, int64_t> sight_of(int64_t query) const {
+    const int64_t next = position_of(query) + 1;
+    const bool sees_all = attention_.last_query_sees_all && query + 1 == attention_.query.length;
+    int64_t end = attention_.causal && !sees_all ? clamped(next) : key_count();
+    if (attention_.masked_score == kHiddenScore) end = std::min(end, clamped(sequence().end_key));
+    return {attention_.window >= 0 ? std::min(end, clamped(next - attention_.window)) : 0, end};
+  }
+
   void adjust_scores(int64_t query, std::span<T> row) {
     const std::span<T> scores = row.first(key_count());
-    const auto clamped = [&](int64_t key) { return std::clamp<int64_t>(key, 0, key_count()); };
     const auto cap = static_cast<T>(attention_.softcap);
     if (cap != 0)
       std::ranges::transform(scores, scores.begin(), [=](T score) { return cap * std::tanh(score / cap); });
@@ -133,11 +193,36 @@ class HeadWorker {
     for (const std::span<T> padding : {scores.first(first), scores.subspan(end)}) {
       for (T& score : padding) score = masked == kHidden ? kHidden : score + masked;
     }
-    const int64_t next_position = sequence().past + query + 1;
-    if (attention_.causal) std::ranges::fill(scores.subspan(clamped(next_position)), kHidden);
-    if (attention_.window >= 0)
-      std::ranges::fill(scores.first(clamped(next_position - attention_.window)), kHidden);
+    const auto [first_seen, end_seen] = sight_of(query);
+    std::ranges::fill(scores.first(first_seen), kHidden);
+    std::ranges::fill(scores.subspan(end_seen), kHidden);
+    if (!attention_.layouts.empty()) hide_unlisted_blocks(query, scores);
     if (!attention_.sinks.empty()) row.back() = static_cast<T>(attention_.sinks[head_]);
+  }
+
+  void report_scores(int64_t query, std::span<const T> scores) {
+    const HeadRows target = HeadRows::of(call_.output(3));
+    const std::span<T> row = spare(target.size);
+    std::ranges::fill(row, static_cast<T>(attention_.score_output.hidden));
+    if (!scores.empty()) {
+      const auto [first, end] = sight_of(query);
+      std::copy(scores.begin() + first, scores.begin() + end,
+                row.begin() + sequence().evicted_before + first);
+    }
+    write_elements<T>(row, call_.output(3), target.offset_of(sequence_, head_, query));
+  }
+
+  void score_query(int64_t query, std::span<T> row) {
+    const bool is_reported = call_.has_output(3), is_after_softmax = attention_.score_output.is_after_softmax;
+    if (query >= attention_.query.length - sequence().idle_tokens) {
+      std::ranges::fill(row, 0);
+      if (is_reported) report_scores(query, {});
+      return;
+    }
+    adjust_scores(query, row);
+    if (is_reported && !is_after_softmax) report_scores(query, row);
+    scores_to_weights(row, [&](std::span<T> visible) { arithmetic_->softmax(visible); });
+    if (is_reported && is_after_softmax) report_scores(query, row);
   }
 
   void answer_queries(int64_t first, int64_t rows) {
@@ -148,11 +233,8 @@ class HeadWorker {
     for (T& element : queries_) element *= static_cast<T>(attention_.scale);
     if (columns() > 0) {
       arithmetic_->score(queries_, rows, scores_);
-      for (int64_t i = 0; i < rows; ++i) {
-        const std::span<T> row = std::span(scores_).subspan(i * columns(), columns());
-        adjust_scores(first + i, row);
-        scores_to_weights(row, [&](std::span<T> visible) { arithmetic_->softmax(visible); });
-      }
+      for (int64_t i = 0; i < rows; ++i)
+        score_query(first + i, std::span(scores_).subspan(i * columns(), columns()));
       arithmetic_->weigh(scores_, rows, results_);
     }
     for (int64_t i = 0; i < rows; ++i) {
