@@ -135,11 +135,15 @@ Formula parse_quantized_attention(NodeParser& node) {
   return {[op](const Operands& in) {
     const Term zero_point = in.has(kInputZero) ? as_scalar(in[kInputZero]) : in.absent();
     const Term sums = call("MatMulInteger", {in[kInput], in[kWeights], zero_point, in[kWeightZero]});
-    const Term scales = cast_to(ElementType::Float32, as_scalar(in[kInputScale])) *
-                        cast_to(ElementType::Float32, in[kWeightScale]);
-    const Term products = cast_to(ElementType::Float32, sums) * scales;
-    return attend(op, in, cast_like(products, in[kBias]) + in[kBias],
-                  {in[kMask], in.absent(), in[kPast], in.absent()});
+    const auto wide = [&](int input) {
+      return in.has(input) ? cast_to(ElementType::Float32, in[input]) : in.absent();
+    };
+    const Term scales = as_scalar(wide(kInputScale)) * wide(kWeightScale);
+    const Term projected = cast_to(ElementType::Float32, sums) * scales;
+    Results results =
+        attend(op, in, projected + wide(kBias), {in[kMask], in.absent(), wide(kPast), in.absent()});
+    for (auto& [output, result] : results) result = cast_like(result, in[kBias]);
+    return results;
   }};
 }
 

@@ -176,7 +176,8 @@ class HeadWorker {
   std::pair<int64_t, int64_t> sight_of(int64_t query) const {
     const int64_t next = position_of(query) + 1;
     const bool sees_all = attention_.last_query_sees_all && query + 1 == attention_.query.length;
-    int64_t end = attention_.causal && !sees_all ? clamped(next) : key_count();
+    const int64_t lookahead = attention_.causal ? 0 : attention_.lookahead;
+    int64_t end = lookahead >= 0 && !sees_all ? clamped(next + lookahead) : key_count();
     if (attention_.masked_score == kHiddenScore) end = std::min(end, clamped(sequence().end_key));
     return {attention_.window >= 0 ? std::min(end, clamped(next - attention_.window)) : 0, end};
   }

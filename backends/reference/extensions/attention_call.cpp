@@ -130,7 +130,9 @@ AttentionCall describe_call(const ops::Attention& op, const KernelCall& call) {
                           .value = {HeadRows::of(call.input(2), op.key_heads.value_or(0))},
                           .softcap = op.softcap,
                           .masked_score = kHiddenScore,
-                          .causal = op.causal};
+                          .causal = op.causal,
+                          .window = op.left_window < 0 ? -1 : op.left_window + 1,
+                          .lookahead = op.right_window};
   attention.scale = score_scale(op.scale, attention.query.size);
   attention.take_past(call, Op::kPastKey);
   if (const Tensor* mask = call.optional_input(Op::kMask))
@@ -138,7 +140,12 @@ AttentionCall describe_call(const ops::Attention& op, const KernelCall& call) {
   if (!call.has_input(Op::kKeyCounts)) return attention;
   const Ints counts =
       unpadded_key_counts(call.input(Op::kKeyCounts), attention.past_key.length + attention.key.length);
-  for (std::size_t i = 0; i < counts.size(); ++i) attention.sequences[i].end_key = counts[i];
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    attention.sequences[i].end_key = counts[i];
+    // In a cache that the caller keeps, the queries are the last of the keys that count.
+    if (!call.has_input(Op::kPastKey))
+      attention.sequences[i].query_shift = counts[i] - attention.query.length;
+  }
   return attention;
 }
 

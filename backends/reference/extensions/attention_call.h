@@ -90,7 +90,9 @@ struct AttentionCall {
   bool causal = false;
   /// Even where causal attention would hide some keys from it.
   bool last_query_sees_all = false;
+  /// How many keys a query sees up to its own, and unless it is causal how many after. Negative for all.
   int64_t window = -1;
+  int64_t lookahead = -1;
   /// The heads take them in turn.
   std::vector<BlockLayout> layouts;
   int64_t block_size = 0;
