@@ -143,7 +143,8 @@ def rotate_input(case, cosines, sines):
 def rotary_embedding(case):
     x, positions, cosines, sines = case.inputs
     positions = positions if positions.ndim == 2 else positions + np.arange(x.shape[-2])[None]
-    return rotate_input(case, cosines[positions], sines[positions])
+    pairs = case.attribute("rotary_embedding_dim", 0) // 2 or cosines.shape[1]
+    return rotate_input(case, cosines[positions, :pairs], sines[positions, :pairs])
 
 
 def multimodal_rotary_embedding(case):
@@ -236,7 +237,7 @@ def projecting(*optional, **attributes):
 
 def test_a_past_has_only_keys_and_values(tmp_path):
     onnx.save(projecting(None, ones(3, 1, 1, 2, 2)).model(f"{DOMAIN}.Attention"), tmp_path / "model.onnx")
-    assert "3 is not 2" in refusal_of("run", tmp_path / "model.onnx")
+    assert "3 is not 2" in refusal_of("run", tmp_path / "model.onnx", "--random")
 
 
 def test_projections_beyond_float16_do_not_overflow(tmp_path):

@@ -32,7 +32,7 @@ inline Dim infer_angles(Port cosines, Port sines) {
 }
 
 /// The one number of an input such as a length, once that is known.
-inline std::optional<Dim> single_element(const Port port) {
+inline std::optional<Dim> single_element(Port port) {
   const std::optional<Dims> elements = port.elements();
   return elements && elements->size() == 1 ? std::optional(elements->front()) : std::nullopt;
 }

@@ -204,9 +204,18 @@ def rotation(rng: Rng) -> tuple[list[Array], dict[str, object]]:
     }
 
 
-@generator(f"{DOMAIN}.RotaryEmbedding")
+WIDE_TABLES = Fault(
+    RUNTIME,
+    "A position selects a row of the caches, also where fewer pairs rotate than they have columns.",
+    lambda case: 0 < case.attribute("rotary_embedding_dim", 0) < 2 * case.input(2).shape[1],
+)
+
+
+@generator(f"{DOMAIN}.RotaryEmbedding", WIDE_TABLES)
 def rotary_embedding(rng: Rng) -> Case:
     (x, positions, cosines, sines), attributes = rotation(rng)
+    if attributes["rotary_embedding_dim"] and chance(rng, 0.2):
+        cosines, sines = (np.pad(table, [(0, 0), (0, 2)]) for table in (cosines, sines))
     inputs = in_random_precision(rng, [x, pick(rng, positions, positions[0, :1]), cosines, sines])
     return Case(inputs, attributes | {"scale": pick(rng, None, 1.0)}, 1, 1, DOMAIN)
 
