@@ -23,7 +23,7 @@ for found in onnx.defs.get_all_schemas_with_history():
 EARLY = {"LayerNormalization", "MeanVarianceNormalization", "ThresholdedRelu"}
 
 # Attributes that cannot change a result.
-WITHOUT_EFFECT = {}
+WITHOUT_EFFECT = set()
 
 
 def model_of(node, opset, inputs=()):

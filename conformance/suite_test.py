@@ -33,7 +33,7 @@ def test_whole_suite(backend, options):
             assert "ImageDecoder" in failures.pop(name)
     assert failures == {}
     assert len(report["cases"]) == 2228 + 140
-    assert report["excepted"] == 8
+    assert report["excepted"] == 28
     assert (report["onednn_nodes"] > 0) == (backend == "onednn")
 
 

@@ -147,6 +147,7 @@ class Widener {
 
   void run() {
     for (Node& node : graph_.nodes) {
+      if (casts_half_to_itself(node)) replace_by_identity(node);
       if (is_to_widen(node)) {
         widen(node);
       } else {
@@ -162,6 +163,19 @@ class Widener {
   bool is_half(ValueId value) const {
     return value != kAbsent && hints_[value].type.kind == ValueKind::Tensor && !hints_[value].type.optional &&
            kHalfFloats.contains(hints_[value].type.element);
+  }
+
+  /// Exporters write such Casts around every Softmax. They ask for no rounding.
+  bool casts_half_to_itself(const Node& node) const {
+    return scope_ == Widening::All && node.is("Cast") && is_half(node.inputs[0]) &&
+           node.op->as<ops::Cast>().to == hints_[node.inputs[0]].type.element;
+  }
+
+  void replace_by_identity(Node& node) {
+    ops::Tape tape{graph_, label(graph_, node)};
+    ops::call("Identity", {{tape, node.inputs[0]}});
+    tape.nodes.back().outputs = node.outputs;
+    node = std::move(tape.nodes.back());
   }
 
   bool is_to_widen(const Node& node) const {

@@ -12,6 +12,7 @@ import onnx.reference
 import onnxruntime
 
 from differential.case import REFERENCE, RUNTIME, Array
+from differential.in_place import run_session
 
 TIMEOUT_SECONDS = 20
 
@@ -24,7 +25,7 @@ def run_onnxruntime(model: onnx.ModelProto, feeds: dict[str, Array], rewrites: b
     options.log_severity_level = 4
     if not rewrites:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+    return run_session(onnxruntime.InferenceSession(model.SerializeToString(), options), model, feeds)
 
 
 def run_reference(model: onnx.ModelProto, feeds: dict[str, Array]) -> Any:
