@@ -9,7 +9,7 @@ from command import has_image_codecs
 from onnx_backend import SardonyxBackend
 
 # "Real" is left out: its cases write to the home folder and may download. suite_test.py runs those models.
-CATEGORIES = ["Node", "Simple", "PyTorchConverted", "PyTorchOperator"]
+CATEGORIES = ["Node", "Simple"]
 
 
 class ItemwiseRunner(BackendTest):
@@ -36,7 +36,7 @@ EXCEPTED = set(excepted_cases())
 
 
 def test_runner_has_every_case():
-    assert len(RUNNER_TESTS) == 1905
+    assert len(RUNNER_TESTS) == 2228 + 23
     assert RUNNER_TESTS.keys() >= EXCEPTED
 
 

@@ -129,6 +129,8 @@ class GraphReader {
     const Opsets& opsets = has_own ? site.invocation->function.opsets : opsets_;
     const auto found = opsets.find(node.domain);
     if (found == opsets.end()) {
+      // ONNX Runtime's tools can forget to import its domain, which has only ever had one version.
+      if (node.domain == "com.microsoft") return 1;
       invalid_model("the model imports no opset for the domain of {}, \"{}\"", node.op_type,
                     node.domain.empty() ? "ai.onnx" : node.domain);
     }
