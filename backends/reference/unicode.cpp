@@ -60,6 +60,18 @@ std::string to_upper(std::string_view text, bool turkic) {
       text, [&](Character c) { return turkic && c == 'i' ? kDottedCapitalI : utf8proc_toupper(c); });
 }
 
+std::size_t character_length(std::string_view text) {
+  std::string_view rest = text;
+  take_character(rest);
+  return text.size() - rest.size();
+}
+
+std::size_t count_characters(std::string_view text) {
+  std::size_t count = 0;
+  for (; !text.empty(); ++count) take_character(text);
+  return count;
+}
+
 std::size_t space_length(std::string_view text) { return run_length(text, /*of_spaces=*/true); }
 
 std::size_t word_length(std::string_view text) { return run_length(text, /*of_spaces=*/false); }

@@ -10,6 +10,10 @@ namespace sardonyx::reference {
 std::string to_lower(std::string_view text, bool turkic);
 std::string to_upper(std::string_view text, bool turkic);
 
+/// The length in bytes of the character that `text`, which is not empty, starts with.
+std::size_t character_length(std::string_view text);
+std::size_t count_characters(std::string_view text);
+
 /// The length in bytes of the white space that `text` starts with.
 std::size_t space_length(std::string_view text);
 /// The length in bytes of what comes before the first white space.
