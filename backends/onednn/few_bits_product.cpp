@@ -164,6 +164,8 @@ void claim_few_bits_product(Planner& planner, const Node& node) {
     if (node.input(input) != kAbsent && !planner.graph().is_weight(node.input(input)))
       return planner.refuse(node, "its weights are not constant");
   }
+  if (element_count(planner.shape(node.input(MatMulNBits::kWeights))) == 0)
+    return planner.refuse(node, "its weights are empty");
   if (node.input(MatMulNBits::kBlockIndices) != kAbsent)
     return planner.refuse(node, "its blocks are given by g_idx");
   if (8 % op.bits != 0 || op.block_size > kMaxDepthAtOnce)

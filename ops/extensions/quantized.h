@@ -1,5 +1,4 @@
-// Weights of a few bits each, packed into bytes from the lowest bit up. A block of neighbours shares a scale
-// and a zero point.
+// Weights of a few bits each, packed into bytes. A block of neighbours shares a scale.
 #pragma once
 
 #include <string_view>
@@ -8,7 +7,8 @@
 
 namespace sardonyx::ops {
 
-/// The weights, scales and zero points each have a row for each column of the result.
+/// The weights, scales and zero points each have a row for each column of the result, packed from the lowest
+/// bit up. Empty weights stand for a product of zeros, as in an adapter that is switched off.
 struct MatMulNBits {
   static constexpr std::string_view kName = "com.microsoft.MatMulNBits";
   static constexpr int kWeights = 1, kScales = 2, kZeroPoints = 3, kBlockIndices = 4, kBias = 5;
@@ -24,14 +24,73 @@ struct MatMulNBits {
   int64_t zero_point_bytes_per_column() const { return ceil_div(blocks() * bits, 8); }
 };
 
-/// Data of uint8 is packed along its last axis, and so are its zero points.
+/// bitsandbytes' format. The blocks run through the whole matrix, and a byte has its first code in its high
+/// half.
+struct MatMulBnb4 {
+  static constexpr std::string_view kName = "com.microsoft.MatMulBnb4";
+
+  int64_t depth;
+  int64_t columns;
+  int64_t block_size;
+  /// NF4, or else FP4.
+  bool is_normal_float;
+  /// What is stored is [columns, depth].
+  bool transposed;
+};
+
+/// A column of the weights is a row of blocks. Each is a float32 scale, perhaps a byte for a zero point, and
+/// the levels: in each 16 bytes, 16 in the low halves and then 16 in the high halves.
+struct MatMulFpQ4 {
+  static constexpr std::string_view kName = "com.microsoft.MatMulFpQ4";
+
+  int64_t block_size;
+  bool has_zero_point;
+
+  int64_t header_bytes() const { return has_zero_point ? 5 : 4; }
+  int64_t bytes_per_block() const { return header_bytes() + block_size / 2; }
+};
+
+/// Data of uint8 is packed along its last axis, and so are its zero points. Data of floats has no zero
+/// points, and its scales may be broadcast.
 struct GatherBlockQuantized {
   static constexpr std::string_view kName = "com.microsoft.GatherBlockQuantized";
 
   int64_t gather_axis;
   int64_t quantize_axis;
   int bits;
+  /// 0 when the whole axis is one block.
   int64_t block_size;
+};
+
+/// Each row of the table is whole blocks in one of GGML's formats.
+struct GatherPacked {
+  static constexpr std::string_view kName = "com.microsoft.GatherPacked";
+
+  enum class Format {
+    F32 = 0,
+    F16 = 1,
+    Q4_0 = 2,
+    Q5_0 = 6,
+    Q8_0 = 8,
+    Q5_K = 13,
+    Q6_K = 14,
+    IQ4_NL = 20,
+    IQ4_XS = 23,
+    BF16 = 30,
+    Q2_0 = 42,
+  };
+  struct Block {
+    Format format;
+    int elements;
+    int bytes;
+  };
+
+  Block block;
+  /// Of a row, in elements.
+  int64_t width;
+  ElementType output_type;
+
+  int64_t blocks() const { return width / block.elements; }
 };
 
 }  // namespace sardonyx::ops

@@ -1,10 +1,14 @@
 #include "backends/reference/extensions/quantized.h"
 
+#include <algorithm>
+#include <array>
+#include <cstring>
+
 #include "backends/reference/extensions/families.h"
+#include "backends/reference/extensions/gather_packed.h"
 #include "backends/reference/matrix_product.h"
 #include "core/error.h"
 #include "core/parallel.h"
-#include "ops/indexing.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -39,7 +43,24 @@ Ints blocks_of_depth(const MatMulNBits& op, const KernelCall& call) {
   return blocks;
 }
 
+/// The first input times `weights`, plus `bias` unless that is null.
+void multiply_by(Factor<double> weights, int64_t depth, const Tensor* bias, const KernelCall& call) {
+  Tensor& y = call.output(0);
+  const int64_t columns = y.shape().back(), rows = y.size() / columns;
+  const auto write = [&](const MatrixPosition& at, std::span<double> sums) {
+    call.context().check_cancelled();
+    for (int64_t i = 0; bias != nullptr && i < std::ssize(sums); ++i)
+      sums[i] += element_at(*bias, at.column + i);
+    narrow<double>(sums, y, at.offset(rows, columns));
+  };
+  multiply<double>({.rows = rows, .depth = depth, .columns = columns},
+                   {row_reader<double>(call.input(0), rows, depth)}, weights, write);
+}
+
 void matmul_n_bits(const MatMulNBits& op, const KernelCall& call) {
+  const Tensor* bias = call.optional_input(MatMulNBits::kBias);
+  if (call.input(MatMulNBits::kWeights).size() == 0)
+    return multiply_by({[](const MatrixPosition&, std::span<double>) {}}, 0, bias, call);
   const Ints blocks = blocks_of_depth(op, call);
   const std::byte* weights = call.input(MatMulNBits::kWeights).bytes().data();
   const auto read_column = [&](const MatrixPosition& at, std::span<double> to) {
@@ -53,16 +74,47 @@ void matmul_n_bits(const MatMulNBits& op, const KernelCall& call) {
               scale;
     }
   };
-  const Tensor* bias = call.optional_input(MatMulNBits::kBias);
-  const int64_t rows = call.input(0).size() / op.depth;
-  const auto write = [&](const MatrixPosition& at, std::span<double> sums) {
-    for (int64_t i = 0; bias != nullptr && i < std::ssize(sums); ++i)
-      sums[i] += element_at(*bias, at.column + i);
-    narrow<double>(sums, call.output(0), at.offset(rows, op.columns));
+  multiply_by({.read = read_column, .transposed = true}, op.depth, bias, call);
+}
+
+using Codebook = std::array<float, 16>;
+
+/// A sign bit, and the magnitudes 0, 1/16, 8, 12, 4, 6, 2 and 3 over the largest of them.
+constexpr Codebook kFp4{0,     1 / 192.F,  2 / 3.F,  1,  1 / 3.F,  0.5F,  1 / 6.F,  0.25F,
+                        -0.0F, -1 / 192.F, -2 / 3.F, -1, -1 / 3.F, -0.5F, -1 / 6.F, -0.25F};
+/// Quantiles of the normal distribution, as QLoRA defines them.
+constexpr Codebook kNf4{
+    -1,         -0.6961928F, -0.52507305F, -0.3949175F, -0.28444138F, -0.18477343F, -0.091050036F, 0,
+    0.0795803F, 0.1609302F,  0.2461123F,   0.33791524F, 0.44070983F,  0.562617F,    0.72295684F,   1};
+
+void matmul_bnb4(const ops::MatMulBnb4& op, const KernelCall& call) {
+  const Codebook& codebook = op.is_normal_float ? kNf4 : kFp4;
+  const std::byte* codes = call.input(1).bytes().data();
+  const auto read_row = [&](const MatrixPosition& at, std::span<double> to) {
+    const int64_t first = at.row * (op.transposed ? op.depth : op.columns) + at.column;
+    double absmax = 0;
+    for (int64_t i = first; i < first + std::ssize(to); ++i) {
+      if (i == first || i % op.block_size == 0) absmax = element_at(call.input(2), i / op.block_size);
+      to[i - first] = codebook[packed_level(codes, i ^ 1, 4)] * absmax;
+    }
   };
-  multiply<double>({.rows = rows, .depth = op.depth, .columns = op.columns},
-                   {row_reader<double>(call.input(0), rows, op.depth)},
-                   {.read = read_column, .transposed = true}, write);
+  multiply_by({.read = read_row, .transposed = op.transposed}, op.depth, nullptr, call);
+}
+
+void matmul_fp_q4(const ops::MatMulFpQ4& op, const KernelCall& call) {
+  const int64_t depth = call.input(0).shape().back(), blocks = ceil_div(depth, op.block_size);
+  const std::byte* weights = call.input(1).bytes().data();
+  const auto read_column = [&](const MatrixPosition& at, std::span<double> to) {
+    for (int64_t k = at.column; k < at.column + std::ssize(to); ++k) {
+      const std::byte* block = weights + (at.row * blocks + k / op.block_size) * op.bytes_per_block();
+      float scale = 0;
+      std::memcpy(&scale, block, sizeof(scale));
+      const int zero_point = op.has_zero_point ? std::to_integer<int>(block[sizeof(scale)]) : 8;
+      const std::byte* byte = block + op.header_bytes() + k % op.block_size / 32 * 16 + k % 16;
+      to[k - at.column] = (packed_level(byte, k / 16 % 2, 4) - zero_point) * double{scale};
+    }
+  };
+  multiply_by({.read = read_column, .transposed = true}, depth, nullptr, call);
 }
 
 /// The data or the zero points of a GatherBlockQuantized, as rows along the last axis.
@@ -79,13 +131,18 @@ void gather_block_quantized(const ops::GatherBlockQuantized& op, const KernelCal
   Shape shape = data.shape();
   if (is_packed) shape.back() *= 8 / op.bits;
   const AxisSplit gathered = split_at_axis(shape, normalize_axis(op.gather_axis, data.rank()));
-  const AxisSplit blocked = split_at_axis(shape, normalize_axis(op.quantize_axis, data.rank()));
-  const int64_t blocks = ceil_div(blocked.length, op.block_size), scales_in_row = scales.shape().back();
+  const int quantize_axis = normalize_axis(op.quantize_axis, data.rank());
+  const auto block_of = [&](int64_t offset) {
+    int64_t block = 0, stride = 1;
+    for (int axis = data.rank() - 1; axis >= 0; offset /= shape[axis--]) {
+      const int64_t blocks = scales.shape()[axis];
+      if (blocks > 1) block += offset % shape[axis] / (axis == quantize_axis ? op.block_size : 1) * stride;
+      stride *= blocks;
+    }
+    return block;
+  };
   const auto dequantize = [&](int64_t offset) {
-    const int64_t line = offset / blocked.inner;
-    const int64_t block =
-        (line / blocked.length * blocks + line % blocked.length / op.block_size) * blocked.inner +
-        offset % blocked.inner;
+    const int64_t block = block_of(offset), scales_in_row = scales.shape().back();
     const double middle = is_packed ? 1 << (op.bits - 1) : 0;
     const double zero_point =
         zero_points != nullptr ? level_at(*zero_points, op.bits, block / scales_in_row, block % scales_in_row)
@@ -94,14 +151,20 @@ void gather_block_quantized(const ops::GatherBlockQuantized& op, const KernelCal
            element_at(scales, block);
   };
 
+  call.context().require_room(byte_size(ElementType::Float64, Shape{gathered.inner}));
   const Ints indices = widen<int64_t>(call.input(1));
   const int64_t count = std::ssize(indices);
   parallel_for(gathered.outer * count, grain_for(16 * gathered.inner), [&](int64_t begin, int64_t end) {
     std::vector<double> slice(gathered.inner);
     for (int64_t i = begin; i < end; ++i) {
-      const int64_t source =
-          i / count * gathered.length + ops::normalize_index(indices[i % count], gathered.length);
-      for (int64_t j = 0; j < gathered.inner; ++j) slice[j] = dequantize(source * gathered.inner + j);
+      call.context().check_cancelled();
+      const int64_t given = indices[i % count], index = given < 0 ? given + gathered.length : given;
+      if (index < 0 || index >= gathered.length) {
+        std::ranges::fill(slice, 0);
+      } else {
+        const int64_t first = (i / count * gathered.length + index) * gathered.inner;
+        for (int64_t j = 0; j < gathered.inner; ++j) slice[j] = dequantize(first + j);
+      }
       narrow<double>(slice, call.output(0), i * gathered.inner);
     }
   });
@@ -120,6 +183,9 @@ double zero_point_of(const MatMulNBits& op, const Tensor* zero_points, int64_t c
 Family quantized_extension_kernels() {
   return {
       {MatMulNBits::kName, kernel<matmul_n_bits>},
+      {ops::MatMulBnb4::kName, kernel<matmul_bnb4>},
+      {ops::MatMulFpQ4::kName, kernel<matmul_fp_q4>},
+      {ops::GatherPacked::kName, kernel<gather_packed>},
       {ops::GatherBlockQuantized::kName, kernel<gather_block_quantized>},
   };
 }
