@@ -26,21 +26,13 @@ constexpr Family (*kStandard[])() = {
 };
 
 constexpr Family (*kExtensions[])() = {
-    attention_extensions,
-    dynamic_quantization_extensions,
-    experimental_extensions,
-    experts_extensions,
-    fused_extensions,
-    gating_extensions,
-    generation_extensions,
-    linear_attention_extensions,
-    nchwc_extensions,
-    ngram_hashing_extensions,
-    pipeline_extensions,
-    projecting_attention_extensions,
-    qlinear_extensions,
-    quantized_extensions,
-    sparse_attention_extensions,
+    attention_extensions,    dynamic_quantization_extensions,
+    experimental_extensions, experts_extensions,
+    fused_extensions,        gating_extensions,
+    generation_extensions,   linear_attention_extensions,
+    nchwc_extensions,        ngram_hashing_extensions,
+    pipeline_extensions,     projecting_attention_extensions,
+    qlinear_extensions,      quantized_extensions,
     utility_extensions,
 };
 

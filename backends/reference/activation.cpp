@@ -8,6 +8,7 @@
 
 #include "backends/reference/elementwise.h"
 #include "backends/reference/families.h"
+#include "backends/reference/scalar_activations.h"
 #include "backends/reference/scalar_arithmetic.h"
 
 namespace sardonyx::reference {
@@ -15,13 +16,11 @@ namespace {
 
 constexpr auto relu = []<class T>(T x) -> T { return scalar::is_negative(x) ? 0 : x; };
 
-double sigmoid(double x) {
-  const double small = std::exp(-std::abs(x));
-  return (x < 0 ? small : 1) / (1 + small);
-}
+using scalar::sigmoid;
+using scalar::softplus;
+using scalar::tanh_gelu;
 
 double hyperbolic_tangent(double x) { return std::tanh(x); }
-double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
 double softsign(double x) { return x / (1 + std::abs(x)); }
 double mish(double x) { return x * std::tanh(softplus(x)); }
 double hard_swish(double x) { return x * std::clamp(x / 6 + 0.5, 0.0, 1.0); }
@@ -40,12 +39,6 @@ void activation(const ops::Activation& op, const KernelCall& call) {
 }
 
 double exact_gelu(double x) { return 0.5 * x * std::erfc(-x / std::numbers::sqrt2); }
-
-// (1 + tanh(u)) / 2 is sigmoid(2u).
-double tanh_gelu(double x) {
-  constexpr double kRootOfTwoOverPi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return x * sigmoid(2 * kRootOfTwoOverPi * (x + 0.044715 * x * x * x));
-}
 
 void gelu(const ops::Gelu& op, const KernelCall& call) {
   map_floats(call, op.tanh_approximation ? tanh_gelu : exact_gelu);

@@ -5,10 +5,8 @@ from statistics import NormalDist
 import ml_dtypes
 import numpy as np
 import pytest
-from onnx import TensorProto, helper
 
 from differential.extension import DOMAIN, extension
-from differential.generators.quantized import GGML_BLOCKS, GGML_FLOATS
 from extensions import assert_agrees, assert_refused, plus
 
 FP4 = np.outer([1, -1], [0, 1 / 16, 8, 12, 4, 6, 2, 3]).ravel() / 12
@@ -17,7 +15,6 @@ QUANTILES = [
     NormalDist().inv_cdf(p) for p in (*np.linspace(0.0322917, 0.5, 8), *np.linspace(0.5, 0.9677083, 9)[1:])
 ]
 NF4 = np.divide(QUANTILES, QUANTILES[-1])
-IQ4 = np.array([-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113])
 
 
 def unpacked(data, bits, width=1):
@@ -75,45 +72,8 @@ def gather_block_quantized(case):
     return [with_zeros.take(chosen, gather_axis).astype(scales.dtype)]
 
 
-def ggml_values(kind, blocks):
-    d, *minimum = (blocks[:, at : at + 2].view(np.float16).astype(np.float64) for at in GGML_BLOCKS[kind][2])
-    match kind:
-        case 2:
-            return d * (unpacked(blocks[:, 2:], 4, 16) - 8)
-        case 6:
-            return d * (unpacked(blocks[:, 6:], 4, 16) + 16 * unpacked(blocks[:, 2:6], 1) - 16)
-        case 8:
-            return d * blocks[:, 2:].view(np.int8)
-        case 13:
-            first, second, rest = np.split(blocks[:, 4:16], 3, 1)
-            scales = np.hstack([first & 63, rest & 15 | first >> 6 << 4]).repeat(32, 1)
-            minima = np.hstack([second & 63, rest >> 4 | second >> 6 << 4]).repeat(32, 1)
-            codes = unpacked(blocks[:, 48:], 4, 32) + 16 * unpacked(blocks[:, 16:48], 1, 32)
-            return d * scales * codes - minimum[0] * minima
-        case 14:
-            codes = unpacked(blocks[:, :128], 4, 64) + 16 * unpacked(blocks[:, 128:192], 2, 32)
-            return d * blocks[:, 192:208].view(np.int8).repeat(16, 1) * (codes - 32)
-        case 20:
-            return d * IQ4[unpacked(blocks[:, 2:], 4, 16)]
-        case 23:
-            scales = unpacked(blocks[:, 4:8], 4) + 16 * unpacked(blocks[:, 2:4], 2) - 32
-            return d * scales.repeat(32, 1) * IQ4[unpacked(blocks[:, 8:], 4, 16)]
-    return d * (unpacked(blocks[:, 2:], 2) - 1)
-
-
-def gather_packed(case):
-    (data, indices), kind = case.inputs, case.attribute("packed_type")
-    if kind in GGML_FLOATS:
-        table = data.view(GGML_FLOATS[kind]).astype(np.float64)
-    else:
-        table = ggml_values(kind, data.reshape(-1, GGML_BLOCKS[kind][1])).reshape(len(data), -1)
-    dtype = helper.tensor_dtype_to_np_dtype(case.attribute("output_dtype", TensorProto.BFLOAT16))
-    return [table[np.where((indices >= 0) & (indices < len(table)), indices, 0)].astype(dtype)]
-
-
 DEFINITIONS = {
     f"{DOMAIN}.GatherBlockQuantized": gather_block_quantized,
-    f"{DOMAIN}.GatherPacked": gather_packed,
     f"{DOMAIN}.MatMulBnb4": matmul_bnb4,
     f"{DOMAIN}.MatMulFpQ4": matmul_fp_q4,
     f"{DOMAIN}.MatMulNBits": matmul_n_bits,
@@ -163,10 +123,6 @@ BYTES, FLOAT8 = ones(2, 18, dtype=np.uint8), ones(2, 18, dtype=ml_dtypes.float8_
         ("GatherBlockQuantized", gather(BYTES, ones(2, 1), block_size=0), "block_size of 0"),
         ("GatherBlockQuantized", gather(FLOAT8, ones(2, 1), block_size=16), "each block has a scale"),
         ("GatherBlockQuantized", gather(FLOAT8, ones(2, 1), FLOAT8[:, :1]), "no zero points"),
-        ("GatherPacked", gather(BYTES, K=256, packed_type=16), "packed_type 16"),
-        ("GatherPacked", gather(BYTES, K=33, packed_type=2), "whole blocks"),
-        ("GatherPacked", gather(BYTES, K=64, packed_type=2), "bytes of K elements"),
-        ("GatherPacked", gather(BYTES[:0], K=32, packed_type=2), "row 0"),
     ],
 )
 def test_bad_input_is_refused(operator, case, words, tmp_path):

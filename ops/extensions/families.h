@@ -19,7 +19,6 @@ Family pipeline_extensions();
 Family projecting_attention_extensions();
 Family qlinear_extensions();
 Family quantized_extensions();
-Family sparse_attention_extensions();
 Family utility_extensions();
 
 }  // namespace sardonyx::ops

@@ -176,49 +176,6 @@ void infer_gather(const GatherBlockQuantized& op, ShapeContext& node) {
   }
 }
 
-GatherPacked::Block parse_packed_type(const NodeParser& node) {
-  using enum GatherPacked::Format;
-  static constexpr std::array<GatherPacked::Block, 11> kBlocks{{{F32, 1, 4},
-                                                                {F16, 1, 2},
-                                                                {BF16, 1, 2},
-                                                                {Q2_0, 64, 18},
-                                                                {Q4_0, 32, 18},
-                                                                {Q5_0, 32, 22},
-                                                                {Q8_0, 32, 34},
-                                                                {Q5_K, 256, 176},
-                                                                {Q6_K, 256, 210},
-                                                                {IQ4_NL, 32, 18},
-                                                                {IQ4_XS, 256, 136}}};
-  const auto type = node.require<int64_t>("packed_type");
-  for (const GatherPacked::Block& block : kBlocks) {
-    if (static_cast<int64_t>(block.format) == type) return block;
-  }
-  unsupported("packed_type {} is not supported", type);
-}
-
-GatherPacked parse_gather_packed(NodeParser& node) {
-  const GatherPacked op{parse_packed_type(node), parse_size(node, "K"),
-                        node.element_type("output_dtype").value_or(ElementType::BFloat16)};
-  if (op.width % op.block.elements != 0)
-    invalid_model("K is {}, but must be whole blocks of {}", op.width, op.block.elements);
-  return op;
-}
-
-void infer_gather_packed(const GatherPacked& op, ShapeContext& node) {
-  const Port data = node.input(0), indices = node.input(1), y = node.output(0);
-  data.unify_type(ElementType::UInt8);
-  indices.require_type(kIndices);
-  y.unify_type(op.output_type);
-  y.require_type(kFloats);
-  const Dims table = data.with_rank(2);
-  node.require_at_most(1, table[0], "the table has a row 0, which indices out of range select");
-  node.unify(table[1], op.blocks() * op.block.bytes, "a row has the bytes of K elements");
-  if (std::optional<Dims> shape = indices.shape()) {
-    shape->emplace_back(op.width);
-    y.unify_shape(*shape);
-  }
-}
-
 }  // namespace
 
 Family quantized_extensions() {
@@ -226,7 +183,6 @@ Family quantized_extensions() {
       {MatMulNBits::kName, {1}, inputs(3, 6), outputs(1), parse_matmul, infer_matmul},
       {MatMulBnb4::kName, {1}, inputs(3), outputs(1), parse_bnb4, infer_bnb4},
       {MatMulFpQ4::kName, {1}, inputs(3), outputs(1), parse_fp_q4, infer_fp_q4},
-      {GatherPacked::kName, {1}, inputs(2), outputs(1), parse_gather_packed, infer_gather_packed},
       {GatherBlockQuantized::kName, {1}, inputs(3, 4), outputs(1), parse_gather, infer_gather},
   };
 }

@@ -62,35 +62,4 @@ struct GatherBlockQuantized {
   int64_t block_size;
 };
 
-/// Each row of the table is whole blocks in one of GGML's formats.
-struct GatherPacked {
-  static constexpr std::string_view kName = "com.microsoft.GatherPacked";
-
-  enum class Format {
-    F32 = 0,
-    F16 = 1,
-    Q4_0 = 2,
-    Q5_0 = 6,
-    Q8_0 = 8,
-    Q5_K = 13,
-    Q6_K = 14,
-    IQ4_NL = 20,
-    IQ4_XS = 23,
-    BF16 = 30,
-    Q2_0 = 42,
-  };
-  struct Block {
-    Format format;
-    int elements;
-    int bytes;
-  };
-
-  Block block;
-  /// Of a row, in elements.
-  int64_t width;
-  ElementType output_type;
-
-  int64_t blocks() const { return width / block.elements; }
-};
-
 }  // namespace sardonyx::ops

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "backends/reference/extensions/families.h"
+#include "backends/reference/extensions/packed_levels.h"
 #include "backends/reference/matrix_product.h"
 #include "backends/reference/scalar_activations.h"
 #include "backends/reference/softmax.h"
@@ -106,10 +107,7 @@ std::vector<std::vector<Route>> route_tokens(const MoE& op, const KernelCall& ca
 
 /// The number at `index` of those that are packed from byte `start` on.
 int level_at(const Tensor& packed, int64_t start, int64_t index, int bits) {
-  const std::byte* first = packed.bytes().data() + start + index * bits / 8;
-  const auto shift = static_cast<int>(index * bits % 8);
-  const int next = shift + bits > 8 ? std::to_integer<int>(first[1]) : 0;
-  return (std::to_integer<int>(first[0]) | next << 8) >> shift & ((1 << bits) - 1);
+  return packed_level(packed.bytes().data() + start, index, bits);
 }
 
 /// One layer of one expert.

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "backends/reference/extensions/families.h"
-#include "backends/reference/extensions/gather_packed.h"
+#include "backends/reference/extensions/packed_levels.h"
 #include "backends/reference/matrix_product.h"
 #include "core/error.h"
 #include "core/parallel.h"
@@ -14,13 +14,6 @@ namespace sardonyx::reference {
 namespace {
 
 using ops::MatMulNBits;
-
-int packed_level(const std::byte* row, int64_t index, int bits) {
-  const std::byte* first = row + index * bits / 8;
-  const auto shift = static_cast<int>(index * bits % 8);
-  const int next = shift + bits > 8 ? std::to_integer<int>(first[1]) : 0;
-  return (std::to_integer<int>(first[0]) | next << 8) >> shift & ((1 << bits) - 1);
-}
 
 double element_at(const Tensor& tensor, int64_t offset) {
   double element = 0;
@@ -185,7 +178,6 @@ Family quantized_extension_kernels() {
       {MatMulNBits::kName, kernel<matmul_n_bits>},
       {ops::MatMulBnb4::kName, kernel<matmul_bnb4>},
       {ops::MatMulFpQ4::kName, kernel<matmul_fp_q4>},
-      {ops::GatherPacked::kName, kernel<gather_packed>},
       {ops::GatherBlockQuantized::kName, kernel<gather_block_quantized>},
   };
 }

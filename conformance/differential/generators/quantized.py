@@ -6,7 +6,6 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
-from onnx import TensorProto
 
 from differential import (
     RUNTIME,
@@ -32,18 +31,6 @@ SMALL_FLOATS = (
     ml_dtypes.float8_e5m2fnuz,
     ml_dtypes.float4_e2m1fn,
 )
-# By packed_type: the elements and the bytes of a block, and the offsets of its float16 fields.
-GGML_BLOCKS = {
-    2: (32, 18, [0]),
-    6: (32, 22, [0]),
-    8: (32, 34, [0]),
-    13: (256, 176, [0, 2]),
-    14: (256, 210, [208]),
-    20: (32, 18, [0]),
-    23: (256, 136, [0]),
-    42: (64, 18, [0]),
-}
-GGML_FLOATS = {0: np.float32, 1: np.float16, 30: ml_dtypes.bfloat16}
 
 
 def random_bytes(rng: Rng, sizes: Sequence[int]) -> Array:
@@ -177,20 +164,3 @@ def gather_block_quantized(rng: Rng) -> Case:
         inputs, gather_axis=gather_axis, quantize_axis=quantize_axis, bits=bits, block_size=block_size
     )
     return replace(case, constants=[0, 3])
-
-
-@generator(f"{DOMAIN}.GatherPacked")
-def gather_packed(rng: Rng) -> Case:
-    kind, rows, blocks = pick(rng, *GGML_BLOCKS, *GGML_FLOATS), integer(rng, 1, 4), integer(rng, 1, 3)
-    if kind in GGML_FLOATS:
-        elements, table = 1, floats(rng, [rows, blocks], dtype=GGML_FLOATS[kind]).view(np.uint8)
-    else:
-        elements, size, halves = GGML_BLOCKS[kind]
-        table = random_bytes(rng, [rows * blocks, size])
-        for offset in halves:
-            table[:, offset : offset + 2] = floats(rng, [len(table), 1], -0.01, 0.01, np.float16).view(
-                np.uint8
-            )
-    output_dtype = pick(rng, TensorProto.FLOAT, TensorProto.FLOAT, TensorProto.FLOAT16, None)
-    inputs: list[Array | None] = [table.reshape(rows, -1), indices_into(rng, rows)]
-    return extension(inputs, K=blocks * elements, packed_type=kind, output_dtype=output_dtype)
