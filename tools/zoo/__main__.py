@@ -10,6 +10,7 @@ from . import (
     cache,
     command,
     decoding,
+    judges,
     large,
     photos,
     placement,
@@ -18,20 +19,17 @@ from . import (
     shapes,
     targets,
 )
-from .catalog import MODELS, Model
+from .catalog import GROUPS, MODELS, Model
 from .sections import SECTIONS
 
 
-def _model(name: str) -> Model:
+def _models(name: str) -> list[Model]:
+    if name in GROUPS:
+        return GROUPS[name]
     if name not in MODELS:
-        raise argparse.ArgumentTypeError(f"no model is called {name}; choose from {', '.join(MODELS)}")
-    return MODELS[name]
-
-
-def _neural_model(name: str) -> Model:
-    if not (model := _model(name)).neural:
-        raise argparse.ArgumentTypeError(f"{name} is not a neural network, so only `check` takes it")
-    return model
+        choices = ", ".join([*GROUPS, *MODELS])
+        raise argparse.ArgumentTypeError(f"no model or group is called {name}; choose from {choices}")
+    return [MODELS[name]]
 
 
 def _positive(text: str) -> int:
@@ -53,22 +51,21 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="zoo", description="Checks and times Sardonyx on real models.")
     verbs = parser.add_subparsers(dest="verb", required=True)
 
-    def add(verb: str, summary: str, default: list[Model]) -> argparse.ArgumentParser:
+    def add(verb: str, summary: str, default: str) -> argparse.ArgumentParser:
         sub = verbs.add_parser(verb, help=summary, description=summary)
         sub.add_argument(
             "models",
             nargs="*",
             metavar="MODEL",
-            type=_model if verb == "check" else _neural_model,
-            default=default,
-            help=f"default: {' '.join(model.name for model in default) or 'those of the chosen sections'}",
+            type=_models,
+            help=f"a group ({' '.join(GROUPS)}) or one of {' '.join(MODELS)}; default: {default}",
         )
         sub.add_argument("--sardonyx", type=Path, default=command.BUILT, metavar="FILE", help="another build")
         return sub
 
-    check = add("check", "check results, kernels and inferred shapes", list(MODELS.values()))
-    check.add_argument("--backend", choices=accuracy.LIMITS, help="default: both")
-    timed = add("bench", "time beside ONNX Runtime and OpenVINO", [])
+    check = add("check", "check results, kernels and inferred shapes", "all")
+    check.add_argument("--backend", choices=judges.LIMITS, help="default: both")
+    timed = add("bench", "time beside ONNX Runtime and OpenVINO", "those of the chosen sections")
     timed.add_argument(
         "--only",
         nargs="+",
@@ -84,18 +81,18 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _check(sardonyx: command.Sardonyx, models: list[Model], backend: str | None) -> list[str]:
-    backends = [backend] if backend else list(accuracy.LIMITS)
+    backends = [backend] if backend else list(judges.LIMITS)
     failures = accuracy.check(sardonyx, models, backends)
-    if decoding.DECODER in models:
-        failures += decoding.check(sardonyx)
+    if decoders := [model for model in models if model.name in decoding.PROMPTS]:
+        failures += decoding.check(sardonyx, decoders)
     if large.LARGE in models:
         failures += large.check(sardonyx, backends[-1])
     if "onednn" in backends and (core := [model for model in models if model.core]):
         failures += placement.check(sardonyx, core)
     if photos.CLASSIFIER in models:
         failures += photos.check(sardonyx, backends[-1])
-    if neural := [model for model in models if model.neural and model.checks_shapes]:
-        failures += shapes.check(sardonyx, neural)
+    if symbolic := [model for model in models if model.checks_shapes]:
+        failures += shapes.check(sardonyx, symbolic)
     return failures
 
 
@@ -104,17 +101,18 @@ def main() -> int:
     arguments = parser.parse_args()
     if not arguments.sardonyx.is_file():
         parser.error(f"{arguments.sardonyx} does not exist; run ./dev build")
+    named = {model.name: model for group in arguments.models for model in group}
+    available = list(MODELS.values())
     if arguments.verb == "bench":
         chosen = [section for name, section in SECTIONS.items() if name in arguments.only]
-        timed = [model for model in MODELS.values() if any(section.takes(model) for section in chosen)]
-        if idle := [model.name for model in arguments.models if model not in timed]:
+        available = [model for model in available if any(section.takes(model) for section in chosen)]
+        if idle := [name for name, model in named.items() if model not in available]:
             parser.error(f"none of the chosen sections times {', '.join(idle)}; see --only")
-        arguments.models = arguments.models or timed
     sardonyx = command.Sardonyx(arguments.sardonyx.resolve())
 
     # A model that cannot be downloaded fails the command, but does not hide the others' results.
     models, failures = [], []
-    for model in arguments.models:
+    for model in named.values() or available:
         try:
             cache.ensure(model)
             models.append(model)

@@ -10,7 +10,7 @@ from torch import nn
 
 from . import inputs
 from .catalog import Model
-from .neural import PIXELS, TOKENS, calibrate, causal_mask, export
+from .neural import PIXELS, TOKENS, calibrate, export
 
 
 def _unit(channels: int, outputs: int, kernel: int = 1, stride: int = 1, activation: Any = nn.SiLU) -> Any:
@@ -180,23 +180,3 @@ def whisper(model: Model, file: Path) -> None:
     network = _SpeechEncoder(transformers.WhisperModel.from_pretrained(model.source).encoder)
     axes = {"spectrogram": {0: "batch", 2: "frames"}}
     export(model, network, file, axes, {"features": {0: "batch", 1: "positions"}})
-
-
-class _SpeechDecoder(nn.Module):
-    def __init__(self, network: Any) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, input_ids: Any, features: Any) -> Any:
-        positions = torch.arange(input_ids.shape[1])
-        mask = causal_mask(positions[None, :], positions[:, None])
-        hidden = self.network.model.decoder(input_ids, mask, features, use_cache=False)
-        return self.network.proj_out(hidden.last_hidden_state)
-
-
-def whisper_decoder(model: Model, file: Path) -> None:
-    network = transformers.WhisperForConditionalGeneration.from_pretrained(
-        model.source, attn_implementation="eager"
-    )
-    axes = {"input_ids": TOKENS, "features": {0: "batch"}}
-    export(model, _SpeechDecoder(network), file, axes, {"logits": TOKENS})

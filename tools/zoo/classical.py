@@ -17,12 +17,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from .catalog import HELD_OUT, Model
-from .inputs import Array
+from .inputs import Array, Feeds
 
 OPSETS = {"": 17, "ai.onnx.ml": 3}
 
 
-def _fit_and_convert(estimator: Any, features: Array, labels: Array, file: Path, *, zipmap: bool) -> None:
+def _fit_and_convert(estimator: Any, features: Array, labels: Array, file: Path, *, zipmap: bool) -> Feeds:
     training, held_out, training_labels, _ = train_test_split(
         features.astype(np.float32), labels, test_size=0.4, random_state=0, stratify=labels
     )
@@ -43,17 +43,18 @@ def _fit_and_convert(estimator: Any, features: Array, labels: Array, file: Path,
         labels=estimator.predict(held_out),
         probabilities=estimator.predict_proba(held_out).astype(np.float32),
     )
+    return {"features": held_out[:1]}
 
 
-def pipeline(_: Model, file: Path) -> None:
+def pipeline(_: Model, file: Path) -> Feeds:
     """Missing values in; string labels and a sequence of maps out, as skl2onnx does by default."""
     wine = datasets.load_wine()
     features = np.where(np.random.default_rng(0).random(wine.data.shape) < 0.05, np.nan, wine.data)
     estimator = make_pipeline(SimpleImputer(), StandardScaler(), PCA(6, random_state=0), LogisticRegression())
-    _fit_and_convert(estimator, features, wine.target_names[wine.target], file, zipmap=True)
+    return _fit_and_convert(estimator, features, wine.target_names[wine.target], file, zipmap=True)
 
 
-def forest(_: Model, file: Path) -> None:
+def forest(_: Model, file: Path) -> Feeds:
     digits = datasets.load_digits()
     estimator = RandomForestClassifier(n_estimators=100, random_state=0)
-    _fit_and_convert(estimator, digits.data, digits.target, file, zipmap=False)
+    return _fit_and_convert(estimator, digits.data, digits.target, file, zipmap=False)

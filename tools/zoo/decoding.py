@@ -1,38 +1,47 @@
 """Holds the tokens that examples/decode.cpp generates against ONNX Runtime's."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from . import oracle, report
-from .catalog import MODELS
+from . import generation, oracle, report
+from .catalog import Model
 from .command import CommandError, Sardonyx, execute
 
-DECODER = MODELS["smollm2"]
-PROMPT = [504, 3575, 282, 4649, 314]
+_IN_SMOLLM2, _IN_GPT2 = (504, 3575, 282, 4649, 314), (464, 3139, 286, 4881, 318)
+PROMPTS = {"smollm2_prompt": _IN_SMOLLM2, "smollm2_int4_prompt": _IN_SMOLLM2, "distilgpt2_prompt": _IN_GPT2}
+"""By model, the tokens of "The capital of France is"."""
 TOKENS = 64
 
 
-def _by_onnxruntime() -> list[int]:
-    session = oracle.session(str(DECODER.file), optimise=True)
-    feeds = DECODER.feeds({"batch": 1, "seq": len(PROMPT), "past": 0}) | {"input_ids": np.array([PROMPT])}
+def _by_onnxruntime(model: Model) -> list[int]:
+    session, prompt = oracle.session(model.file), PROMPTS[model.name]
+    feeds = generation.text_inputs(prompt, past=0) | generation.empty_cache(session)
     tokens: list[int] = []
-    while len(tokens) < TOKENS:
-        logits, *cache = session.run(None, feeds)
-        tokens.append(int(logits[0, -1].argmax()))
-        text = [np.array([tokens[-1:]]), np.ones((1, len(PROMPT) + len(tokens)), np.int64)]
-        feeds = dict(zip(feeds, [*text, *cache], strict=True))
+    for past in range(len(prompt), len(prompt) + TOKENS):
+        results = oracle.by_name(session, feeds)
+        tokens.append(int(results["logits"][0, -1].argmax()))
+        feeds = generation.text_inputs(tokens[-1:], past) | generation.next_cache(results)
     return tokens
 
 
-def check(sardonyx: Sardonyx) -> list[str]:
-    arguments = [sardonyx.program.with_name("decode"), DECODER.file, TOKENS, *PROMPT]
-    try:
-        ours = [int(token) for token in execute([str(argument) for argument in arguments]).split()]
-    except (CommandError, OSError) as error:
-        return [f"decoding with {DECODER.name}: {error}"]
-    equal = sum(a == b for a, b in zip(ours, _by_onnxruntime(), strict=False))
-    report.table(
-        "Greedy decoding",
-        ["Model", "Tokens", "Equal to ONNX Runtime's"],
-        [[DECODER.name, str(TOKENS), str(equal)]],
-    )
-    return [] if equal == TOKENS else [f"{DECODER.name}: only {equal} of {TOKENS} greedy tokens agree"]
+def _by_example(sardonyx: Sardonyx, model: Model) -> list[int]:
+    arguments = [sardonyx.program.with_name("decode"), model.file, TOKENS, *PROMPTS[model.name]]
+    return [int(token) for token in execute([str(argument) for argument in arguments]).split()]
+
+
+def check(sardonyx: Sardonyx, models: Sequence[Model]) -> list[str]:
+    """Prints the table and returns the failures."""
+    rows, failures = [], []
+    for model in models:
+        report.progress(f"decoding with {model.name}")
+        try:
+            ours = _by_example(sardonyx, model)
+        except (CommandError, OSError) as error:
+            rows.append([model.name, str(TOKENS), "FAILED"])
+            failures.append(f"decoding with {model.name}: {error}")
+            continue
+        equal = sum(a == b for a, b in zip(ours, _by_onnxruntime(model), strict=False))
+        rows.append([model.name, str(TOKENS), str(equal)])
+        if equal != TOKENS:
+            failures.append(f"{model.name}: only {equal} of {TOKENS} greedy tokens agree")
+    report.table("Greedy decoding", ["Model", "Tokens", "Equal to ONNX Runtime's"], rows)
+    return failures

@@ -1,6 +1,6 @@
 """Seeded inputs for each family of models. Every generator lists them in the graph's order."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,6 @@ GPT2_VOCABULARY = 50257
 TAGGER_VOCABULARY = 10000
 MEL_BANDS = 80
 GPT2_LAYERS, GPT2_HEADS, GPT2_HEAD_SIZE = 6, 12, 64
-SMOL_VOCABULARY, SMOL_LAYERS, SMOL_KEY_HEADS, SMOL_HEAD_SIZE = 49152, 30, 3, 64
-WHISPER_VOCABULARY, WHISPER_WIDTH, WHISPER_POSITIONS = 51865, 384, 1500
-PIPER_START, PIPER_END, PIPER_LETTERS = 1, 2, (14, 39)
 LARGE_WIDTH = 4096
 
 
@@ -59,9 +56,9 @@ def spectrogram(sizes: Sizes) -> Feeds:
     return {"spectrogram": _generator(sizes).uniform(-1, 1, shape).astype(np.float32)}
 
 
-def cache_names(prefix: str, layers: int = GPT2_LAYERS) -> list[str]:
+def cache_names(prefix: str) -> list[str]:
     """The names of the decoder's key-value tensors."""
-    return [f"{prefix}.{layer}.{part}" for layer in range(layers) for part in ("key", "value")]
+    return [f"{prefix}.{layer}.{part}" for layer in range(GPT2_LAYERS) for part in ("key", "value")]
 
 
 def continuation(sizes: Sizes) -> Feeds:
@@ -72,49 +69,25 @@ def continuation(sizes: Sizes) -> Feeds:
     return feeds | {name: rng.standard_normal(shape, dtype=np.float32) for name in cache_names("past")}
 
 
-def masked_continuation(sizes: Sizes) -> Feeds:
-    rng = _generator(sizes)
-    batch, seq, past = sizes["batch"], sizes["seq"], sizes["past"]
-    feeds: Feeds = {
-        "input_ids": rng.integers(0, SMOL_VOCABULARY, (batch, seq)),
-        "attention_mask": np.ones((batch, past + seq), np.int64),
-    }
-    shape = (batch, SMOL_KEY_HEADS, past, SMOL_HEAD_SIZE)
-    return feeds | {name: rng.standard_normal(shape, np.float32) for name in cache_names("past", SMOL_LAYERS)}
-
-
 def unpaired_sentences(sizes: Sizes) -> Feeds:
     return {name: array for name, array in sentences(sizes).items() if name != "token_type_ids"}
-
-
-def transcript(sizes: Sizes) -> Feeds:
-    """Some tokens, and what the encoder makes of thirty seconds of sound."""
-    rng = _generator(sizes)
-    return {
-        "input_ids": rng.integers(0, WHISPER_VOCABULARY, (sizes["batch"], sizes["seq"])),
-        "features": rng.standard_normal((sizes["batch"], WHISPER_POSITIONS, WHISPER_WIDTH), np.float32),
-    }
-
-
-def phonemes(sizes: Sizes) -> Feeds:
-    """Letters between blanks, as Piper writes a sentence. The first and the last scale are the noise's."""
-    ids = np.zeros((sizes["batch"], sizes["seq"]), np.int64)
-    ids[:, ::2] = _generator(sizes).integers(*PIPER_LETTERS, ids[:, ::2].shape)
-    ids[:, 0], ids[:, -1] = PIPER_START, PIPER_END
-    return {
-        "input": ids,
-        "input_lengths": np.full(sizes["batch"], sizes["seq"]),
-        "scales": np.array([0, 1, 0], np.float32),
-    }
 
 
 def vectors(sizes: Sizes) -> Feeds:
     return {"x": _generator(sizes).standard_normal((sizes["batch"], LARGE_WIDTH), np.float32)}
 
 
+def files(names: Iterable[str], directory: Path) -> dict[str, Path]:
+    return {name: directory / f"input_{index}.npy" for index, name in enumerate(names)}
+
+
 def save(feeds: Feeds, directory: Path) -> dict[str, Path]:
     """Writes input_0.npy, input_1.npy, ... and returns each input's file."""
-    files = {name: directory / f"input_{index}.npy" for index, name in enumerate(feeds)}
-    for name, file in files.items():
-        np.save(file, np.ascontiguousarray(feeds[name]))
-    return files
+    written = files(feeds, directory)
+    for name, file in written.items():
+        np.save(file, np.asarray(feeds[name], order="C"))
+    return written
+
+
+def load(names: Iterable[str], directory: Path) -> Feeds:
+    return {name: np.load(file) for name, file in files(names, directory).items()}

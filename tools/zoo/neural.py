@@ -24,7 +24,7 @@ TOKENS = {0: "batch", 1: "seq"}
 PIXELS = {0: "batch", 2: "height", 3: "width"}
 
 
-def causal_mask(key_row: Any, query_column: Any) -> Any:
+def _causal_mask(key_row: Any, query_column: Any) -> Any:
     """From positions. The library builds its own with vmap, whose sizes a trace turns into constants."""
     return torch.where(key_row <= query_column, 0.0, torch.finfo(torch.float32).min)[None, None]
 
@@ -59,7 +59,7 @@ class _Decoder(torch.nn.Module):
         cache = transformers.DynamicCache.from_legacy_cache(tuple(zip(past[::2], past[1::2], strict=True)))
         seen = past[0].shape[2]
         total = seen + input_ids.shape[1]
-        mask = causal_mask(torch.arange(total)[None, :], torch.arange(seen, total)[:, None])
+        mask = _causal_mask(torch.arange(total)[None, :], torch.arange(seen, total)[:, None])
         result = self.gpt2(input_ids=input_ids, attention_mask=mask, past_key_values=cache, use_cache=True)
         present = [tensor for pair in result.past_key_values.to_legacy_cache() for tensor in pair]
         return result.logits, *present
@@ -85,7 +85,7 @@ def _exporter_options(input_axes: Axes, output_axes: Axes, *, dynamo: bool) -> d
     return {"opset_version": OPSET, "dynamic_axes": input_axes | output_axes}
 
 
-def verify(exported: list[Output], by_pytorch: tuple[Any, ...]) -> None:
+def _verify(exported: list[Output], by_pytorch: tuple[Any, ...]) -> None:
     if (share := difference(exported, [tensor.detach().numpy() for tensor in by_pytorch])) > EXPORT_LIMIT:
         raise RuntimeError(f"the export differs from PyTorch by {share:.1e}")
 
@@ -108,7 +108,7 @@ def export(
         )
         feeds = model.feeds(model.sizes[2])
         expected = network(*_tensors(feeds))
-    verify(oracle.run(file, feeds), expected if isinstance(expected, tuple) else (expected,))
+    _verify(oracle.run(file, feeds), expected if isinstance(expected, tuple) else (expected,))
 
 
 def _export_classifier(model: Model, network: Any, file: Path) -> None:

@@ -1,4 +1,4 @@
-"""Reads, writes and compares a model's outputs."""
+"""Reads and compares a model's outputs."""
 
 from pathlib import Path
 from typing import Any
@@ -27,31 +27,11 @@ def file_format(outputs: list[Output]) -> str:
     return "npy" if plain else "pb"
 
 
-def _to_proto(row: dict[str, Any]) -> onnx.MapProto:
-    """By hand, because numpy_helper.from_dict refuses string keys."""
-    values = numpy_helper.from_list([np.array(value, np.float32) for value in row.values()])
-    keys = [key.encode() for key in row]
-    return onnx.MapProto(key_type=onnx.TensorProto.STRING, string_keys=keys, values=values)
-
-
 def _from_proto(proto: onnx.MapProto) -> dict[str, Any]:
     keys = [key.decode() for key in proto.string_keys]
     if len(keys) != len(proto.values.tensor_values):
         raise MismatchError("a map does not have one string key for each tensor")
     return dict(zip(keys, map(numpy_helper.to_array, proto.values.tensor_values), strict=True))
-
-
-def save(outputs: list[Output], directory: Path, stem: str) -> None:
-    suffix = file_format(outputs)
-    for index, output in enumerate(outputs):
-        file = directory / f"{stem}_{index}.{suffix}"
-        if suffix == "npy":
-            np.save(file, np.asarray(output))
-        elif isinstance(output, list):
-            sequence = onnx.SequenceProto(elem_type=onnx.SequenceProto.MAP, map_values=map(_to_proto, output))
-            file.write_bytes(sequence.SerializeToString())
-        else:
-            file.write_bytes(numpy_helper.from_array(output).SerializeToString())
 
 
 def load(directory: Path, stem: str, like: list[Output]) -> list[Output]:

@@ -38,7 +38,7 @@ class Section:
 
 def _model_cases(workshop: Workshop, *, threads: int = 2, batch: int = 1) -> Iterator[Case]:
     for model in workshop.models:
-        sizes = {**model.sizes[0], "batch": batch}
+        sizes = {**model.sizes[0], "batch": batch} if model.generator else model.sizes[0]
         runs = max(2, model.runs * threads // (4 * batch))  # About equally long for every setting.
         note = f"{report.describe(sizes)}; {model.weights}"
         yield Case(model.name, model.file, [model.feeds(sizes)], runs, threads, note=note)
@@ -60,15 +60,8 @@ def _stream_cases(workshop: Workshop) -> Iterator[Case]:
 
 
 def _published_cases(workshop: Workshop) -> Iterator[Case]:
-    for model, case in zip(workshop.models, _model_cases(workshop), strict=True):
-        case = replace(case, sides=(ONEDNN, ONNXRUNTIME))
-        if (past := model.sizes[0].get("past")) is None:
-            yield case
-            continue
-        sets = [model.feeds({**model.sizes[0], "past": past + step}) for step in range(1 + model.runs)]
-        yield replace(
-            case, sets=sets, note=f"{model.runs} tokens, one at a time, after {past}; {model.weights}"
-        )
+    for case in _model_cases(workshop):
+        yield replace(case, sides=(ONEDNN, ONNXRUNTIME))
 
 
 def _chain_cases(workshop: Workshop) -> Iterator[Case]:

@@ -88,7 +88,7 @@ def _ask_sardonyx(sardonyx: command.Sardonyx, backend: str, case: Case, folder: 
     options = ("--threads", str(case.threads), "--warmup", "0", "--backend", backend)
     if case.is_stream:
         return sardonyx.query("bench", case.file, {}, "--stream", str(folder), *options)
-    files = {name: folder / "0" / f"input_{index}.npy" for index, name in enumerate(case.sets[0])}
+    files = inputs.files(case.sets[0], folder / "0")
     return sardonyx.query("bench", case.file, files, "--runs", str(case.runs), *options)
 
 
