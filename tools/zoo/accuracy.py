@@ -32,7 +32,7 @@ def _row(
             row.append("FAILED")
             failures.append(f"{case} on {backend}: {failure}")
             continue
-        if error <= (limit := judge.limit(backend)):
+        if error <= (limit := model.limits.get(backend, judge.limit(backend))):
             row.append(judge.cell(error))
         else:
             row.append(f"{judge.cell(error)} FAILED")

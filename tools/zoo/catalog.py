@@ -67,9 +67,9 @@ class Model:
     """The float32 model that this is another form of."""
     standard: Standard = Standard.ONNXRUNTIME
     drifts: bool = False
-    """Any change of rounding gives another waveform of the same sound, so only its spectrum is compared."""
+    """Any change of rounding gives another waveform of the same sound, so its spectrum is compared."""
     limits: Mapping[str, float] = field(default_factory=dict)
-    """By backend, in place of the usual limit on its difference."""
+    """By backend, in place of the usual limit on its difference or distance."""
 
     @property
     def weights(self) -> str:
@@ -205,8 +205,8 @@ MODELS = {model.name: model for model in (
     _field("piper", "speech.piper", "rhasspy/piper-voices", _ONE, 4, limits={"reference": 1e-3},
            source_file="en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
     _field("kokoro", "speech.kokoro", _KOKORO, _ONE, 1, source_file="onnx/model.onnx", drifts=True),
-    _rounded("kokoro_int8", "speech.kokoro", _KOKORO, _ONE, 1, source_file="onnx/model_quantized.onnx",
-             original="kokoro", drifts=True),
+    _field("kokoro_int8", "speech.kokoro", _KOKORO, _ONE, 1, source_file="onnx/model_quantized.onnx",
+           original="kokoro", drifts=True),
     _field("silero_vad", "speech.silero", "silero-vad==6.3", _ONE, 4000, needs=("piper",)),
     _field("log_mel", "speech.log_mel", "Whisper's filters", {"seconds": 30}, 20, needs=("piper",),
            standard=Standard.LOG_MEL),

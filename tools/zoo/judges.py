@@ -11,8 +11,8 @@ from .outputs import MismatchError, Output
 
 LIMITS = {"reference": 1e-4, "onednn": 1e-3}
 DISTANCE_LIMIT = 1.25
-SPECTROGRAM_LIMIT = 3.3
-"""In decibels: 1.25 times what parts ONNX Runtime's results with and without its optimisations."""
+SPECTRUM_LIMIT, SPECTROGRAM_LIMIT = 1.6, 8.9
+"""In decibels: 1.25 times how far ONNX Runtime's own Kokoro moves when it is given the exact STFT."""
 
 _NAMES = {
     Standard.ONNXRUNTIME: "ONNX Runtime",
@@ -57,19 +57,36 @@ class Difference(Judge):
         return outputs.difference(results, self.expected)
 
     def limit(self, backend: str) -> float:
-        return self.model.limits.get(backend, LIMITS[backend])
+        return LIMITS[backend]
 
 
-class Spectrogram(Judge):
-    title = f"Distance between the spectrograms of equally long waveforms (limit {SPECTROGRAM_LIMIT} dB)"
+class Spectrum(Judge):
+    """For a vocoder that reads the phases of an STFT, some of which are nothing but rounding errors."""
+
+    title = f"Root mean square of the differences between the mean spectra (limit {SPECTRUM_LIMIT} dB)"
+
+    def __init__(self, model: Model, sizes: Sizes) -> None:
+        super().__init__(model, sizes)
+        self.waveform = np.asarray(self.expected[0])
+        # Fewer bits change how long the sounds last. Ours may differ by as much as they change the peer's.
+        original = np.asarray(oracle.of_original(model, sizes)[0]) if model.original else self.waveform
+        self.slack = abs(self.waveform.size - original.size)
 
     def error(self, results: list[Output]) -> float:
-        outputs.difference(results, self.expected)  # Refuses another length, and NaN.
-        ours, theirs = (spectra.decibels(np.asarray(side[0])) for side in (results, self.expected))
-        return _root_mean_square(ours - theirs)
+        waveform = np.asarray(results[0])
+        if abs(waveform.size - self.waveform.size) > self.slack:
+            raise MismatchError(f"{waveform.size} samples, expected {self.waveform.size} ± {self.slack}")
+        if not np.isfinite(waveform).all():
+            raise MismatchError("NaN or infinity")
+        ours, theirs = spectra.decibels(waveform), spectra.decibels(self.waveform)
+        if not self.slack and (by_frame := _root_mean_square(ours - theirs)) > SPECTROGRAM_LIMIT:
+            raise MismatchError(
+                f"the frames differ by {by_frame:.1f} dB, and the limit is {SPECTROGRAM_LIMIT}"
+            )
+        return _root_mean_square(ours.mean(0) - theirs.mean(0))
 
     def limit(self, backend: str) -> float:
-        return SPECTROGRAM_LIMIT
+        return SPECTRUM_LIMIT
 
     def cell(self, error: float) -> str:
         return f"{error:.2f} dB"
@@ -101,27 +118,10 @@ class Distance(Judge):
         return f"{error:.1e} ({error / self.theirs:.2f})"
 
 
-class SpectrumDistance(Distance):
-    """Fewer bits change how long each sound lasts, so the frames do not line up, and are averaged."""
-
-    title = f"Distance from float32's mean spectrum, dB (and over ONNX Runtime's: limit {DISTANCE_LIMIT})"
-
-    def error(self, results: list[Output]) -> float:
-        waveform, theirs = np.asarray(results[0]), np.asarray(self.expected[0])
-        length = self.original.size
-        if abs(waveform.size - length) > DISTANCE_LIMIT * abs(theirs.size - length):
-            raise MismatchError(
-                f"{waveform.size} samples, for {length} in float32 and ONNX Runtime's {theirs.size}"
-            )
-        if not np.isfinite(waveform).all():
-            raise MismatchError("NaN or infinity")
-        return _root_mean_square(spectra.decibels(waveform).mean(0) - spectra.decibels(self.original).mean(0))
-
-
-ALL: tuple[type[Judge], ...] = (Difference, Spectrogram, Distance, SpectrumDistance)
+ALL: tuple[type[Judge], ...] = (Difference, Spectrum, Distance)
 
 
 def choose(model: Model) -> type[Judge]:
-    if model.standard is Standard.ORIGINAL:
-        return SpectrumDistance if model.drifts else Distance
-    return Spectrogram if model.drifts else Difference
+    if model.drifts:
+        return Spectrum
+    return Distance if model.standard is Standard.ORIGINAL else Difference
