@@ -1,9 +1,12 @@
 """Holds the tokens that examples/decode.cpp generates against ONNX Runtime's."""
 
 from collections.abc import Sequence
+from pathlib import Path
+
+import onnx
 
 from . import generation, oracle, report
-from .catalog import Model
+from .catalog import Model, Standard
 from .command import CommandError, Sardonyx, execute
 
 _IN_SMOLLM2, _IN_GPT2 = (504, 3575, 282, 4649, 314), (464, 3139, 286, 4881, 318)
@@ -12,8 +15,20 @@ PROMPTS = {"smollm2_prompt": _IN_SMOLLM2, "smollm2_int4_prompt": _IN_SMOLLM2, "d
 TOKENS = 64
 
 
+def _with_float_activations(file: Path) -> bytes:
+    """MatMulNBits may round its activations to int8, which makes ONNX Runtime choose other tokens."""
+    proto = onnx.load(file)
+    for node in proto.graph.node:
+        for attribute in node.attribute:
+            if attribute.name == "accuracy_level":
+                attribute.i = 1
+    return bytes(proto.SerializeToString())
+
+
 def _by_onnxruntime(model: Model) -> list[int]:
-    session, prompt = oracle.session(model.file), PROMPTS[model.name]
+    is_quantised = model.standard is Standard.ORIGINAL
+    session = oracle.session(_with_float_activations(model.file) if is_quantised else model.file)
+    prompt = PROMPTS[model.name]
     feeds = generation.text_inputs(prompt, past=0) | generation.empty_cache(session)
     tokens: list[int] = []
     for past in range(len(prompt), len(prompt) + TOKENS):
