@@ -201,7 +201,7 @@ MODELS = {model.name: model for model in (
     _field("lightgbm_500", "tabular.lightgbm", "generated rows", _TABLE, 50),
     _field("xgboost_500", "tabular.xgboost", "generated rows", _TABLE, 50),
     _field("sklearn_pipeline", "tabular.pipeline", "generated rows", _TABLE, 100),
-    # ONNX Runtime's own results with and without its optimisations are 2e-4 apart.
+    # ONNX Runtime's own results with and without its optimisations are 1e-4 apart.
     _field("piper", "speech.piper", "rhasspy/piper-voices", _ONE, 4, limits={"reference": 1e-3},
            source_file="en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
     _field("kokoro", "speech.kokoro", _KOKORO, _ONE, 1, source_file="onnx/model.onnx", drifts=True),
