@@ -28,6 +28,8 @@ if(SARDONYX_SANITIZERS)
   # The checks keep its `omp simd` loop from being vectorised.
   set_source_files_properties(backends/reference/matrix_product.cpp PROPERTIES COMPILE_OPTIONS -Wno-pass-failed)
 endif()
+# This needs no OpenMP library.
+set_property(SOURCE backends/reference/matrix_product.cpp APPEND PROPERTY COMPILE_OPTIONS -fopenmp-simd)
 
 # Adds the folders' sources to a target. Their tests, which sit beside them, go to `test_sources`.
 function(sardonyx_add_folders target)
@@ -60,10 +62,11 @@ sardonyx_add_folders(sardonyx_objects
   core graph ops ops/extensions loader backends backends/reference backends/reference/extensions runtime)
 set_target_properties(sardonyx_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-set(libraries fmt::fmt OpenMP::OpenMP_CXX ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf re2::re2 utf8proc::utf8proc)
+set(libraries fmt::fmt Threads::Threads ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf re2::re2 utf8proc::utf8proc)
 if(SARDONYX_ONEDNN)
   sardonyx_add_folders(sardonyx_objects backends/onednn backends/onednn/simd)
-  list(APPEND libraries DNNL::dnnl hwy::hwy)
+  include(third_party/private_onednn.cmake)
+  list(APPEND libraries hwy::hwy)
   # Lets the product prefetch for writing. A CPU without that instruction passes over it.
   set_source_files_properties(backends/onednn/simd/panel.cpp backends/onednn/simd/integer_panel.cpp
     PROPERTIES COMPILE_OPTIONS -mprfchw)
@@ -72,7 +75,7 @@ if(SARDONYX_CODECS)
   sardonyx_add_folders(sardonyx_objects backends/reference/codecs)
   list(APPEND libraries PNG::PNG TIFF::TIFF PkgConfig::codecs)
 endif()
-target_link_libraries(sardonyx_objects PRIVATE sardonyx_internal ${libraries})
+target_link_libraries(sardonyx_objects PRIVATE sardonyx_internal ${libraries} ${private_onednn})
 if(CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize=thread")
   # Protobuf's headers would add a member to each message, which its prebuilt library lacks.
   file(GLOB protobuf_users loader/*.cpp)
@@ -83,10 +86,12 @@ add_library(sardonyx $<TARGET_OBJECTS:sardonyx_objects>)
 add_library(Sardonyx::sardonyx ALIAS sardonyx)
 target_compile_features(sardonyx PUBLIC cxx_std_20)
 target_include_directories(sardonyx PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(sardonyx PRIVATE ${libraries})
+target_link_libraries(sardonyx PRIVATE ${libraries} ${private_onednn})
 set_target_properties(sardonyx PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 if(BUILD_SHARED_LIBS AND LINUX)
-  target_link_options(sardonyx PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/distribution/exports.map)
+  # Its threads outlive a `dlclose`, so their code must too.
+  target_link_options(sardonyx PRIVATE
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/distribution/exports.map LINKER:-z,nodelete)
 endif()
 
 if(SARDONYX_TOOLS OR SARDONYX_TESTS)
@@ -126,6 +131,15 @@ if(SARDONYX_TESTS)
   target_link_libraries(sardonyx_threads_test PRIVATE sardonyx sardonyx_internal GTest::gtest_main)
   add_test(NAME threads COMMAND sardonyx_threads_test --gtest_brief=1)
 
+  if(NOT SARDONYX_SANITIZERS)
+    # The pool alone is compiled again, under ThreadSanitizer.
+    add_executable(sardonyx_pool_test core/concurrency/pool_test.cpp core/parallel.cpp core/thread_pool.cpp)
+    target_link_libraries(sardonyx_pool_test PRIVATE sardonyx_tools GTest::gtest_main)
+    target_compile_options(sardonyx_pool_test PRIVATE -O1 -g1 -fsanitize=thread)
+    target_link_options(sardonyx_pool_test PRIVATE -fsanitize=thread)
+    add_test(NAME pool COMMAND sardonyx_pool_test --gtest_brief=1)
+  endif()
+
   add_executable(sardonyx_allocation_test runtime/allocation/failure_test.cpp)
   target_link_libraries(sardonyx_allocation_test PRIVATE sardonyx_tools GTest::gtest_main)
   add_test(NAME allocation COMMAND sardonyx_allocation_test --gtest_brief=1)
@@ -139,10 +153,6 @@ if(SARDONYX_TESTS)
   else()
     add_test(NAME random_graphs COMMAND sardonyx_random_graphs --count 3000 --cover 1)
   endif()
-  # Several tests try more threads than there may be cores.
-  get_directory_property(tests TESTS)
-  set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT
-    OMP_WAIT_POLICY=passive LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/third_party/leaks.txt)
 
   if(SARDONYX_SANITIZERS MATCHES "fuzzer")
     foreach(target arrays images model text)
@@ -155,6 +165,7 @@ if(SARDONYX_TESTS)
   endif()
 
   add_subdirectory(examples EXCLUDE_FROM_ALL)
+  add_subdirectory(distribution/host EXCLUDE_FROM_ALL)
 endif()
 
 if(SARDONYX_INSTALL)

@@ -26,7 +26,7 @@ def main() -> int:
     build, environment = map(Path, sys.argv[1:])
     flags = [
         *("--no-default-config", f"--target={TARGET}", f"--sysroot={environment / TARGET}/sysroot"),
-        *("-std=c++20", "-fopenmp", "-Wall", "-Wextra", "-Werror", "-Wno-missing-field-initializers"),
+        *("-std=c++20", "-fopenmp-simd", "-Wall", "-Wextra", "-Werror", "-Wno-missing-field-initializers"),
         *(f"-I{ROOT}", f"-I{ROOT}/include", f"-I{build}/generated", f"-idirafter{environment}/include"),
     ]
 

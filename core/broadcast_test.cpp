@@ -3,7 +3,6 @@
 #include "conformance/test_support.h"
 #include "core/error.h"
 #include "core/matmul_shape.h"
-#include "core/parallel.h"
 
 namespace sardonyx::test {
 namespace {
@@ -79,20 +78,6 @@ TEST(MatMulShape, ClassifiesEveryKind) {
   EXPECT_EQ(classify_matmul(Shape{2, 3, 4}, Shape{1, 4, 5}).rows, 6);
   EXPECT_TRUE(fails_with("[3, 4] by [5, 6]", [] { classify_matmul(Shape{3, 4}, Shape{5, 6}); }));
   EXPECT_TRUE(fails_with("batch axes", [] { classify_matmul(Shape{2, 3, 4}, Shape{3, 4, 6}); }));
-}
-
-TEST(ParallelFor, CoversEachItemOnceAndRethrows) {
-  const ThreadScope threads(3);
-  std::vector<int> visits(100);
-  parallel_for(100, 1, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) ++visits[i];
-  });
-  EXPECT_EQ(visits, std::vector<int>(100, 1));
-  EXPECT_TRUE(fails_with("from 34", [] {
-    parallel_for(100, 1, [](int64_t begin, int64_t /*end*/) {
-      if (begin != 0) invalid_input("from {}", begin);
-    });
-  }));
 }
 
 }  // namespace

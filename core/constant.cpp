@@ -1,27 +1,77 @@
 #include "core/constant.h"
 
 #include <algorithm>
-#include <cstdint>
+#include <optional>
 
 #include "core/elements.h"
+#include "core/guest_scope.h"
+#include "core/memory.h"
+#include "core/parallel.h"
 
 namespace sardonyx {
 
-Constant::Constant(const Tensor& stored, std::function<void()> release)
-    : stored_(owned(stored)), release_(std::move(release)) {}
+namespace {
+
+class Lock {
+ public:
+  // A helper must not queue behind a fork that waits for its caller.
+  explicit Lock(std::mutex& mutex) {
+    if (!is_in_parallel()) barrier_.emplace();
+    lock_ = std::unique_lock(mutex);
+  }
+
+ private:
+  std::optional<ForkBarrier> barrier_;
+  std::unique_lock<std::mutex> lock_;
+};
+
+}  // namespace
+
+Constant::Constant(const Tensor& elements)
+    : type_(elements.type()), shape_(elements.shape()), size_(elements.size()), elements_(owned(elements)) {}
+
+Constant::Constant(ElementType type, Shape shape, Source source)
+    : type_(type), shape_(std::move(shape)), size_(element_count(shape_)), source_(std::move(source)) {}
 
 const Tensor& Constant::tensor() const {
-  const std::size_t alignment = std::min(element_size(type()), alignof(double));
-  if (alignment == 0 || reinterpret_cast<std::uintptr_t>(bytes().data()) % alignment == 0) return stored_;
-  std::call_once(aligned_once_, [this] {
-    aligned_ = stored_.clone();
-    release_pages();
-  });
-  return aligned_;
+  if (!is_kept_.load(std::memory_order_acquire)) {
+    const Lock lock(mutex_);
+    load();
+    is_kept_.store(true, std::memory_order_release);
+  }
+  return elements_;
 }
 
-void Constant::release_pages() const {
-  if (release_) release_();
+Tensor Constant::in_memory() const {
+  const Lock lock(mutex_);
+  return elements_;
+}
+
+void Constant::read(std::span<std::byte> to) const {
+  const Lock lock(mutex_);
+  if (source_) return source_(to);
+  std::ranges::copy(elements_.bytes(), to.begin());
+}
+
+void Constant::detach() const {
+  const Lock lock(mutex_);
+  if (!source_lasts_) load();
+}
+
+void Constant::restore_from(Source source) const {
+  const Lock lock(mutex_);
+  if (is_kept_) return;
+  source_ = std::move(source);
+  source_lasts_ = true;
+  elements_ = {};
+}
+
+void Constant::load() const {
+  if (!source_) return;
+  const std::shared_ptr<std::byte> memory = allocate_returnable(byte_size());
+  source_({memory.get(), byte_size()});
+  elements_ = Tensor(type_, shape_, memory.get(), memory);
+  source_ = nullptr;
 }
 
 ConstantPtr make_constant(const Tensor& tensor) { return std::make_shared<const Constant>(tensor); }

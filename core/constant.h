@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -11,27 +12,46 @@ namespace sardonyx {
 
 /// A tensor that is known before the run, such as a weight. Safe to share between threads.
 ///
-/// Its bytes may lie in a mapped file, where most are misaligned. A backend that packs them reads `bytes()`;
-/// everyone else asks for `tensor()`, which makes an aligned copy the first time if it has to.
+/// Its elements need not be in memory. A weight starts out in its file, and once a backend has packed it
+/// without loss, the packed form stands in for it. So it is held once.
 class Constant {
  public:
-  /// `release` tells the system that the bytes will not be read again soon. They must stay readable.
-  explicit Constant(const Tensor& stored, std::function<void()> release = {});
+  /// Writes all the elements.
+  using Source = std::function<void(std::span<std::byte>)>;
 
-  ElementType type() const { return stored_.type(); }
-  const Shape& shape() const { return stored_.shape(); }
-  std::int64_t size() const { return stored_.size(); }
+  explicit Constant(const Tensor& elements);
+  /// For elements that may go away, as those in a file do. Not for strings.
+  Constant(ElementType type, Shape shape, Source source);
 
+  ElementType type() const { return type_; }
+  const Shape& shape() const { return shape_; }
+  std::int64_t size() const { return size_; }
+  std::size_t byte_size() const { return size_ * element_size(type_); }
+
+  /// These keep the elements in memory from then on.
   const Tensor& tensor() const;
-  std::span<const std::byte> bytes() const { return stored_.bytes(); }
-  /// Call after packing, so that the weights are not resident twice.
-  void release_pages() const;
+  std::span<const std::byte> bytes() const { return tensor().bytes(); }
+
+  /// These do not. The first has no type unless they happen to be there.
+  Tensor in_memory() const;
+  void read(std::span<std::byte> to) const;
+
+  /// Makes it independent of the source that it was made with.
+  void detach() const;
+  /// Takes a source that lasts, and frees the elements unless `tensor()` has been asked for.
+  void restore_from(Source source) const;
 
  private:
-  Tensor stored_;
-  std::function<void()> release_;
-  mutable std::once_flag aligned_once_;
-  mutable Tensor aligned_;
+  void load() const;
+
+  ElementType type_;
+  Shape shape_;
+  std::int64_t size_;
+  mutable std::mutex mutex_;
+  mutable Tensor elements_;
+  mutable Source source_;
+  mutable bool source_lasts_ = false;
+  mutable std::atomic<bool> is_kept_ = false;
 };
 
 using ConstantPtr = std::shared_ptr<const Constant>;

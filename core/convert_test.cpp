@@ -99,7 +99,7 @@ TEST(Convert, IntegersKeepTheirLowBits) {
 
 TEST(Convert, FloatsTruncateToIntegers) {
   EXPECT_EQ(stored_as<int64_t>(Int64, std::vector<double>{-1.9, 1.9, NAN, 1e30, -kInfinity}),
-            (Ints{-1, 1, 0, INT64_MAX, INT64_MIN}));
+            (Ints{-1, 1, INT64_MIN, INT64_MAX, INT64_MIN}));
   EXPECT_EQ(stored_as<uint64_t>(UInt64, std::vector{0x1.8p63})[0], 3ULL << 62);
 }
 

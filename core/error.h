@@ -3,16 +3,24 @@
 
 #include <fmt/format.h>
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "sardonyx/error.h"
 
 namespace sardonyx {
 
+/// The message is made `printable`, and so is one line whatever the names in it hold.
 [[noreturn]] void throw_error(ErrorKind kind, fmt::string_view message, fmt::format_args args);
+
+/// The same with an indented line for each item.
+[[noreturn]] void fail_with_list(ErrorKind kind, std::string_view message,
+                                 const std::vector<std::string>& items);
 
 /// Throws `error` again as "context: message".
 [[noreturn]] void rethrow_in(std::string_view context, const Error& error);
+[[noreturn]] void rethrow_in(std::string_view context, const Error& error, ErrorKind kind);
 /// The same for what the enclosing `catch` block caught. A failed allocation becomes an `Error` too.
 [[noreturn]] void rethrow_current_in(std::string_view context);
 

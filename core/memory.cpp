@@ -29,24 +29,46 @@ std::size_t find_usable_memory() {
   return bytes;
 }
 
-// Page faults dominate a first run, and a huge page takes one where small pages take 512.
-void prefer_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t size) {
-#ifdef MADV_HUGEPAGE
-  madvise(block, size / kHugePage * kHugePage, MADV_HUGEPAGE);
-#endif
+[[noreturn]] void cannot_allocate(std::size_t size) {
+  fail(ErrorKind::LimitExceeded, "out of memory: cannot allocate {} bytes", size);
 }
 
 }  // namespace
 
+void prefer_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t size) {
+#ifdef MADV_HUGEPAGE
+  if (size >= kHugePage) madvise(block, size / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+}
+
+// The splinters that posix_memalign leaves around each block fragment the heap without end when sizes vary.
 std::shared_ptr<std::byte> allocate_bytes(std::size_t size) {
   require_usable(size);
-  const bool is_large = size >= kHugePage;
-  void* block = nullptr;
-  if (posix_memalign(&block, is_large ? kHugePage : kAlignment, std::max<std::size_t>(size, 1)) != 0) {
-    fail(ErrorKind::LimitExceeded, "out of memory: cannot allocate {} bytes", size);
-  }
-  if (is_large) prefer_huge_pages(block, size);
-  return {static_cast<std::byte*>(block), std::free};
+  const std::size_t alignment = size >= kHugePage ? kHugePage : kAlignment;
+  std::size_t padded = size + alignment;
+  void* block = kSharesBlocks ? std::malloc(padded) : nullptr;
+  if (!kSharesBlocks && posix_memalign(&block, alignment, std::max<std::size_t>(size, 1)) != 0)
+    block = nullptr;
+  if (block == nullptr) cannot_allocate(size);
+  const std::shared_ptr<void> owner(block, std::free);
+  std::align(alignment, size, block, padded);
+  prefer_huge_pages(block, size);
+  return {owner, static_cast<std::byte*>(block)};
+}
+
+std::shared_ptr<std::byte> allocate_pages(std::size_t size) {
+  void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) cannot_allocate(size);
+  return {static_cast<std::byte*>(pages), [size](std::byte* start) { munmap(start, size); }};
+}
+
+std::shared_ptr<std::byte> allocate_returnable(std::size_t size) {
+  constexpr std::size_t kFewPages = std::size_t{64} << 10U;
+  if (size < kFewPages || !kSharesBlocks) return allocate_bytes(size);
+  require_usable(size);
+  std::shared_ptr<std::byte> pages = allocate_pages(size);
+  prefer_huge_pages(pages.get(), size);
+  return pages;
 }
 
 Tensor uninitialized_tensor(ElementType type, Shape shape) {

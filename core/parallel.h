@@ -15,22 +15,39 @@ constexpr std::int64_t grain_for(std::int64_t elements) {
 }
 
 /// Splits [0, count) into at most one range for each thread, of at least `grain` items each, and calls
-/// `body(begin, end)` on them. Rethrows what a worker throws. Nested calls run on the calling thread.
+/// `body(begin, end)` on them. The ranges depend on the scope's number of threads, never on how many really
+/// come. Rethrows what a worker throws. Nested calls run on the calling thread.
 void parallel_for(std::int64_t count, std::int64_t grain, FunctionRef<void(std::int64_t, std::int64_t)> body);
 
-/// The CPUs that this process may run on, or fewer if its quota of time pays for fewer.
-int available_cpus();
+inline constexpr int kMaxTasks = 1024;
+/// Calls `body(task)` for each of at most `kMaxTasks`, on the scope's threads. None starts once the run is
+/// cancelled.
+void parallel_tasks(int count, FunctionRef<void(int)> body);
 
-/// Sets how many threads the calling thread's parallel work uses, and restores the host's setting after.
+/// How many threads a `parallel_for` from here would use at most: 1 inside another.
+int worker_count();
+bool is_in_parallel();
+
+/// Throws if the run that this thread works for has been cancelled.
+void check_cancelled();
+
+class RunContext;
+
+/// Sets how many threads the calling thread's parallel work uses, and which run it is for. Outside any scope
+/// it uses one.
 class ThreadScope {
  public:
-  explicit ThreadScope(int threads);
+  explicit ThreadScope(int threads, const RunContext* run = nullptr, bool is_in_parallel = false);
   ~ThreadScope();
   ThreadScope(const ThreadScope&) = delete;
   ThreadScope& operator=(const ThreadScope&) = delete;
 
+  const int threads;
+  const RunContext* const run;
+  const bool is_in_parallel;
+
  private:
-  int previous_;
+  const ThreadScope* outer_;
 };
 
 }  // namespace sardonyx

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/guest_scope.h"
 #include "core/memory.h"
 #include "core/shape.h"
 
@@ -57,6 +58,10 @@ void RunContext::require_room(std::size_t bytes) const {
 void RunContext::begin_run() {
   if (allocated_.use_count() > 1) allocated_ = std::make_shared<Counter>(0);
   cancelled_.store(false, std::memory_order_relaxed);
+}
+
+void RunContext::observe(const Step& step, double milliseconds) const {
+  GuestScope::call_host([&] { observer_(step, milliseconds); });
 }
 
 void RunContext::throw_cancelled() { fail(ErrorKind::Cancelled, "the run was cancelled"); }

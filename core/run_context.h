@@ -36,7 +36,7 @@ class RunContext {
   }
 
   bool is_observed() const { return static_cast<bool>(observer_); }
-  void observe(const Step& step, double milliseconds) const { observer_(step, milliseconds); }
+  void observe(const Step& step, double milliseconds) const;
 
  private:
   [[noreturn]] static void throw_cancelled();

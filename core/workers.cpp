@@ -1,12 +1,6 @@
 #include "core/workers.h"
 
-#include <omp.h>
-
-#include "core/parallel.h"
-
 namespace sardonyx {
-
-int worker_count() { return omp_in_parallel() != 0 ? 1 : omp_get_max_threads(); }
 
 void parallel_for_workers(int workers, std::int64_t count,
                           FunctionRef<void(int, std::int64_t, std::int64_t)> body) {

@@ -3,6 +3,9 @@
 usage: archive.py BUILD_DIR OUTPUT_DIR
 
 Run it in the conda environment that the build was made in.
+
+A process has one library of each name, and one symbol: the first that was loaded. So that a host may
+have its own Protobuf, ONNX or C++ library, the bundled ones and their symbols all get names of our own.
 """
 
 import json
@@ -19,6 +22,12 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = Path(sys.prefix).resolve()
 
+# Exceptions and memory pass between us and the host, so these stay one for the whole process.
+UNWINDER = "libgcc_s.so.1"
+SHARED_SYMBOL = re.compile(
+    r"_Zn[wa]|_Zd[la]|_ZSt15[gs]et_new_handler|_ZSt13[gs]et_terminate|_ZSt9terminate|.*@CXXABI"
+)
+
 
 def output_of(*command: str | Path) -> str:
     return subprocess.check_output(command, text=True)
@@ -31,19 +40,38 @@ def needed_libraries(binary: Path) -> dict[str, Path]:
     return {name: path for name, path in libraries.items() if path.is_relative_to(ENVIRONMENT)}
 
 
-def make_relocatable(binary: Path, search_path: str) -> None:
-    output_of("strip", "--strip-unneeded", binary)
+def private_name(library: str) -> str:
+    return library if library == UNWINDER else library.replace("lib", "libsardonyx_", 1)
+
+
+def symbols_to_rename(library: Path) -> set[str]:
+    lines = output_of("nm", "--dynamic", "--defined-only", "--format=posix", library).splitlines()
+    symbols = [name for name, kind, *_ in map(str.split, lines) if kind != "A"]  # Those are versions.
+    return {name.partition("@")[0] for name in symbols if not SHARED_SYMBOL.match(name)}
+
+
+def relink(binary: Path, search_path: str, libraries: dict[str, Path], renamings: Path) -> None:
+    for name in output_of("patchelf", "--print-needed", binary).split():
+        if name in libraries:
+            output_of("patchelf", "--replace-needed", name, private_name(name), binary)
+    output_of("patchelf", "--rename-dynamic-symbols", renamings, binary)
     # RPATH, unlike RUNPATH, is not overridden by the LD_LIBRARY_PATH of some other environment.
     output_of("patchelf", "--force-rpath", "--set-rpath", search_path, binary)
 
 
-def bundle(libraries: dict[str, Path], folder: Path) -> None:
-    folder.mkdir()
-    for path in set(libraries.values()):
-        make_relocatable(Path(shutil.copy(path, folder)), "$ORIGIN")
+def bundle(libraries: dict[str, Path], folder: Path, users: dict[Path, str]) -> None:
+    """`users` maps each of our own binaries to the way from it to the folder."""
     for name, path in libraries.items():
-        if name != path.name:
-            (folder / name).symlink_to(path.name)
+        copy = Path(shutil.copy(path, folder / private_name(name)))
+        output_of("strip", "--strip-unneeded", copy)
+        output_of("patchelf", "--set-soname", copy.name, copy)
+    output_of("strip", "--strip-unneeded", *users)
+    symbols = {name for key, path in libraries.items() if key != UNWINDER for name in symbols_to_rename(path)}
+    with tempfile.NamedTemporaryFile("w") as renamings:
+        renamings.writelines(f"{name} sardonyx_{name}\n" for name in symbols)
+        renamings.flush()
+        for binary, search_path in (users | dict.fromkeys(folder.iterdir(), "$ORIGIN")).items():
+            relink(binary, search_path, libraries, Path(renamings.name))
 
 
 def packages_of(libraries: dict[str, Path]) -> list[dict[str, Any]]:
@@ -72,28 +100,30 @@ def add_licences(packages: list[dict[str, Any]], folder: Path) -> None:
 
 
 def compiled_in_packages() -> list[dict[str, Any]]:
-    """Header-only libraries leave no file to find them by."""
-    paths = (path for name in ("cli11", "nlohmann_json") for path in ENVIRONMENT.glob(f"conda-meta/{name}-*"))
+    """Header-only libraries, and our copy of oneDNN, leave no file of the environment to find them by."""
+    paths = (
+        path
+        for name in ("cli11", "nlohmann_json", "onednn")
+        for path in ENVIRONMENT.glob(f"conda-meta/{name}-*")
+    )
     return [json.loads(path.read_text()) for path in paths]
 
 
-def point_pkg_config_at_bundle(file: Path) -> None:
-    flags = " -Wl,-rpath,${libdir}:${libdir}/sardonyx ${libdir}/sardonyx/libstdc++.so.6"
-    file.write_text(file.read_text().rstrip() + flags + "\n")
+def add_search_path(pkg_config_file: Path) -> None:
+    pkg_config_file.write_text(pkg_config_file.read_text().rstrip() + " -Wl,-rpath,${libdir}\n")
 
 
 def assemble(build: Path, top: Path) -> None:
     output_of("cmake", "--install", build, "--prefix", top)
     command, library = top / "bin/sardonyx", (top / "lib/libsardonyx.so").resolve()
     libraries = needed_libraries(command) | needed_libraries(library)
-    bundle(libraries, top / "lib/sardonyx")
-    make_relocatable(command, "$ORIGIN/../lib/sardonyx")
-    make_relocatable(library, "$ORIGIN/sardonyx")
-    point_pkg_config_at_bundle(top / "lib/pkgconfig/sardonyx.pc")
+    bundle(libraries, top / "lib/sardonyx", {command: "$ORIGIN/../lib/sardonyx", library: "$ORIGIN/sardonyx"})
+    add_search_path(top / "lib/pkgconfig/sardonyx.pc")
     add_licences(packages_of(libraries) + compiled_in_packages(), top / "share/licenses")
     for folder in ("examples", "docs"):
         shutil.copytree(ROOT / folder, top / folder, ignore=shutil.ignore_patterns("__pycache__", "build"))
-    shutil.copy(ROOT / "README.md", top)
+    for file in ("README.md", "CHANGELOG.md"):
+        shutil.copy(ROOT / file, top)
 
 
 def make_archive(build: Path, output: Path) -> Path:

@@ -2,22 +2,22 @@
 
 import re
 import shlex
-import subprocess
 import sys
 import tarfile
 from pathlib import Path
 
 import pytest
 
+import host
 from archive import ROOT, make_archive
+from host import run
 
-SYSTEM = {"PATH": "/usr/bin:/bin"}
-
-
-def run(*command, **environment):
-    done = subprocess.run(command, env=SYSTEM | environment, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+SCENARIOS = [
+    name
+    for file in sorted(host.SOURCE.glob("*.cpp"))
+    for name in re.findall(r'\{"(\w+_\w+)", \1\}', file.read_text())
+    if name not in host.ABOUT_TIME
+]
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +35,13 @@ def examples(top, tmp_path_factory):
     run("cmake", "-S", top / "examples", "-B", build, f"-DCMAKE_PREFIX_PATH={top}")
     run("cmake", "--build", build, "--parallel", "2")
     return build
+
+
+@pytest.fixture(scope="module")
+def hosts_folder(top, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("host")
+    host.prepare(top, folder)
+    return folder
 
 
 def digits(top, sample):
@@ -87,6 +94,38 @@ def test_only_the_public_api_is_exported(top):
     public |= set(re.findall(r"^SARDONYX_API \S+ (\w+)\(", headers, re.MULTILINE))
     exported = {re.sub(r"^([a-z ]+ for )?sardonyx::(\w+).*", r"\2", line) for line in symbols.splitlines()}
     assert exported == public
+
+
+def test_every_scenario_is_tried(hosts_folder):
+    assert sorted([*SCENARIOS, *host.ABOUT_TIME]) == run(hosts_folder / "host").split()
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_the_library_is_a_safe_guest(hosts_folder, scenario):
+    assert host.run_scenario(hosts_folder, scenario) == ""
+
+
+def test_another_protobuf_and_onednn_do_not_disturb_it(top, hosts_folder):
+    protobuf = run("g++", "-print-file-name=libprotobuf.so").strip()
+    assert Path(protobuf).is_absolute(), "the system has no libprotobuf"
+    others = " ".join(f"{sys.prefix}/lib/lib{name}.so" for name in ("stdc++", "dnnl", "onnx", "hwy"))
+    for preloaded in (protobuf, others):
+        assert "index 7" in run(top / "bin/sardonyx", "run", *digits(top, "sample.npy"), LD_PRELOAD=preloaded)
+        host.run_scenario(hosts_folder, "openmp_settings", LD_PRELOAD=preloaded)
+
+
+@pytest.mark.parametrize("order", ["before", "after"])
+def test_python_may_have_its_own_onnx(hosts_folder, order):
+    host.run_in_python(Path(sys.executable), hosts_folder, order, "onnx")
+
+
+def test_bundled_libraries_share_no_name_with_a_hosts(top):
+    for library in (top / "lib/sardonyx").iterdir():
+        if library.name.startswith(("libgcc_s", "libsardonyx_stdc++")):
+            continue
+        symbols = run("nm", "--dynamic", "--defined-only", "--format=posix", library).splitlines()
+        assert library.name.startswith("libsardonyx_")
+        assert [line for line in symbols if not line.startswith("sardonyx_") and " A " not in line] == []
 
 
 def test_each_library_comes_with_its_licence(top):

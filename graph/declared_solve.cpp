@@ -28,7 +28,7 @@ void solve_or_explain(Solver& solver) {
   try {
     solver.solve();
   } catch (const Error& error) {
-    fail(error.kind(), "{}", explain_contradiction(solver, error));
+    throw Error(error.kind(), explain_contradiction(solver, error));
   }
 }
 

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/printable.h"
 #include "graph/polynomial.h"
 #include "sardonyx/error.h"
 
@@ -19,7 +20,8 @@ namespace sardonyx {
 /// A statement that cannot hold, with the two sizes that stand against each other.
 class Clash : public Error {
  public:
-  Clash(const std::string& message, Dim a, Dim b) : Error(ErrorKind::InvalidInput, message), a(a), b(b) {}
+  Clash(const std::string& message, Dim a, Dim b)
+      : Error(ErrorKind::InvalidInput, printable(message)), a(a), b(b) {}
 
   Dim a;
   Dim b;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/printable.h"
+
 namespace sardonyx {
 namespace {
 
@@ -64,6 +66,8 @@ class Tracer {
   std::vector<const Node*> producers_;
 };
 
+std::string next_line(std::string_view text) { return "\n  " + printable(text); }
+
 std::string list_shapes(const Solver& solver, std::span<const ValueId> values) {
   std::vector<std::string> shown;
   for (const ValueId value : values) {
@@ -73,7 +77,7 @@ std::string list_shapes(const Solver& solver, std::span<const ValueId> values) {
     shown.push_back(fmt::format("\"{}\" is {} {}", solver.graph().name_of(value), to_string(fact.type),
                                 to_string(*fact.shape)));
   }
-  return shown.empty() ? "" : fmt::format("\n  {}", fmt::join(shown, ", "));
+  return shown.empty() ? "" : next_line(fmt::format("{}", fmt::join(shown, ", ")));
 }
 
 std::string trace_sizes(const Solver& solver, const Clash& clash) {
@@ -90,7 +94,7 @@ std::string trace_sizes(const Solver& solver, const Clash& clash) {
   }
   if (origins.empty()) return "";
   const std::string subject = clash.axis ? fmt::format("axis {} is", *clash.axis) : "it has";
-  return fmt::format("\n  {} {}", subject, fmt::join(origins, " and "));
+  return next_line(fmt::format("{} {}", subject, fmt::join(origins, " and ")));
 }
 
 bool has_gap(const Fact& fact) {
@@ -103,7 +107,7 @@ bool has_gap(const Fact& fact) {
 std::string explain_contradiction(const Solver& solver, const Error& error) {
   const Node& node = solver.current_node();
   const auto* clash = dynamic_cast<const Clash*>(&error);
-  std::string message = fmt::format("{}: {}", describe(solver.graph(), node), error.what());
+  std::string message = printable(fmt::format("{}: {}", describe(solver.graph(), node), error.what()));
   try {
     if (!clash || !clash->axis) message += list_shapes(solver, node.inputs);
     return clash ? message + trace_sizes(solver, *clash) : message;

@@ -26,6 +26,8 @@ std::string label(const Graph& graph, const Node& node) {
 }
 
 std::string describe(const Graph& graph, const Node& node) {
+  if (!node.part_of.empty())
+    return fmt::format("node \"{}\" ({}, a part of {})", label(graph, node), node.op_type, node.part_of);
   return fmt::format("node \"{}\" ({}{}{}, opset {})", label(graph, node), node.domain,
                      node.domain.empty() ? "" : ".", node.op_type, node.opset);
 }

@@ -46,6 +46,8 @@ struct Node {
   std::shared_ptr<const Operation> op;
   /// Not 0 if the node is part of an operator that was replaced by its formula. Its parts share the number.
   int formula = 0;
+  /// That operator, for messages.
+  std::string_view part_of;
 
   int own_input_count() const { return static_cast<int>(inputs.size()) - capture_count; }
   std::span<const ValueId> captures() const { return std::span(inputs).last(capture_count); }

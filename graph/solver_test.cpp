@@ -199,7 +199,7 @@ TEST_F(ShapeSolver, AContradictionSaysWhereEachSizeCameFrom) {
       node("Gather", {weights({2, 768}), input("token_type_ids", ElementType::Int64, {1, 64})});
   node("Add", {node("Relu", {words}), types});
   EXPECT_TRUE(fails_with(
-      "test model: node \"Add_3\" (Add, opset 27): cannot broadcast [1, 128, 768] with [1, 64, 768]\n"
+      "test model: node \"Add_3\" (Add, opset 29): cannot broadcast [1, 128, 768] with [1, 64, 768]\n"
       "  axis 1 is 128 from input \"input_ids\" and 64 from input \"token_type_ids\"",
       [&] { report(); }));
 }
@@ -247,7 +247,7 @@ TEST_F(ShapeSolver, PassesOverUnsupportedOperators) {
   declare(declared, kFloat, {"batch", 8});
   EXPECT_EQ(shape(node("Transpose", {declared})), "[8, batch]");
   output(node("Relu", {node("example.Other", {x})}), "y");
-  EXPECT_EQ(report().unknown_because.at("y"), "node \"Other_2\" (example.Other, opset 27) is not supported");
+  EXPECT_EQ(report().unknown_because.at("y"), "node \"Other_2\" (example.Other, opset 29) is not supported");
 }
 
 TEST_F(ShapeSolver, WhatABranchRequiresDoesNotEscape) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <system_error>
+#include <utility>
 
 #include "core/error.h"
 
@@ -9,6 +10,8 @@ namespace sardonyx::loader {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::size_t kMostOpenFiles = 16;
 
 fs::path follow_links(const fs::path& path) {
   std::error_code error;
@@ -46,18 +49,27 @@ fs::path home_of(fs::path file) {
 
 ExternalData::ExternalData(fs::path model, const std::map<std::string, std::span<const std::byte>>& given)
     : model_(std::move(model)) {
-  for (const auto& [location, bytes] : given) files_[location] = {bytes};
+  for (const auto& [location, bytes] : given) files_[location] = Region(bytes);
 }
 
-Region ExternalData::read(const std::string& location, std::size_t offset, std::size_t size) {
+const Region& ExternalData::whole(const std::string& location) {
+  // Some models have a file for each tensor, and more of them than a process may have open.
+  if (passing_ && !files_.contains(location)) files_.erase(*std::exchange(passing_, std::nullopt));
+  if (!files_.contains(location)) {
+    files_.emplace(location, Region(resolve(location)));
+    if (files_.size() > kMostOpenFiles) passing_ = location;
+  }
+  return files_.at(location);
+}
+
+Region ExternalData::read(const std::string& location, std::size_t offset, std::optional<std::size_t> size) {
   try {
-    if (!files_.contains(location)) files_.emplace(location, map_file(resolve(location)));
-    const Region& whole = files_.at(location);
-    const std::size_t available = whole.bytes.size();
-    if (offset > available || size > available - offset) {
-      invalid_model("the file has {} bytes, too few for {} at offset {}", available, size, offset);
+    const Region& file = whole(location);
+    if (offset > file.size() || size > file.size() - offset) {
+      invalid_model("the file has {} bytes, too few for {} at offset {}", file.size(), size.value_or(0),
+                    offset);
     }
-    return {whole.bytes.subspan(offset, size), whole.file};
+    return file.part(offset, size.value_or(file.size() - offset));
   } catch (const Error& error) {
     rethrow_in(fmt::format("external data \"{}\"", location), error);
   }

@@ -2,9 +2,10 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 
-#include "loader/mapped_file.h"
+#include "loader/model_file.h"
 
 namespace sardonyx::loader {
 
@@ -16,14 +17,18 @@ class ExternalData {
   explicit ExternalData(std::filesystem::path model,
                         const std::map<std::string, std::span<const std::byte>>& given = {});
 
-  /// The `size` bytes at `offset` in the file that the model calls `location`. Each file is mapped once.
-  Region read(const std::string& location, std::size_t offset, std::size_t size);
+  /// The `size` bytes at `offset`, or all from there on, in the file that the model calls `location`.
+  Region read(const std::string& location, std::size_t offset = 0, std::optional<std::size_t> size = {});
+  /// Whether regions of that file should be read at once, rather than keep it open.
+  bool is_passing(const std::string& location) const { return passing_ == location; }
 
  private:
+  const Region& whole(const std::string& location);
   std::filesystem::path resolve(const std::string& location) const;
 
   std::filesystem::path model_;
   std::map<std::string, Region> files_;
+  std::optional<std::string> passing_;
 };
 
 }  // namespace sardonyx::loader

@@ -52,38 +52,39 @@ bool is_html(std::string_view head) {
       [&](std::string_view tag) { return head.find(tag) != std::string_view::npos; });
 }
 
-std::string_view head_of(Bytes bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), std::min<std::size_t>(bytes.size(), 512)};
-}
+constexpr std::size_t kHeadSize = 512;
 
 }  // namespace
 
 std::optional<std::string_view> describe_placeholder(Bytes bytes) {
-  const std::string_view head = head_of(bytes);
+  const std::string_view head(reinterpret_cast<const char*>(bytes.data()), std::min(bytes.size(), kHeadSize));
   if (head.starts_with("version https://git-lfs"))
     return R"(a Git LFS pointer: fetch the real file with "git lfs pull")";
   if (is_text(head) && is_html(head)) return "an HTML page: download the file itself";
   return std::nullopt;
 }
 
-bool is_plain_text(Bytes bytes) { return is_text(head_of(bytes)) && !describe_placeholder(bytes); }
+bool is_plain_text(const Region& file) {
+  const std::string head = file.text(kHeadSize);
+  return is_text(head) && !describe_placeholder(std::as_bytes(std::span(head)));
+}
 
-std::string why_not_a_model(Bytes bytes) {
-  if (bytes.empty()) return "the file is empty";
-  if (const auto placeholder = describe_placeholder(bytes))
+std::string why_not_a_model(const Region& file) {
+  const std::string head = file.text(kHeadSize);
+  if (head.empty()) return "the file is empty";
+  if (const auto placeholder = describe_placeholder(std::as_bytes(std::span(head))))
     return fmt::format("this is not an ONNX model but {}", *placeholder);
-  const std::string_view head = head_of(bytes);
   for (const auto& [offset, magic, what, advice] : kSignatures) {
     if (offset < head.size() && head.substr(offset).starts_with(magic)) {
       return fmt::format("this is not an ONNX model but {}: {}", what, advice);
     }
   }
   if (is_text(head)) return "this is text, but not an ONNX model in text syntax, textproto or JSON";
-  if (bytes.size() >= std::numeric_limits<int>::max()) {
+  if (file.size() >= std::numeric_limits<int>::max()) {
     return "the file is over 2 GiB, the most that Protocol Buffers can hold: save the model with external "
            "data";
   }
-  return fmt::format("the file is truncated, damaged or not an ONNX model ({} bytes)", bytes.size());
+  return fmt::format("the file is truncated, damaged or not an ONNX model ({} bytes)", file.size());
 }
 
 }  // namespace sardonyx::loader

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "loader/mapped_file.h"
+#include "loader/model_file.h"
 
 namespace sardonyx::loader {
 
@@ -13,9 +13,9 @@ namespace sardonyx::loader {
 std::optional<std::string_view> describe_placeholder(Bytes bytes);
 
 /// Whether the bytes start like text, and not like a placeholder.
-bool is_plain_text(Bytes bytes);
+bool is_plain_text(const Region& file);
 
 /// For bytes that did not parse as a model: what they are instead, and what to do about it.
-std::string why_not_a_model(Bytes bytes);
+std::string why_not_a_model(const Region& file);
 
 }  // namespace sardonyx::loader

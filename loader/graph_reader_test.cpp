@@ -71,12 +71,13 @@ TEST(GraphReader, RefusesMalformedGraphs) {
 }
 
 TEST(GraphReader, ReadsOpsets) {
-  const auto newer =
-      load(R"(<ir_version: 8, opset_import: ["ai.onnx": 99]> g (float x) => (y) { y = ai.onnx.Neg(x) })");
-  EXPECT_EQ(newer.opsets.at(""), 99);
-  EXPECT_TRUE(newer.graph.nodes[0].is("Neg"));
-  ASSERT_EQ(newer.warnings.size(), 1);
-  EXPECT_TRUE(newer.warnings[0].starts_with("opset 99"));
+  const auto named =
+      load(R"(<ir_version: 8, opset_import: ["ai.onnx": 21]> g (float x) => (y) { y = ai.onnx.Neg(x) })");
+  EXPECT_EQ(named.opsets.at(""), 21);
+  EXPECT_TRUE(named.graph.nodes[0].is("Neg"));
+  const auto forgetful =
+      load(R"(<ir_version: 8, opset_import: ["": 21]> g (float x) => (y) { y = com.microsoft.Gelu(x) })");
+  EXPECT_TRUE(forgetful.graph.nodes[0].is("Gelu"));
   EXPECT_EQ(load("<ir_version: 2> g (float x) => (y) { y = Neg(x) }").graph.nodes[0].opset, 1);
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/function_ref.h"
+#include "core/guest_scope.h"
 #include "loader/file_kind.h"
 #include "loader/graph_reader.h"
 #include "loader/text_model.h"
@@ -16,10 +17,10 @@ namespace loader {
 namespace {
 
 // A failed allocation can leave a message that its destructor crashes on. In an arena it has none.
-const onnx::ModelProto& parse_model(Bytes bytes, google::protobuf::Arena& arena) {
+const onnx::ModelProto& parse_model(const Region& file, google::protobuf::Arena& arena) {
   onnx::ModelProto& proto = *google::protobuf::Arena::Create<onnx::ModelProto>(&arena);
-  if (!parse_outline(bytes, MessageKind::Model, proto) || !proto.has_graph())
-    invalid_model("{}", why_not_a_model(bytes));
+  if (!parse_outline(file, MessageKind::Model, proto) || !proto.has_graph())
+    invalid_model("{}", why_not_a_model(file));
   return proto;
 }
 
@@ -41,17 +42,18 @@ Metadata metadata_of(const onnx::ModelProto& proto) {
 }
 
 LoadedModel load(FunctionRef<Region()> open, const std::filesystem::path& path, const LoadOptions& options) {
+  const GuestScope guest;
+  const ForkBarrier barrier;
   LoadedModel model{.source = path.empty() ? "model" : path.string()};
   try {
     const Region file = open();
-    const std::optional<std::string> from_text = binary_from_text(file.bytes);
-    const Region source = from_text ? Region{std::as_bytes(std::span(*from_text))} : file;
+    const std::optional<std::string> from_text = binary_from_text(file);
+    const Region source = from_text ? Region(std::as_bytes(std::span(*from_text))) : file;
     google::protobuf::Arena arena;
-    const onnx::ModelProto& proto = parse_model(source.bytes, arena);
+    const onnx::ModelProto& proto = parse_model(source, arena);
     model.opsets = opsets_of(proto);
     model.metadata = metadata_of(proto);
-    TensorReader tensors(source, ExternalData(path, options.external_data),
-                         options.copy_weights || from_text);
+    TensorReader tensors(source, ExternalData(path, options.external_data), options.copy_weights);
     read_main_graph(proto, tensors, model);
     ops::bind_custom_operators(model.graph, options.operators);
     ops::require_known_opsets(model.graph);
@@ -59,7 +61,7 @@ LoadedModel load(FunctionRef<Region()> open, const std::filesystem::path& path, 
   } catch (const Error& error) {
     // There are no inputs yet: a bad shape or tensor is the model's.
     const ErrorKind kind = error.kind() == ErrorKind::InvalidInput ? ErrorKind::InvalidModel : error.kind();
-    fail(kind, "{}: {}", model.source, error.what());
+    rethrow_in(model.source, error, kind);
   } catch (const std::bad_alloc&) {
     model.graph = {};
     rethrow_current_in(model.source);
@@ -71,11 +73,11 @@ LoadedModel load(FunctionRef<Region()> open, const std::filesystem::path& path, 
 }  // namespace loader
 
 LoadedModel load_model(const std::filesystem::path& path, const LoadOptions& options) {
-  return loader::load([&] { return loader::map_file(path); }, path, options);
+  return loader::load([&] { return loader::Region(path); }, path, options);
 }
 
 LoadedModel load_model(std::span<const std::byte> bytes, const LoadOptions& options) {
-  return loader::load([&] { return loader::Region{bytes}; }, {}, options);
+  return loader::load([&] { return loader::Region(bytes); }, {}, options);
 }
 
 }  // namespace sardonyx

@@ -24,7 +24,8 @@ struct LoadedModel {
   Metadata metadata;
 };
 
-/// Errors start with the path. Unless `copy_weights` is set, the graph's constants refer to the mapped file.
+/// Errors start with the path. Unless `copy_weights` is set, the graph's constants may still be in their
+/// files.
 LoadedModel load_model(const std::filesystem::path& path, const LoadOptions& options = {});
 LoadedModel load_model(std::span<const std::byte> bytes, const LoadOptions& options = {});
 

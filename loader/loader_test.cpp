@@ -5,9 +5,11 @@
 
 #include <cstdlib>
 #include <fstream>
+#include <thread>
 
 #include "conformance/test_support.h"
 #include "core/type_set.h"
+#include "loader/model_file.h"
 #include "loader/test_support.h"
 #include "loader/value_proto.h"
 
@@ -213,14 +215,16 @@ TEST_F(LoaderFiles, NameThePathInErrors) {
   EXPECT_TRUE(fails_with("e.onnx: the file is empty", [&] { load_model(write("e.onnx", "")); }));
 }
 
-TEST_F(LoaderFiles, KeepWeightsInTheMappingUnlessAskedToCopy) {
+TEST_F(LoaderFiles, LeaveWeightsInTheFileUnlessAskedToCopy) {
   const Tensor weight(UInt8, {1 << 16});
   const fs::path path = write("m.onnx", model_with(message(weight)));
-  const ConstantPtr mapped = weight_of(load_model(path));
+  while (!loader::ModelFile(path).shows_changes()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  const ConstantPtr deferred = weight_of(load_model(path));
   const ConstantPtr copied = weight_of(load_model(path, {.copy_weights = true}));
+  const auto written = fs::last_write_time(path);
   std::fstream(path, std::ios::binary | std::ios::in | std::ios::out).seekp(1 << 15).put('x');
-  mapped->release_pages();
-  EXPECT_EQ(std::ranges::count(mapped->bytes(), std::byte{'x'}), 1);
+  fs::last_write_time(path, written);
+  EXPECT_TRUE(fails_with("m.onnx has changed", [&] { deferred->tensor(); }));
   EXPECT_TRUE(close(copied->tensor(), weight));
 }
 

@@ -17,8 +17,8 @@
 namespace sardonyx::loader {
 namespace {
 
-// Anything smaller shares its page with the graph, so leaving it in the file would save nothing.
-constexpr std::size_t kSmallestMapped = 4096;
+// Leaving anything smaller in the file would save nothing.
+constexpr std::size_t kSmallestDeferred = 4096;
 
 void require_count(std::string_view unit, int64_t found, int64_t needed, ElementType type, ShapeView shape) {
   if (found == needed) return;
@@ -80,6 +80,34 @@ std::size_t parse_size(const onnx::StringStringEntryProto& entry) {
   return size;
 }
 
+struct ExternalPlace {
+  std::string location;
+  std::size_t offset;
+  std::size_t length;
+};
+
+ExternalPlace external_place(const onnx::TensorProto& proto, std::size_t needed) {
+  ExternalPlace place{.offset = 0, .length = needed};
+  for (const auto& entry : proto.external_data()) {
+    if (entry.key() == "location") place.location = entry.value();
+    if (entry.key() == "offset") place.offset = parse_size(entry);
+    if (entry.key() == "length") place.length = parse_size(entry);
+  }
+  return place;
+}
+
+ConstantPtr from_bytes(const Region& stored, ElementType type, const Shape& shape, bool reads_now) {
+  require_count("bytes", std::ssize(stored), packed_size(type, shape), type, shape);
+  if (!is_stored_as_held(type)) {
+    const std::string packed = stored.text();
+    return make_constant(unpack(std::as_bytes(std::span(packed)), type, shape));
+  }
+  ConstantPtr constant =
+      std::make_shared<const Constant>(type, shape, [stored](std::span<std::byte> to) { stored.read(to); });
+  if (reads_now || !stored.can_wait() || stored.size() < kSmallestDeferred) constant->detach();
+  return constant;
+}
+
 /// Where each of `count` values goes. `indices` has either their offsets or their coordinates.
 std::vector<int64_t> sparse_offsets(const Tensor& indices, int64_t count, const Shape& shape) {
   const bool is_flat = indices.shape() == Shape{count};
@@ -130,36 +158,14 @@ ConstantPtr TensorReader::decode(const onnx::TensorProto& proto) {
   const ElementType type = element_type_from_code(proto.data_type());
   const Shape shape(proto.dims().begin(), proto.dims().end());
   const bool is_external = proto.data_location() == onnx::TensorProto::EXTERNAL;
-  const Bytes raw = locate_raw_data(source_.bytes, proto.raw_data());
-  if (!is_external && raw.empty()) return make_constant(from_typed_field(proto, type, shape));
+  const Region raw = locate_raw_data(source_, proto.raw_data());
+  if (!is_external && raw.size() == 0) return make_constant(from_typed_field(proto, type, shape));
 
   if (type == ElementType::String) invalid_model("strings must be stored in string_data");
-  const int64_t size = packed_size(type, shape);
-  const Region stored = is_external ? external_bytes(proto, size) : Region{raw, source_.file};
-  require_count("bytes", std::ssize(stored.bytes), size, type, shape);
-  return from_bytes(stored, type, shape);
-}
-
-Region TensorReader::external_bytes(const onnx::TensorProto& proto, std::size_t size) {
-  std::string location;
-  std::size_t offset = 0;
-  for (const auto& entry : proto.external_data()) {
-    if (entry.key() == "location") location = entry.value();
-    if (entry.key() == "offset") offset = parse_size(entry);
-    if (entry.key() == "length") size = parse_size(entry);
-  }
-  return external_.read(location, offset, size);
-}
-
-ConstantPtr TensorReader::from_bytes(const Region& stored, ElementType type, const Shape& shape) const {
-  const auto release = [stored] { stored.file->release(stored.bytes); };
-  if (stored.file && !copy_weights_ && is_stored_as_held(type) && stored.bytes.size() >= kSmallestMapped) {
-    const Tensor in_place(type, shape, const_cast<std::byte*>(stored.bytes.data()), stored.file);
-    return std::make_shared<const Constant>(in_place, release);
-  }
-  ConstantPtr copy = make_constant(unpack(stored.bytes, type, shape));
-  if (stored.file) release();
-  return copy;
+  if (!is_external) return from_bytes(raw, type, shape, copy_weights_);
+  const auto [location, offset, length] = external_place(proto, packed_size(type, shape));
+  const Region stored = external_.read(location, offset, length);
+  return from_bytes(stored, type, shape, copy_weights_ || external_.is_passing(location));
 }
 
 }  // namespace sardonyx::loader

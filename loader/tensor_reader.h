@@ -4,7 +4,7 @@
 
 #include "core/constant.h"
 #include "loader/external_data.h"
-#include "loader/mapped_file.h"
+#include "loader/model_file.h"
 
 namespace onnx {
 class SparseTensorProto;
@@ -27,8 +27,6 @@ class TensorReader {
 
  private:
   ConstantPtr decode(const onnx::TensorProto& proto);
-  Region external_bytes(const onnx::TensorProto& proto, std::size_t size);
-  ConstantPtr from_bytes(const Region& stored, ElementType type, const Shape& shape) const;
 
   Region source_;
   ExternalData external_;

@@ -75,6 +75,13 @@ void parse_onnx_syntax(std::string_view text, onnx::ModelProto& model) {
   if (!cause.empty()) refuse_text("text syntax", cause);
 }
 
+// The parser's tables are destroyed at exit in the reverse order of their first use. Using them now makes
+// them outlast the host's own exit handlers.
+[[maybe_unused]] const bool kHasParserTables = [] {
+  onnx::GraphProto graph;
+  return onnx::OnnxParser("g (float x) => () { y = Op<a: int = 0>(x) }").Parse(graph).IsOK();
+}();
+
 struct FirstTextError : protobuf::io::ErrorCollector {
   void RecordError(int line, protobuf::io::ColumnNumber column, absl::string_view message) override {
     if (cause.empty())
@@ -108,9 +115,10 @@ bool starts_with_field(std::string_view text) {
 
 }  // namespace
 
-std::optional<std::string> binary_from_text(Bytes bytes) {
-  if (!is_plain_text(bytes)) return std::nullopt;
-  std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+std::optional<std::string> binary_from_text(const Region& file) {
+  if (!is_plain_text(file)) return std::nullopt;
+  const std::string content = file.text();
+  std::string_view text = content;
   if (constexpr std::string_view kMark = "\xEF\xBB\xBF"; text.starts_with(kMark))
     text.remove_prefix(kMark.size());
   const std::string_view start = skip_comments(text);

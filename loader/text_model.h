@@ -8,12 +8,12 @@
 #include <optional>
 #include <string>
 
-#include "loader/mapped_file.h"
+#include "loader/model_file.h"
 
 namespace sardonyx::loader {
 
 /// The same model in the binary format. Empty when `bytes` look like none of the forms. Throws, with the
 /// position, when they look like one and do not parse.
-std::optional<std::string> binary_from_text(Bytes bytes);
+std::optional<std::string> binary_from_text(const Region& file);
 
 }  // namespace sardonyx::loader

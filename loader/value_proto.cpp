@@ -21,9 +21,7 @@ namespace {
 class ValueReader {
  public:
   ValueReader(const std::filesystem::path& path, const ValueType& expected)
-      : source_(map_file(path)),
-        tensors_(source_, ExternalData(path), /*copy_weights=*/true),
-        expected_(expected) {}
+      : source_(path), tensors_(source_, ExternalData(path), /*copy_weights=*/true), expected_(expected) {}
 
   NamedValue read_file() {
     if (expected_.optional) return read_as<onnx::OptionalProto>(MessageKind::Optional, "OptionalProto");
@@ -39,7 +37,7 @@ class ValueReader {
   NamedValue read_as(MessageKind kind, std::string_view message_name) {
     Message proto;
     // One of these messages often parses as another, but leaves fields over.
-    if (!parse_outline(source_.bytes, kind, proto) || !proto.unknown_fields().empty()) {
+    if (!parse_outline(source_, kind, proto) || !proto.unknown_fields().empty()) {
       invalid_input("the file is truncated, damaged or not an ONNX {}", message_name);
     }
     return {proto.name(), read(proto)};
@@ -177,7 +175,7 @@ NamedValue read_value_proto(const std::filesystem::path& path, const ValueType& 
     return loader::ValueReader(path, expected).read_file();
   } catch (const Error& error) {
     const ErrorKind kind = error.kind() == ErrorKind::InvalidModel ? ErrorKind::InvalidInput : error.kind();
-    fail(kind, "{}: {}", path.string(), error.what());
+    rethrow_in(path.string(), error, kind);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/message_lite.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
@@ -90,29 +91,67 @@ void append_field(std::uint32_t tag, std::string_view payload, std::string& out)
   out.append(reinterpret_cast<const char*>(header.data()), end - header.data()).append(payload);
 }
 
+/// Reads ahead, so that the many small fields of a graph take few calls to the system.
+class Window {
+ public:
+  explicit Window(const Region& message) : message_(message) {}
+
+  /// Valid until the next call. Shorter where the message ends.
+  std::string_view at(std::size_t offset, std::size_t size) {
+    constexpr std::size_t kReadAhead = 8192;
+    size = std::min(size, message_.size() - offset);
+    if (offset < first_ || offset + size > first_ + bytes_.size()) {
+      first_ = offset;
+      bytes_ = message_.part(offset, message_.size() - offset).text(std::max(size, kReadAhead));
+    }
+    return std::string_view(bytes_).substr(offset - first_, size);
+  }
+
+ private:
+  const Region& message_;
+  std::size_t first_ = 0;
+  std::string bytes_;
+};
+
+/// Reads the varint after a tag, if there is one, and returns how many bytes of the field remain.
+std::optional<int> read_up_to_payload(std::uint32_t wire_type, CodedInputStream& input) {
+  std::uint64_t number = 0;
+  int size = 0;
+  switch (wire_type) {
+    case kVarint: return input.ReadVarint64(&number) ? std::optional(0) : std::nullopt;
+    case kLengthDelimited: return input.ReadVarintSizeAsInt(&size) ? std::optional(size) : std::nullopt;
+    case kFixed64: return 8;
+    case kFixed32: return 4;
+    default: return std::nullopt;
+  }
+}
+
 /// Each function returns false at the first thing that is not well formed.
 class Outliner {
  public:
-  explicit Outliner(Bytes message)
-      : start_(reinterpret_cast<const char*>(message.data())),
-        input_(reinterpret_cast<const std::uint8_t*>(message.data()), static_cast<int>(message.size())) {}
+  explicit Outliner(const Region& message) : window_(message) {}
 
   bool copy_message(MessageKind kind, int end, Levels outer, std::string& out) {
     const Levels levels = enter(kind, outer);
-    while (input_.CurrentPosition() < end) {
+    while (position_ < end) {
       if (!copy_field(kind, end, levels, out)) return false;
     }
-    return input_.CurrentPosition() == end;
+    return position_ == end;
   }
 
  private:
   bool copy_field(MessageKind kind, int end, Levels levels, std::string& out) {
-    const int first = input_.CurrentPosition();
-    const std::uint32_t tag = input_.ReadTag();
+    constexpr std::size_t kLongestHeader = 20;
+    const int first = position_;
+    const std::string_view bytes = window_.at(first, kLongestHeader);
+    CodedInputStream header(reinterpret_cast<const std::uint8_t*>(bytes.data()),
+                            static_cast<int>(bytes.size()));
+    const std::uint32_t tag = header.ReadTag();
     const std::uint32_t field = tag >> 3U;
-    const std::optional<int> size = read_up_to_payload(tag & 7U);
-    if (field == 0 || !size || *size > end - input_.CurrentPosition()) return false;
-    const Extent payload{input_.CurrentPosition(), *size};
+    const std::optional<int> size = read_up_to_payload(tag & 7U, header);
+    position_ += header.CurrentPosition();
+    if (field == 0 || !size || *size > end - position_) return false;
+    const Extent payload{position_, *size};
     const bool is_delimited = (tag & 7U) == kLengthDelimited;
 
     if (const auto child = child_kind(kind, field); child && is_delimited) {
@@ -124,51 +163,39 @@ class Outliner {
     if (kind == Tensor && field == kRawDataField && is_delimited) {
       append_field(tag, {reinterpret_cast<const char*>(&payload), sizeof payload}, out);
     } else {
-      out.append(start_ + first, start_ + payload.offset + payload.size);
+      out.append(window_.at(first, payload.offset + payload.size - first));
     }
-    return input_.Skip(payload.size);
+    position_ += payload.size;
+    return true;
   }
 
-  /// Reads the varint after a tag, if there is one, and returns how many bytes of the field remain.
-  std::optional<int> read_up_to_payload(std::uint32_t wire_type) {
-    std::uint64_t number = 0;
-    int size = 0;
-    switch (wire_type) {
-      case kVarint: return input_.ReadVarint64(&number) ? std::optional(0) : std::nullopt;
-      case kLengthDelimited: return input_.ReadVarintSizeAsInt(&size) ? std::optional(size) : std::nullopt;
-      case kFixed64: return 8;
-      case kFixed32: return 4;
-      default: return std::nullopt;
-    }
-  }
-
-  const char* start_;
-  CodedInputStream input_;
+  Window window_;
+  int position_ = 0;
 };
 
-bool fits_protobuf(Bytes message) { return message.size() < std::numeric_limits<int>::max(); }
+bool fits_protobuf(std::size_t size) { return size < std::numeric_limits<int>::max(); }
 
 }  // namespace
 
-bool parse_outline(Bytes message, MessageKind kind, google::protobuf::MessageLite& parsed) {
+bool parse_outline(const Region& message, MessageKind kind, google::protobuf::MessageLite& parsed) {
   std::string outline;
-  return fits_protobuf(message) &&
+  return fits_protobuf(message.size()) &&
          Outliner(message).copy_message(kind, static_cast<int>(message.size()), {}, outline) &&
          parse_whole(std::as_bytes(std::span(outline)), parsed);
 }
 
 bool parse_whole(Bytes message, google::protobuf::MessageLite& parsed) {
-  if (!fits_protobuf(message)) return false;
+  if (!fits_protobuf(message.size())) return false;
   CodedInputStream input(reinterpret_cast<const std::uint8_t*>(message.data()),
                          static_cast<int>(message.size()));
   input.SetRecursionLimit(kMaxMessageDepth);
   return parsed.ParseFromCodedStream(&input) && input.ConsumedEntireMessage();
 }
 
-Bytes locate_raw_data(Bytes message, std::string_view field) {
+Region locate_raw_data(const Region& message, std::string_view field) {
   Extent extent{};
   if (field.size() == sizeof extent) std::memcpy(&extent, field.data(), sizeof extent);
-  return message.subspan(extent.offset, extent.size);
+  return message.part(extent.offset, extent.size);
 }
 
 }  // namespace sardonyx::loader

@@ -7,7 +7,7 @@
 
 #include <string_view>
 
-#include "loader/mapped_file.h"
+#include "loader/model_file.h"
 
 namespace google::protobuf {
 class MessageLite;
@@ -36,11 +36,11 @@ enum class MessageKind {
 };
 
 /// False when `message` is not well formed. Throws when it is nested too deeply. It never reads the raw data.
-bool parse_outline(Bytes message, MessageKind kind, google::protobuf::MessageLite& parsed);
+bool parse_outline(const Region& message, MessageKind kind, google::protobuf::MessageLite& parsed);
 /// Parses the raw data too, and allows as much nesting as an outline may have.
 bool parse_whole(Bytes message, google::protobuf::MessageLite& parsed);
 
 /// The part of `message` that a raw_data field of its outline stands for.
-Bytes locate_raw_data(Bytes message, std::string_view field);
+Region locate_raw_data(const Region& message, std::string_view field);
 
 }  // namespace sardonyx::loader

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/error.h"
+#include "core/guest_scope.h"
 #include "core/shape.h"
 #include "loader/external_data.h"
 #include "loader/text_model.h"
@@ -116,31 +117,33 @@ bool shares_data(const fs::path& source, const fs::path& target) {
 std::string gather_data(const Tensors& tensors, const fs::path& source, const std::string& location) {
   ExternalData files(source);
   std::string data;
-  std::map<const MappedFile*, std::size_t> starts;
+  std::map<std::string, std::size_t> starts;
   for (onnx::TensorProto* tensor : tensors) {
-    const MappedFile& file = *files.read(entry_of(*tensor, "location"), 0, 0).file;
-    if (!starts.contains(&file)) {
-      data.resize(round_up(std::ssize(data), kPageSize));
-      starts[&file] = data.size();
-      data.append(reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size());
+    const Region file = files.read(entry_of(*tensor, "location"));
+    const auto [start, is_new] =
+        starts.try_emplace(entry_of(*tensor, "location"), round_up(std::ssize(data), kPageSize));
+    if (is_new) {
+      data.resize(start->second + file.size());
+      file.read(std::as_writable_bytes(std::span(data)).last(file.size()));
     }
     std::string& offset_text = entry_of(*tensor, "offset");
     std::size_t offset = 0;
     std::from_chars(offset_text.data(), offset_text.data() + offset_text.size(), offset);
-    offset_text = std::to_string(starts[&file] + offset);
+    offset_text = std::to_string(start->second + offset);
     std::string& length = entry_of(*tensor, "length");
-    if (length.empty()) length = std::to_string(file.bytes().size() - offset);
+    if (length.empty()) length = std::to_string(file.size() - offset);
     entry_of(*tensor, "location") = location;
   }
   return data;
 }
 
 ModelFiles annotate(const fs::path& source, const ShapeReport& shapes, const fs::path& target) {
-  const Region file = map_file(source);
-  const std::optional<std::string> from_text = binary_from_text(file.bytes);
-  const Bytes original = from_text ? std::as_bytes(std::span(*from_text)) : file.bytes;
+  const Region file(source);
+  std::optional<std::string> binary = binary_from_text(file);
+  if (!binary) binary = file.text();
   onnx::ModelProto model;
-  if (!parse_whole(original, model)) invalid_model("Protobuf cannot read the model whole");
+  if (!parse_whole(std::as_bytes(std::span(*binary)), model))
+    invalid_model("Protobuf cannot read the model whole");
   write_shapes(shapes, *model.mutable_graph());
   ModelFiles files;
   if (const Tensors tensors = external_tensors(model); !tensors.empty() && !shares_data(source, target)) {
@@ -157,10 +160,11 @@ ModelFiles annotate(const fs::path& source, const ShapeReport& shapes, const fs:
 
 ModelFiles with_shapes(const std::filesystem::path& source, const ShapeReport& shapes,
                        const std::filesystem::path& target) {
+  const GuestScope guest;
   try {
     return loader::annotate(source, shapes, target);
-  } catch (const Error& error) {
-    rethrow_in(source.string(), error);
+  } catch (...) {
+    rethrow_current_in(source.string());
   }
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/error.h"
+#include "core/guest_scope.h"
 #include "graph/shape_context.h"
 
 namespace sardonyx::ops {
@@ -58,7 +59,8 @@ void infer_custom(const Custom& op, ShapeContext& node) {
     if (!info) return;
     inputs.push_back(std::move(*info));
   }
-  const std::vector<ValueInfo> outputs = op.definition->shape_rule(inputs, op.attributes);
+  std::vector<ValueInfo> outputs;
+  GuestScope::call_host([&] { outputs = op.definition->shape_rule(inputs, op.attributes); });
   if (std::ssize(outputs) != node.output_count()) {
     invalid_model("has {} outputs, but its shape rule gave {}", node.output_count(), outputs.size());
   }

@@ -38,6 +38,7 @@ void append_expanded(Graph& graph, Node node, int number, std::vector<Node>& nod
   if (formula == nullptr) return nodes.push_back(std::move(node));
   for (Node& part : record(graph, node, *formula)) {
     part.formula = number;
+    part.part_of = node.part_of.empty() ? node.op->name() : node.part_of;
     append_expanded(graph, std::move(part), number, nodes);
   }
 }

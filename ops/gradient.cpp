@@ -10,11 +10,13 @@
 #include "ops/gradient.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <ranges>
 #include <set>
 #include <utility>
 
+#include "core/lasting.h"
 #include "ops/cast.h"
 #include "ops/derivatives.h"
 #include "ops/training.h"
@@ -37,7 +39,7 @@ bool is_flat(const Node& node) {
 }
 
 const Derivative* find_derivative(const Node& node) {
-  static const auto families = {elementwise_derivatives(), tensor_derivatives()};
+  static const auto& families = lasting(std::array{elementwise_derivatives(), tensor_derivatives()});
   for (const std::vector<Derivative>& family : families) {
     for (const Derivative& derivative : family) {
       if (node.is(derivative.name)) return &derivative;

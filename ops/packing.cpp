@@ -4,6 +4,7 @@
 #include <bit>
 #include <limits>
 
+#include "ops/extensions/families.h"
 #include "ops/families.h"
 #include "ops/movement.h"
 #include "ops/nn_rules.h"
@@ -169,8 +170,11 @@ Family packing_operators() {
       {"Pack", {29}, inputs(1), outputs(1), parse_pack, infer_pack},
       {"Unpack", {29}, inputs(2), outputs(1), parse_unpack, infer_unpack},
       {"DequantizePacked", {29}, inputs(1), outputs(1), parse_dequantize, infer_dequantize},
-      {"com.microsoft.GatherPacked", {1}, inputs(2), outputs(1), parse_gather, infer_gather},
   };
+}
+
+Family packing_extensions() {
+  return {{"com.microsoft.GatherPacked", {1}, inputs(2), outputs(1), parse_gather, infer_gather}};
 }
 
 }  // namespace sardonyx::ops

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "core/lasting.h"
 #include "ops/extensions/families.h"
 #include "ops/families.h"
 #include "ops/formula.h"
@@ -26,13 +27,21 @@ constexpr Family (*kStandard[])() = {
 };
 
 constexpr Family (*kExtensions[])() = {
-    attention_extensions,    dynamic_quantization_extensions,
-    experimental_extensions, experts_extensions,
-    fused_extensions,        gating_extensions,
-    generation_extensions,   linear_attention_extensions,
-    nchwc_extensions,        ngram_hashing_extensions,
-    pipeline_extensions,     projecting_attention_extensions,
-    qlinear_extensions,      quantized_extensions,
+    attention_extensions,
+    dynamic_quantization_extensions,
+    experimental_extensions,
+    experts_extensions,
+    fused_extensions,
+    gating_extensions,
+    generation_extensions,
+    linear_attention_extensions,
+    nchwc_extensions,
+    ngram_hashing_extensions,
+    packing_extensions,
+    pipeline_extensions,
+    projecting_attention_extensions,
+    qlinear_extensions,
+    quantized_extensions,
     utility_extensions,
 };
 
@@ -68,13 +77,13 @@ void collect_unsupported(const Graph& graph, std::map<std::string, UnsupportedUs
 }  // namespace
 
 const std::vector<Definition>& definitions() {
-  static const std::vector<Definition> all = [] {
+  static const auto& all = lasting([] {
     std::vector<Definition> joined;
     for (const auto family : kStandard) std::ranges::move(family(), std::back_inserter(joined));
     for (const auto family : kExtensions) std::ranges::move(family(), std::back_inserter(joined));
     std::ranges::sort(joined, {}, &Definition::name);
     return joined;
-  }();
+  }());
   return all;
 }
 
@@ -84,13 +93,13 @@ const Definition* find_definition(std::string_view name) {
 }
 
 bool is_standard_operator(std::string_view name) {
-  static const std::set<std::string_view> names = [] {
+  static const auto& names = lasting([] {
     std::set<std::string_view> all;
     for (const auto family : kStandard) {
       for (const Definition& definition : family()) all.insert(definition.name());
     }
     return all;
-  }();
+  }());
   return names.contains(name);
 }
 
@@ -124,15 +133,17 @@ void require_supported(const Graph& graph) {
   std::map<std::string, UnsupportedUse> uses;
   collect_unsupported(graph, uses);
   if (uses.empty()) return;
-  std::string list;
+  std::vector<std::string> lines;
   for (const auto& [name, use] : uses) {
-    list += fmt::format("\n  {} (opset {}), in node \"{}\"", name, use.opset, use.first_node);
-    if (use.count > 1) list += fmt::format(" and {} more", use.count - 1);
+    std::string& line =
+        lines.emplace_back(fmt::format("{} (opset {}), in node \"{}\"", name, use.opset, use.first_node));
+    if (use.count > 1) line += fmt::format(" and {} more", use.count - 1);
     if (const Definition* later = find_definition(name)) {
-      list += fmt::format(": it exists only from opset {}", later->versions().front());
+      line += fmt::format(": it exists only from opset {}", later->versions().front());
     }
   }
-  unsupported("{} unsupported operator{}:{}", uses.size(), uses.size() == 1 ? "" : "s", list);
+  fail_with_list(ErrorKind::Unsupported,
+                 fmt::format("{} unsupported operator{}:", uses.size(), uses.size() == 1 ? "" : "s"), lines);
 }
 
 }  // namespace sardonyx::ops

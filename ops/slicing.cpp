@@ -83,10 +83,13 @@ Split parse_split(NodeParser& node) {
   return {.axis = node.get<int64_t>("axis", 0), .uneven = node.version() >= 18};
 }
 
+/// Some exporters write an empty list for none.
+bool has_split_sizes(ShapeContext& node) { return node.input(1) && node.input(1).shape() != Dims{0}; }
+
 /// What the inputs say about the size of each part.
 std::optional<Dims> split_sizes(const Split& op, ShapeContext& node, Dim total, int axis) {
   const int count = node.output_count();
-  if (const Port sizes = node.input(1)) return whole_numbers(sizes);
+  if (has_split_sizes(node)) return whole_numbers(node.input(1));
   if (op.uneven) return equal_parts(total, count);
   const auto first = node.output(0).shape();
   const Dim part = first ? (*first)[axis] : floor_div(total, count);
@@ -97,7 +100,7 @@ std::optional<Dims> split_sizes(const Split& op, ShapeContext& node, Dim total, 
 void infer_split(const Split& op, ShapeContext& node) {
   const Port whole = node.input(0);
   const std::vector<Port> parts = node.outputs();
-  if (const Port sizes = node.input(1)) {
+  if (const Port sizes = node.input(1); has_split_sizes(node)) {
     node.unify(sizes.with_rank(1)[0], std::ssize(parts), "Split needs one size for each output");
   }
   const auto axis = unify_parts(node, whole, parts, op.axis);

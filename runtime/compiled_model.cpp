@@ -1,7 +1,11 @@
 #include "runtime/compiled_model.h"
 
+#include <algorithm>
+
 #include "core/build_options.h"
+#include "core/control_groups.h"
 #include "core/error.h"
+#include "core/guest_scope.h"
 #include "core/parallel.h"
 #include "ops/registry.h"
 
@@ -12,7 +16,7 @@
 namespace sardonyx {
 namespace {
 
-constexpr int kMaxThreads = 1024;
+constexpr int kMaxThreads = kMaxTasks;
 // Each holds its own packed weights.
 constexpr std::size_t kMaxVariants = 4;
 
@@ -26,7 +30,7 @@ int choose_threads(int wanted) {
   if (wanted < 0 || wanted > kMaxThreads) {
     invalid_input("the number of threads must be between 0 and {}, but is {}", kMaxThreads, wanted);
   }
-  return wanted == 0 ? available_cpus() : wanted;
+  return wanted == 0 ? std::min(available_cores(), kMaxThreads) : wanted;
 }
 
 std::unique_ptr<FastBackend> make_fast_backend([[maybe_unused]] Backend backend) {
@@ -34,6 +38,22 @@ std::unique_ptr<FastBackend> make_fast_backend([[maybe_unused]] Backend backend)
   if (backend == Backend::OneDnn) return onednn::make_backend();
 #endif
   return nullptr;
+}
+
+void detach_constants(const Graph& graph) {
+  for (const GraphValue& value : graph.values) {
+    if (value.constant) value.constant->detach();
+  }
+  for (const Node& node : graph.nodes) {
+    for (const GraphPtr& subgraph : node.subgraphs()) detach_constants(*subgraph);
+  }
+}
+
+void detach_constants(const PreparedGraph& prepared) {
+  for (const GraphValue& value : prepared.graph.values) {
+    if (value.constant) value.constant->detach();
+  }
+  for (const auto& [graph, subgraph] : prepared.subgraphs) detach_constants(*subgraph);
 }
 
 }  // namespace
@@ -60,8 +80,19 @@ CompiledModel::CompiledModel(std::shared_ptr<const LoadedModel> model, const Com
   variant_for(required);
 }
 
+void CompiledModel::Variant::detach_from_files(const Graph& source) const {
+  if (is_detached) return;
+  const ForkBarrier barrier;
+  detach_constants(prepared);
+  // A run that feeds other optional inputs starts again from the source.
+  const auto is_optional = [&](ValueId input) { return source.values[input].constant != nullptr; };
+  if (std::ranges::any_of(source.inputs, is_optional)) detach_constants(source);
+  is_detached = true;
+}
+
 std::shared_ptr<const CompiledModel::Variant> CompiledModel::variant_for(
     const std::vector<ValueId>& inputs) const {
+  const ForkBarrier barrier;
   const std::scoped_lock lock(variants_mutex_);
   if (const auto found = variants_.find(inputs); found != variants_.end()) return found->second;
 
@@ -69,9 +100,7 @@ std::shared_ptr<const CompiledModel::Variant> CompiledModel::variant_for(
   graph.inputs = inputs;
   for (const ValueId input : inputs) graph.values[input].constant = nullptr;
   const ThreadScope threads(threads_);
-  std::unique_ptr<FastBackend> fast = make_fast_backend(backend_);
-  PreparedGraph prepared(std::move(graph), fast.get());
-  auto variant = std::make_shared<const Variant>(Variant{std::move(prepared), std::move(fast)});
+  auto variant = std::make_shared<const Variant>(std::move(graph), make_fast_backend(backend_));
   if (variants_.size() == kMaxVariants) variants_.erase(variants_.begin());
   return variants_[inputs] = std::move(variant);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -16,9 +17,17 @@ namespace sardonyx {
 class CompiledModel {
  public:
   struct Variant {
-    PreparedGraph prepared;
+    Variant(Graph graph, std::unique_ptr<FastBackend> backend)
+        : fast(std::move(backend)), prepared(std::move(graph), fast.get()) {}
+
+    /// For the end of a run: reads the weights that are still only in their files, so that no later run needs
+    /// those. By then the weights that get packed are.
+    void detach_from_files(const Graph& source) const;
+
     /// Null for the reference backend.
     std::unique_ptr<FastBackend> fast;
+    PreparedGraph prepared;
+    mutable std::atomic<bool> is_detached = false;
   };
 
   CompiledModel(std::shared_ptr<const LoadedModel> model, const CompileOptions& options);

@@ -1,5 +1,4 @@
 // What a host program relies on: its buffers, its memory, its settings, and a session that survives failure.
-#include <omp.h>
 
 #include <cfenv>
 
@@ -122,15 +121,14 @@ TEST(Session, HandsMemoryBack) {
   EXPECT_EQ(session.held_bytes(), for_small);
 }
 
-TEST(Session, LeavesTheHostsSettingsAsItFoundThem) {
-  const int threads = omp_get_max_threads();
-  omp_set_num_threads(5);
+TEST(Session, LeavesTheHostsSettingsAsItFoundThemAndCallsBackUnderThem) {
   std::fesetround(FE_UPWARD);
-  load_text(kChain).compile({.threads = 2}).session().run({{"x", ramp({3, 2})}});
+  std::vector<int> seen;
+  const auto observer = [&](const Step&, double) { seen.push_back(std::fegetround()); };
+  load_text(kChain).compile({.threads = 2}).session({.observer = observer}).run({{"x", ramp({3, 2})}});
   EXPECT_EQ(std::fegetround(), FE_UPWARD);
-  EXPECT_EQ(omp_get_max_threads(), 5);
+  EXPECT_EQ(seen.at(0), FE_UPWARD);
   std::fesetround(FE_TONEAREST);
-  omp_set_num_threads(threads);
 }
 
 TEST(Model, GivesIntermediatesAndRunsOnlyWhatTheyNeed) {

@@ -3,7 +3,9 @@
 #include <chrono>
 
 #include "core/error.h"
+#include "core/guest_scope.h"
 #include "core/memory.h"
+#include "core/parallel.h"
 #include "runtime/run_node.h"
 
 namespace sardonyx {
@@ -76,6 +78,9 @@ void Executor::run_nodes() {
 Plan& Executor::plan_from(std::size_t begin) {
   PlanCache& cache = plans_[begin];
   if (Plan* cached = cache.find(frame_)) return *cached;
+  // Planning is not cancelled, so that it is never left half done.
+  const ThreadScope uncancelled(worker_count());
+  const ForkBarrier barrier;
   Stretch stretch = stretch_sizer_.size_from(begin, frame_);
   const SizedGraph& sized = stretch_sizer_.sized();
   return cache.insert(

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/transient.h"
 #include "runtime/run_node.h"
 
 namespace sardonyx {
@@ -41,7 +42,8 @@ class Folder {
       return false;
     try {
       if (!compute(node)) return false;
-    } catch (const Error&) {
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::Io) throw;
       return false;  // It may be in a branch that never runs. If it does run, it fails again there.
     }
     for (const ValueId output : node.outputs) room_ -= bytes_of(output);
@@ -56,7 +58,7 @@ class Folder {
  private:
   int64_t bytes_of(ValueId value) const {
     return value != kAbsent && graph_.values[value].constant
-               ? std::ssize(graph_.values[value].constant->bytes())
+               ? static_cast<int64_t>(graph_.values[value].constant->byte_size())
                : 0;
   }
 
@@ -92,14 +94,14 @@ bool fold_node(const Node& node, std::span<const SizedValue* const> inputs, std:
   if (all_present(node, outputs, is_known)) return true;
   if (!can_be_folded(node, inputs, outputs, max_bytes)) return false;
   if (node.op->traits().view && outputs[0].shape == inputs[0]->shape) {
-    outputs[0] = *inputs[0];  // Still in the mapped file, if it was.
+    outputs[0] = *inputs[0];  // Still in its file, if it was.
     return true;
   }
 
   std::vector<Value> values(inputs.size());
   std::vector<const Value*> present(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i] != nullptr) present[i] = &(values[i] = inputs[i]->constant->tensor());
+    if (inputs[i] != nullptr) present[i] = &(values[i] = transient(*inputs[i]->constant));
   }
   // Room for a kernel's temporaries, and for a result whose size depends on data. What needs more is left to
   // the run, whose limit the user sets.

@@ -8,7 +8,7 @@ namespace sardonyx {
 
 Value& Frame::at(ValueId value) {
   Value& stored = slots_[value].value;
-  // On demand, because asking for a weight's tensor may copy it out of the mapped file.
+  // On demand, because asking for a weight's tensor keeps it in memory.
   const ConstantPtr& constant = graph_.values[value].constant;
   if (constant && !stored.has_value()) stored = borrowed(constant->tensor());
   return stored;

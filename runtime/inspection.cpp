@@ -1,6 +1,7 @@
 #include "sardonyx/inspection.h"
 
 #include "core/error.h"
+#include "core/guest_scope.h"
 #include "graph/float_sizes.h"
 #include "graph/shape_reporting.h"
 #include "runtime/flops.h"
@@ -47,7 +48,7 @@ void infer(const LoadedModel& model, const ShapeQuery& query, Inspection& inspec
   } catch (const Error& error) {
     const bool is_models_fault =
         error.kind() == ErrorKind::InvalidInput && query.shapes.empty() && query.dims.empty();
-    fail(is_models_fault ? ErrorKind::InvalidModel : error.kind(), "{}", error.what());
+    throw Error(is_models_fault ? ErrorKind::InvalidModel : error.kind(), error.what());
   }
 }
 
@@ -55,6 +56,8 @@ void infer(const LoadedModel& model, const ShapeQuery& query, Inspection& inspec
 
 Inspection inspect(const Model& model, const ShapeQuery& query) {
   const LoadedModel& loaded = ModelAccess::unwrap(model);
+  const GuestScope guest;
+  const ForkBarrier barrier;
   try {
     Inspection inspection;
     for (const auto& [domain, version] : loaded.opsets)

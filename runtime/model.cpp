@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/error.h"
+#include "core/guest_scope.h"
 #include "graph/pruning.h"
 #include "loader/loader.h"
 #include "runtime/compiled_model.h"
@@ -101,6 +102,7 @@ Model Model::with_outputs(const std::vector<std::string>& names) const {
 }
 
 Program Model::compile(const CompileOptions& options) const {
+  const GuestScope guest;
   try {
     return Program(std::make_shared<CompiledModel>(loaded_, options));
   } catch (...) {

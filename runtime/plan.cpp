@@ -102,7 +102,7 @@ class PlanBuilder {
     const ValueId value = slot.placed.value;
     const ConstantPtr& constant = graph_[value].constant;
     if (!constant || graph_.is_weight(value)) return slot.value = &frame_.at(value);
-    plan_.footprint += constant->bytes().size();
+    plan_.footprint += constant->byte_size();
     plan_.values.emplace_back(constant->tensor());  // Keeps the elements alive.
     return slot.value = &plan_.values.emplace_back(borrowed(constant->tensor()));
   }

@@ -35,10 +35,13 @@ Graph specialize(Graph subgraph, const Node& owner, const Graph& outer) {
 
 }  // namespace
 
-PreparedGraph::PreparedGraph(Graph source, const FastBackend* fast) : graph(std::move(source)) {
+PreparedGraph::PreparedGraph(Graph source, const FastBackend* fast, bool outputs_are_watched)
+    : graph(std::move(source)) {
   remove_unused(graph);
   fold(graph, fast);
-  if (widen_half_floats(graph, fast != nullptr ? Widening::All : Widening::Formulas)) fold(graph, fast);
+  if (widen_half_floats(graph, fast != nullptr ? Widening::All : Widening::Formulas, outputs_are_watched))
+    fold(graph, fast);
+  const std::vector<bool> is_watched = watched_nodes(graph, outputs_are_watched);
 
   needed_until.resize(graph.values.size());
   for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
@@ -49,8 +52,8 @@ PreparedGraph::PreparedGraph(Graph source, const FastBackend* fast) : graph(std:
     for (const GraphPtr& subgraph : node.subgraphs()) {
       // One that several nodes share cannot assume the captures of any of them.
       auto& prepared = subgraphs[subgraph.get()];
-      prepared =
-          std::make_unique<PreparedGraph>(prepared ? *subgraph : specialize(*subgraph, node, graph), fast);
+      prepared = std::make_unique<PreparedGraph>(prepared ? *subgraph : specialize(*subgraph, node, graph),
+                                                 fast, prepared || is_watched[index]);
     }
   }
   for (const ValueId output : graph.outputs) needed_until[output] = kOutput;

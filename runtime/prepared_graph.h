@@ -14,8 +14,9 @@ class FastBackend;
 
 /// A graph with all done to it that does not depend on the inputs: constants folded and unused nodes gone.
 struct PreparedGraph {
-  /// `fast` is null for the reference backend.
-  PreparedGraph(Graph source, const FastBackend* fast);
+  /// `fast` is null for the reference backend. A subgraph's outputs are watched if the model looks for an
+  /// overflow in them.
+  PreparedGraph(Graph source, const FastBackend* fast, bool outputs_are_watched = false);
 
   static constexpr std::size_t kOutput = std::numeric_limits<std::size_t>::max();
 

@@ -172,7 +172,7 @@ TEST(Session, ListsAllUnsupportedOperatorsAtOnce) {
   builder.output(
       builder.node("Frobnicate", {builder.node("com.acme.Glow", {builder.node("Frobnicate", {x})})}));
   for (const char* text :
-       {"2 unsupported operators", "com.acme.Glow (opset 27)", R"("Frobnicate_0" and 1 more)"}) {
+       {"2 unsupported operators", "com.acme.Glow (opset 29)", R"("Frobnicate_0" and 1 more)"}) {
     EXPECT_TRUE(fails_with(text, [&] { model_of(builder).compile(); }));
   }
 }

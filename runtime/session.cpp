@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/error.h"
+#include "core/guest_scope.h"
 #include "core/parallel.h"
 #include "runtime/compiled_model.h"
 #include "runtime/executor.h"
@@ -42,11 +43,12 @@ Session::~Session() = default;
 
 Outputs Session::run(const std::vector<NamedValue>& inputs, const RunOptions& options) {
   const LoadedModel& model = state_->compiled->model();
+  const GuestScope guest;
   try {
     state_->context.begin_run();
     const std::stop_callback on_stop(options.stop, [&] { state_->context.cancel(); });
     state_->context.check_cancelled();
-    const ThreadScope threads(state_->compiled->threads());
+    const ThreadScope threads(state_->compiled->threads(), &state_->context);
     const Feed feed = state_->feeder.feed(inputs);
     std::vector<const Value*> values;
     values.reserve(feed.values.size());
@@ -57,10 +59,11 @@ Outputs Session::run(const std::vector<NamedValue>& inputs, const RunOptions& op
          state_->executor_for(feed.inputs).run(values, {model.graph, options.buffers, inputs})) {
       outputs.push_back({model.graph.name_of(model.graph.outputs[outputs.size()]), std::move(result)});
     }
+    state_->variant->detach_from_files(model.graph);
     return Outputs(std::move(outputs));
   } catch (const Error& error) {
-    // A failed allocation can leave planning half done at any point, so nothing of it is kept.
-    if (error.kind() == ErrorKind::LimitExceeded) release_memory();
+    // A failed allocation or read can leave planning half done at any point, so nothing of it is kept.
+    if (error.kind() == ErrorKind::LimitExceeded || error.kind() == ErrorKind::Io) release_memory();
     rethrow_in(model.source, error);
   } catch (...) {
     release_memory();

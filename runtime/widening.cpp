@@ -15,77 +15,80 @@
 namespace sardonyx {
 namespace {
 
+bool is_any(const Node& node, std::span<const std::string_view> names) {
+  return std::ranges::any_of(names, [&](std::string_view name) { return node.is(name); });
+}
+
 // Their results are nearly the same for inputs that are nearly the same, unlike those of Floor or Equal.
 bool is_arithmetic(const Node& node) {
-  static const std::set<std::string_view> names{"Abs",
-                                                "Add",
-                                                "Attention",
-                                                "AveragePool",
-                                                "BatchNormalization",
-                                                "Clip",
-                                                "Conv",
-                                                "ConvTranspose",
-                                                "Cos",
-                                                "Div",
-                                                "Elu",
-                                                "Erf",
-                                                "Exp",
-                                                "GRU",
-                                                "Gelu",
-                                                "Gemm",
-                                                "GlobalAveragePool",
-                                                "GlobalMaxPool",
-                                                "GroupNormalization",
-                                                "HardSigmoid",
-                                                "HardSwish",
-                                                "InstanceNormalization",
-                                                "LSTM",
-                                                "LayerNormalization",
-                                                "LeakyRelu",
-                                                "Log",
-                                                "LogSoftmax",
-                                                "MatMul",
-                                                "Max",
-                                                "Min",
-                                                "Mish",
-                                                "Mul",
-                                                "Neg",
-                                                "PRelu",
-                                                "Pow",
-                                                "RMSNormalization",
-                                                "RNN",
-                                                "Reciprocal",
-                                                "ReduceMax",
-                                                "ReduceMean",
-                                                "ReduceSum",
-                                                "Relu",
-                                                "Resize",
-                                                "RotaryEmbedding",
-                                                "Sigmoid",
-                                                "Sin",
-                                                "Softmax",
-                                                "Softplus",
-                                                "Sqrt",
-                                                "Sub",
-                                                "Sum",
-                                                "Swish",
-                                                "Tanh",
-                                                "com.microsoft.GroupQueryAttention",
-                                                "com.microsoft.MatMulNBits",
-                                                "com.microsoft.MultiHeadAttention",
-                                                "com.microsoft.RotaryEmbedding"};
+  constexpr std::string_view kNames[] = {"Abs",
+                                         "Add",
+                                         "Attention",
+                                         "AveragePool",
+                                         "BatchNormalization",
+                                         "Clip",
+                                         "Conv",
+                                         "ConvTranspose",
+                                         "Cos",
+                                         "Div",
+                                         "Elu",
+                                         "Erf",
+                                         "Exp",
+                                         "GRU",
+                                         "Gelu",
+                                         "Gemm",
+                                         "GlobalAveragePool",
+                                         "GlobalMaxPool",
+                                         "GroupNormalization",
+                                         "HardSigmoid",
+                                         "HardSwish",
+                                         "InstanceNormalization",
+                                         "LSTM",
+                                         "LayerNormalization",
+                                         "LeakyRelu",
+                                         "Log",
+                                         "LogSoftmax",
+                                         "MatMul",
+                                         "Max",
+                                         "Min",
+                                         "Mish",
+                                         "Mul",
+                                         "Neg",
+                                         "PRelu",
+                                         "Pow",
+                                         "RMSNormalization",
+                                         "RNN",
+                                         "Reciprocal",
+                                         "ReduceMax",
+                                         "ReduceMean",
+                                         "ReduceSum",
+                                         "Relu",
+                                         "Resize",
+                                         "RotaryEmbedding",
+                                         "Sigmoid",
+                                         "Sin",
+                                         "Softmax",
+                                         "Softplus",
+                                         "Sqrt",
+                                         "Sub",
+                                         "Sum",
+                                         "Swish",
+                                         "Tanh",
+                                         "com.microsoft.GroupQueryAttention",
+                                         "com.microsoft.MatMulNBits",
+                                         "com.microsoft.MultiHeadAttention",
+                                         "com.microsoft.RotaryEmbedding"};
   // The type of its statistics is an attribute.
   const bool has_statistics = node.is("LayerNormalization") && node.outputs.size() > 1;
-  return names.contains(node.op->name()) && !has_statistics;
+  return is_any(node, kNames) && !has_statistics;
 }
 
 // Worth widening only between nodes that are. An embedding table stays as it is.
 bool passes_values_on(const Node& node) {
-  static const std::set<std::string_view> names{
+  constexpr std::string_view kNames[] = {
       "Concat", "DepthToSpace", "Expand", "Flatten", "Gather", "Identity",  "MaxPool",   "Pad",  "Reshape",
       "Shape",  "Slice",        "Split",  "Squeeze", "Tile",   "Transpose", "Unsqueeze", "Where"};
-  return names.contains(node.op->name()) ||
-         (node.is("Cast") && node.op->as<ops::Cast>().to == ElementType::Float32);
+  return is_any(node, kNames) || (node.is("Cast") && node.op->as<ops::Cast>().to == ElementType::Float32);
 }
 
 bool mentions_halves(const Graph& graph) {
@@ -106,10 +109,9 @@ bool is_beyond_float16(const GraphValue& value) {
 
 /// IsInf, IsNaN, a comparison with a number that only an overflow reaches, or a subgraph with any of those.
 bool looks_for_overflow(const Graph& graph, const Node& node) {
-  static const std::set<std::string_view> comparisons{"Equal", "Greater", "GreaterOrEqual", "Less",
-                                                      "LessOrEqual"};
+  constexpr std::string_view kComparisons[] = {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"};
   if (node.is("IsInf") || node.is("IsNaN")) return true;
-  if (node.op && comparisons.contains(node.op->name())) {
+  if (is_any(node, kComparisons)) {
     // NaN alone differs from itself.
     return node.inputs[0] == node.inputs[1] || is_beyond_float16(graph.values[node.inputs[0]]) ||
            is_beyond_float16(graph.values[node.inputs[1]]);
@@ -120,13 +122,18 @@ bool looks_for_overflow(const Graph& graph, const Node& node) {
   });
 }
 
-/// The values whose overflow the model could see.
-std::vector<bool> watched_values(const Graph& graph) {
-  std::vector<bool> is_watched(graph.values.size());
+bool passes_on_watching(const Graph& graph, const Node& node, const std::vector<bool>& is_watched) {
+  if (node.is("Shape") || node.is("Size")) return false;
   const auto is_set = [&](ValueId value) { return value != kAbsent && is_watched[value]; };
+  return looks_for_overflow(graph, node) || std::ranges::any_of(node.outputs, is_set);
+}
+
+/// The values whose overflow the model could see.
+std::vector<bool> watched_values(const Graph& graph, bool outputs_are_watched) {
+  std::vector<bool> is_watched(graph.values.size());
+  for (const ValueId output : graph.outputs) is_watched[output] = outputs_are_watched;
   for (const Node& node : std::views::reverse(graph.nodes)) {
-    if (node.is("Shape") || node.is("Size")) continue;
-    if (!looks_for_overflow(graph, node) && std::ranges::none_of(node.outputs, is_set)) continue;
+    if (!passes_on_watching(graph, node, is_watched)) continue;
     for (const ValueId input : node.inputs) {
       if (input != kAbsent) is_watched[input] = true;
     }
@@ -136,11 +143,11 @@ std::vector<bool> watched_values(const Graph& graph) {
 
 class Widener {
  public:
-  Widener(Graph& graph, Widening scope)
+  Widener(Graph& graph, Widening scope, bool outputs_are_watched)
       : graph_(graph),
         scope_(scope),
         hints_(shape_hints(graph)),
-        is_watched_(watched_values(graph)),
+        is_watched_(watched_values(graph, outputs_are_watched)),
         twins_(hints_.size(), kAbsent),
         born_wide_in_(hints_.size()),
         tape_{graph, "precision"} {}
@@ -243,11 +250,18 @@ class Widener {
 
 }  // namespace
 
-bool widen_half_floats(Graph& graph, Widening scope) {
+std::vector<bool> watched_nodes(const Graph& graph, bool outputs_are_watched) {
+  const std::vector<bool> values = watched_values(graph, outputs_are_watched);
+  std::vector<bool> nodes(graph.nodes.size());
+  for (std::size_t i = 0; i < nodes.size(); ++i) nodes[i] = passes_on_watching(graph, graph.nodes[i], values);
+  return nodes;
+}
+
+bool widen_half_floats(Graph& graph, Widening scope, bool outputs_are_watched) {
   const auto is_formula = [](const Node& node) { return node.formula != 0; };
   if (scope == Widening::Formulas && std::ranges::none_of(graph.nodes, is_formula)) return false;
   if (!mentions_halves(graph)) return false;
-  Widener(graph, scope).run();
+  Widener(graph, scope, outputs_are_watched).run();
   return true;
 }
 

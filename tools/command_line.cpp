@@ -297,7 +297,7 @@ ExitStatus run_command_line(int argc, const char* const* argv) {
   for (const Command& command : table) {
     if (app.got_subcommand(command.name)) return command.run(options);
   }
-  invalid_input("no command was given\n\n{}", trim(app.help(), "\n"));
+  throw Error(ErrorKind::InvalidInput, fmt::format("no command was given\n\n{}", trim(app.help(), "\n")));
 }
 
 }  // namespace sardonyx::tools

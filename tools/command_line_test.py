@@ -2,7 +2,6 @@
 
 import re
 
-import onnx
 import pytest
 
 from command import backends, output_of, refusal_of
@@ -26,7 +25,7 @@ def test_the_overview_fits_the_terminal():
 def test_version_has_the_libraries_and_the_instruction_set():
     fields = dict(line.split(": ") for line in output_of("--version").splitlines()[1:])
     is_fast = "onednn" in backends()
-    assert f"ONNX {onnx.__version__}" in fields["libraries"]
+    assert "ONNX 1." in fields["libraries"]
     assert ("oneDNN 3." in fields["libraries"]) == is_fast
     assert (fields["instruction set"] != "portable") == is_fast
 

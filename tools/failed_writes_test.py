@@ -163,10 +163,8 @@ def test_failed_allocation_leaves_no_file(arguments, memory_to_start):
         result = limited(resource.RLIMIT_DATA, size, [*arguments, "--random", "--threads", 2])
         if result.returncode == 0:
             break
-        # LLVM's OpenMP, which Clang links, aborts when it gets no thread. GCC's lets the command exit.
-        if "OMP: Error #34" not in result.stderr:
-            assert result.returncode == 2, f"with {size} bytes: {result.stderr}"
-            assert "error: " in result.stderr
+        assert result.returncode == 2, f"with {size} bytes: {result.stderr}"
+        assert "error: " in result.stderr
         assert all_files() == before
     assert result.returncode == 0
     assert size > memory_to_start

@@ -61,15 +61,16 @@ bool Ranking::applies_to(const Value& value) const {
 
 void Ranking::require_scores(const Outputs& outputs) const {
   if (count_ == 0) return;
-  std::string listing;
+  std::vector<std::string> listing;
   for (const auto& [name, value] : outputs) {
     if (applies_to(value)) return;
-    listing += fmt::format("\n  {:?}: {}", name, headline(value));
+    listing.push_back(fmt::format("{:?}: {}", name, headline(value)));
   }
-  if (labels_.empty())
-    invalid_input("--top needs floats of shape [batch, classes]; the outputs are:{}", listing);
-  invalid_input("--labels gives {}, and no output has that many scores:{}",
-                counted(std::ssize(labels_), "label"), listing);
+  const std::string message = labels_.empty()
+                                  ? "--top needs floats of shape [batch, classes]; the outputs are:"
+                                  : fmt::format("--labels gives {}, and no output has that many scores:",
+                                                counted(std::ssize(labels_), "label"));
+  fail_with_list(ErrorKind::InvalidInput, message, listing);
 }
 
 std::string Ranking::table(const std::vector<ClassScore>& best, std::string_view indent) const {

@@ -133,7 +133,7 @@ std::optional<RunResult> try_run(LoadedRunner& runner, const FolderRun& run) {
     if (error.kind() == ErrorKind::Cancelled) throw;
     const std::string_view message = error.what();
     const bool names_file = message.starts_with(run.file.string());
-    print_diagnostic("error", names_file ? message : fmt::format("{}: {}", run.file.string(), message));
+    print_error(names_file ? message : fmt::format("{}: {}", printable(run.file.string()), message));
     return std::nullopt;
   }
 }

@@ -107,7 +107,9 @@ def test_full_standard_output_is_an_error():
 
 
 def test_warnings_go_to_standard_error():
-    result = call("run", saved("(float x) => (float y) { y = Neg(x) }", opset=99), npy("x", 1))
+    result = call(
+        "run", saved("(float x) => (float y) <float w = {0}, float w = {2}> { y = Sub(x, w) }"), npy("x", 1)
+    )
     assert result.stderr.startswith("warning: ")
     assert result.stdout == "y: float32 []\n  values   -1\n"
 
@@ -246,3 +248,8 @@ def test_failed_write_leaves_no_partial_file(tmp_path):
     (tmp_path / "out/output_0.npy").mkdir(parents=True)
     assert "output_0.npy" in refusal_of("run", DIGITS, SAMPLE, "-o", "out")
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["output_0.npy"]
+
+
+def test_a_random_input_gets_the_only_size_that_its_readers_allow():
+    product = saved("(float[rows, depth] x) => (y) { y = MatMul(x, w) }", w=np.ones((5, 2), np.float32))
+    assert first_output(product, "--random")["shape"] == [1, 2]

@@ -1,20 +1,23 @@
 #include "backends/onednn/backend.h"
 
 #include <fmt/format.h>
-#include <oneapi/dnnl/dnnl_common.hpp>
 
+#include <new>
 #include <unordered_map>
 
 #include "backends/onednn/claimers.h"
 #include "backends/onednn/quantization.h"
+#include "backends/onednn/stream.h"
+#include "core/lasting.h"
 
 namespace sardonyx::onednn {
 namespace {
 
 using Claimer = void (*)(Planner&, const Node&);
+using Claimers = std::unordered_map<std::string_view, Claimer>;
 
 Claimer claimer_for(std::string_view op) {
-  static const std::unordered_map<std::string_view, Claimer> claimers{
+  static const auto& claimers = lasting(Claimers{
       {"Conv", claim_convolution},
       {"MatMul", claim_matmul},
       {"Gemm", claim_product},
@@ -56,13 +59,13 @@ Claimer claimer_for(std::string_view op) {
       {"RotaryEmbedding", claim_rotary_embedding},
       {"com.microsoft.RotaryEmbedding", claim_rotary_embedding},
       {"com.microsoft.MatMulNBits", claim_few_bits_product},
-  };
+  });
   const auto found = claimers.find(op);
   return found == claimers.end() ? claim_elementwise : found->second;
 }
 
 Claimer integer_claimer_for(std::string_view op) {
-  static const std::unordered_map<std::string_view, Claimer> claimers{
+  static const auto& claimers = lasting(Claimers{
       {"QuantizeLinear", claim_quantize},
       {"DequantizeLinear", claim_dequantize},
       {"DynamicQuantizeLinear", claim_dynamic_quantize},
@@ -70,7 +73,7 @@ Claimer integer_claimer_for(std::string_view op) {
       {"ConvInteger", claim_integer_product},
       {"QLinearMatMul", claim_integer_product},
       {"QLinearConv", claim_integer_product},
-  };
+  });
   const auto found = claimers.find(op);
   return found == claimers.end() ? nullptr : found->second;
 }
@@ -90,6 +93,7 @@ void claim_node(Planner& planner, const Node& node) {
   try {
     claimer_for(node.op->name())(planner, node);
   } catch (const dnnl::error& error) {
+    if (error.status == dnnl_out_of_memory) throw std::bad_alloc();
     planner.refuse(node, fmt::format("oneDNN {}", error.what()));
   }
 }
@@ -111,6 +115,7 @@ class OneDnnBackend final : public FastBackend {
     for (const Node* node : graph.nodes()) {
       if (planner.is_free(node)) claim_node(planner, *node);
     }
+    weights_.end_packing();
     return planner.finish();
   }
 

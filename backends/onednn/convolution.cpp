@@ -89,6 +89,10 @@ Epilogue fuse_convolution(Claim& claim, const Planner& planner, const Convolutio
   return epilogue;
 }
 
+bool has_finite_weights(const Planner& planner, const Convolution& conv) {
+  return planner.weights().is_finite(planner.graph()[conv.weights].constant);
+}
+
 void claim_convolution(Planner& planner, const Node& node) {
   const Convolution conv = describe_convolution(planner, node, node.inputs[1]);
   if (planner.graph().is_weight(conv.weights) && conv.window.rank() <= 2) {
@@ -96,7 +100,8 @@ void claim_convolution(Planner& planner, const Node& node) {
       if (route(planner, conv)) return;
     }
   }
-  if (!try_primitive(planner, conv)) planner.refuse(node, "oneDNN has no fast kernel for this window");
+  if (!try_primitive(planner, conv))
+    planner.refuse(node, "oneDNN has no fast kernel for this window and these weights");
 }
 
 }  // namespace sardonyx::onednn

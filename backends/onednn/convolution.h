@@ -54,6 +54,8 @@ Chain follow_convolution(const Planner& planner, const Convolution& conv);
 /// How a claim on one of our own kernels starts: with its input, the bias and the chain that follows.
 Epilogue fuse_convolution(Claim& claim, const Planner& planner, const Convolution& conv);
 
+/// A route that passes over the padding, or mixes the taps, needs this: 0 times an infinite weight is NaN.
+bool has_finite_weights(const Planner& planner, const Convolution& conv);
 /// 1x1, with every input pixel giving one output pixel.
 bool is_pointwise(const Convolution& conv);
 /// The weights as a [taps * input channels, output channels] matrix in panels.

@@ -101,11 +101,11 @@ class DepthwiseBlock {
 
  private:
   static const float* pack_weights(Planner& planner, const Convolution& conv) {
-    const int64_t taps = conv.taps();
-    return planner.weights().packed(planner.graph()[conv.weights].constant, "depthwise", taps * conv.groups,
-                                    [&](const float* from, float* to) {
-                                      simd::transpose({from, taps}, {to, conv.groups}, conv.groups, taps);
-                                    });
+    const auto pack = [taps = conv.taps(), channels = conv.groups](const float* from, float* to) {
+      simd::transpose({from, taps}, {to, channels}, channels, taps);
+    };
+    return planner.weights().rearranged(planner.graph()[conv.weights].constant, "depthwise",
+                                        conv.taps() * conv.groups, pack);
   }
 
   int64_t expanded_row_floats() const { return expand_ ? round_up(window_.x.input * channels_, 16) : 0; }
@@ -125,6 +125,7 @@ class DepthwiseBlock {
     const simd::Finish finish = epilogue_.finish(call);
     int64_t next_to_expand = 0;
     for (int64_t row = begin; row < end; ++row) {
+      check_cancelled();
       const auto [top, bottom] = y.taps_inside(row % y.output);
       std::array<const float*, kMaxKernelHeight> inputs{};
       for (int64_t tap = top; tap < bottom; ++tap) {
@@ -163,6 +164,7 @@ bool try_depthwise(Planner& planner, const Convolution& conv) {
     middle = layer_after(planner, *expand, is_depthwise);
     if (!middle) return false;
   }
+  if (!has_finite_weights(planner, middle->conv)) return false;
   const std::optional<Layer> project = layer_after(planner, *middle, is_pointwise);
 
   Claim claim{.inputs = {planner.place(conv.input, kChannelsLast)},

@@ -68,10 +68,9 @@ class FewBitsProduct {
             static_cast<float>(reference::zero_point_of(op_, &constant->tensor(), first + column, block));
       }
     };
-    return planner.weights().packed(
+    return planner.weights().derived(
         constant, fmt::format("{} by {} zero points of {} bits", op_.blocks(), op_.columns, op_.bits),
-        block_panels_.floats(),
-        [&](const float* /*from*/, float* to) { pack_panels(block_panels_, to, fill); });
+        block_panels_.floats(), [&](float* to) { pack_panels(block_panels_, to, fill); });
   }
 
   bool has_few_rows() const { return rows_ <= 2; }

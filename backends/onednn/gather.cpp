@@ -1,5 +1,4 @@
-// Gather. A table of weights is read where it lies in the mapped file, so that an embedding table is never
-// copied and only the rows in use become resident.
+// Gather. A table of weights is read as it is, and never packed.
 #include <cstring>
 
 #include "backends/onednn/claimers.h"
@@ -47,8 +46,8 @@ void claim_gather(Planner& planner, const Node& node) {
               .outputs = {{node.outputs[0]}},
               .kernel = "table_lookup"};
   if (!table) add_input(claim, {data});
-  claim.run = [=](const KernelCall& call) {
-    copy_chosen_rows((table ? table->bytes() : call.input(1).bytes()).data(), split, call.input(0),
+  claim.run = [split, rows = table ? table->tensor() : Tensor()](const KernelCall& call) {
+    copy_chosen_rows((call.has_input(1) ? call.input(1) : rows).bytes().data(), split, call.input(0),
                      output_floats(call));
   };
   planner.add(std::move(claim));

@@ -86,7 +86,7 @@ TEST_F(OneDnnKernels, BatchedProduct) {
     const ValueId a = trial.feed({coin() ? 2 : 1, coin() ? 3 : 1, between(1, 20), k});
     ASSERT_TRUE(trial.agrees(trial.node("MatMul", {a, trial.feed({coin() ? 3 : 1, k, between(1, 40)})})))
         << round;
-    EXPECT_EQ(trial.step_of("MatMul").backend, "onednn");
+    EXPECT_TRUE(trial.step_of("MatMul").backend == "onednn" || !has_fast_primitives());
   }
 }
 

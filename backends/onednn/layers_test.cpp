@@ -52,7 +52,7 @@ TEST_F(OneDnnLayers, AnyTransposedConvolution) {
         << round;
     fast += trial.step_of("ConvTranspose").backend == "onednn" ? 1 : 0;
   }
-  EXPECT_GT(fast, 60);
+  EXPECT_TRUE(fast > 60 || !has_fast_primitives()) << fast;
 }
 
 TEST_F(OneDnnLayers, WeightsSharedWithAConvolution) {
@@ -145,7 +145,7 @@ TEST_F(OneDnnLayers, ProductsWithAVector) {
                                    ? std::vector{trial.feed(joined(batch, {depth})), vector}
                                    : std::vector{vector, trial.feed(joined(batch, {depth, between(1, 40)}))};
     ASSERT_TRUE(trial.agrees(trial.node("MatMul", inputs))) << round;
-    EXPECT_EQ(trial.step_of("MatMul").backend, "onednn");
+    EXPECT_TRUE(trial.step_of("MatMul").backend == "onednn" || !has_fast_primitives());
   }
 }
 

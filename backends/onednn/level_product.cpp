@@ -16,14 +16,17 @@ const float* packed_levels(Planner& planner, const Convolution& conv, bool is_ma
   const int64_t taps = conv.taps(), channels = conv.input_channels, pairs = ceil_div(channels, 2);
   const int64_t column_stride = is_matmul ? 1 : channels * taps,
                 channel_stride = is_matmul ? panels.columns : taps;
-  const auto pack = [&](const float* /*from*/, float* to) {
-    const Ints zeros = zero_points == kAbsent ? Ints{0} : planner.integers(zero_points).value();
+  const Ints zeros = zero_points == kAbsent ? Ints{0} : planner.integers(zero_points).value();
+  const bool is_signed = weights->type() == ElementType::Int8;
+  const auto zero_of = [zeros](int64_t column) {
+    return static_cast<int>(zeros[zeros.size() == 1 ? 0 : column]);
+  };
+  const auto pack = [&](const float* from, float* to) {
     pack_panels(panels, to, [&](int64_t first, int64_t columns, simd::Rows<float> panel) {
       for (int64_t column = first; column < first + columns; ++column) {
-        const simd::ByteLevels levels{weights->type() == ElementType::Int8,
-                                      static_cast<int>(zeros[zeros.size() == 1 ? 0 : column])};
+        const simd::ByteLevels levels{is_signed, zero_of(column)};
         for (int64_t tap = 0; tap < taps; ++tap) {
-          const std::byte* start = weights->bytes().data() + column * column_stride + tap;
+          const std::byte* start = reinterpret_cast<const std::byte*>(from) + column * column_stride + tap;
           const auto level = [&](int64_t channel) {
             return static_cast<std::int16_t>(
                 channel < channels ? levels.centred(start[channel * channel_stride]) : 0);
@@ -36,9 +39,23 @@ const float* packed_levels(Planner& planner, const Convolution& conv, bool is_ma
       }
     });
   };
-  const Constant* zeros = zero_points == kAbsent ? nullptr : planner.graph()[zero_points].constant.get();
-  return planner.weights().packed(weights, fmt::format("pairs of levels less {}", fmt::ptr(zeros)),
-                                  panels.floats(), pack);
+  const auto unpack = [=](const float* packed, std::span<std::byte> to) {
+    for (int64_t column = 0; column < panels.columns; ++column) {
+      const int64_t panel = column / panels.width;
+      const simd::Rows<const float> rows{packed + panels.offset_of(panel) + column % panels.width,
+                                         panels.stride_of(panel)};
+      for (int64_t i = 0; i < taps * channels; ++i) {
+        const int64_t tap = i / channels, channel = i % channels;
+        std::int16_t both[2];
+        std::memcpy(both, rows.row(tap * pairs + channel / 2), sizeof both);
+        to[column * column_stride + tap + channel * channel_stride] =
+            static_cast<std::byte>(both[channel % 2] + zero_of(column));
+      }
+    }
+  };
+  const Constant* given = zero_points == kAbsent ? nullptr : planner.graph()[zero_points].constant.get();
+  return planner.weights().packed(weights, fmt::format("pairs of levels less {}", fmt::ptr(given)),
+                                  panels.floats(), pack, unpack);
 }
 
 }  // namespace

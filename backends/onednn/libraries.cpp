@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 #include <hwy/base.h>
-#include <oneapi/dnnl/dnnl.h>
 
+#include "backends/onednn/dnnl.h"
 #include "backends/onednn/simd/target.h"
 
 namespace sardonyx::onednn {

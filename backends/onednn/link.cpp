@@ -121,12 +121,11 @@ Links batch_normalization_links(const Planner& planner, const Node& node) {
   Link gain{.step = {Mul},
             .shape = align_at_axis(scale->shape(), static_cast<int>(result.size()), 1),
             .result_shape = result};
-  gain.derived =
-      planner.weights().packed(scale, format, scale->size(), [&](const float* /*from*/, float* to) {
-        std::ranges::transform(
-            scale->tensor().data<float>(), variance->tensor().data<float>(), to,
-            [&](double s, double v) { return static_cast<float>(s / std::sqrt(v + op.epsilon)); });
-      });
+  gain.derived = planner.weights().derived(scale, format, scale->size(), [&](float* to) {
+    std::ranges::transform(
+        scale->tensor().data<float>(), variance->tensor().data<float>(), to,
+        [&](double s, double v) { return static_cast<float>(s / std::sqrt(v + op.epsilon)); });
+  });
   return std::vector{link_with(planner, Sub, node.inputs[3], result, 1), gain,
                      link_with(planner, Add, node.inputs[2], result, 1)};
 }

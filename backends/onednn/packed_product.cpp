@@ -1,14 +1,14 @@
 #include "backends/onednn/packed_product.h"
 
 #include <fmt/format.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
+#include <memory>
+#include <new>
 
 #include "backends/onednn/simd/movement.h"
-#include "backends/onednn/simd/reduce.h"
 #include "backends/onednn/simd/sparse_panel.h"
 #include "backends/onednn/tasks.h"
 #include "core/parallel.h"
@@ -58,9 +58,19 @@ int choose_panel_groups(const PackedProduct& product, int threads) {
   return best;
 }
 
+// Not a `thread_local`, which would be destroyed before the host's exit handlers, and whose first use ends
+// the process if memory is short.
 simd::NonZeros& non_zeros() {
-  thread_local simd::NonZeros found;
-  return found;
+  static const pthread_key_t key = [] {
+    pthread_key_t created{};
+    if (pthread_key_create(&created, [](void* found) { delete static_cast<simd::NonZeros*>(found); }) != 0)
+      throw std::bad_alloc();
+    return created;
+  }();
+  if (void* found = pthread_getspecific(key)) return *static_cast<simd::NonZeros*>(found);
+  auto found = std::make_unique<simd::NonZeros>();
+  if (pthread_setspecific(key, found.get()) != 0) throw std::bad_alloc();
+  return *found.release();
 }
 
 // Judged by a few rows. An element that is not 0 takes a load beside those of its weights, and finding it
@@ -160,6 +170,7 @@ class Multiplier {
     for (int64_t k = 0; k < panels_.depth; k += depth_step_) {
       const int64_t depth = std::min(depth_step_, panels_.depth - k);
       const bool is_last = k + depth == panels_.depth;
+      check_cancelled();
       if (is_sparse_) simd::find_non_zeros(product_.left.from(row, k), rows, depth, non_zeros());
       for (int64_t panel = piece.first_panel, count = 0; panel < piece.end_panel; panel += count) {
         count = panels_at(panel, piece);
@@ -253,8 +264,8 @@ const float* packed_matrices(Planner& planner, ValueId weights, bool is_transpos
   const ConstantPtr& constant = planner.graph()[weights].constant;
   const int64_t size = panels.depth * panels.columns;
   // By bytes, since levels of a few bits are packed a word at a time.
-  const int64_t count = static_cast<int64_t>(constant->bytes().size() / sizeof(float)) / size;
-  const auto pack = [&](const float* from, float* to) {
+  const int64_t count = static_cast<int64_t>(constant->byte_size() / sizeof(float)) / size;
+  const auto pack = [=](const float* from, float* to) {
     for (int64_t i = 0; i < count; ++i) {
       pack_matrix({from + i * size, is_transposed ? panels.depth : panels.columns}, is_transposed, panels,
                   to + i * panels.floats());
@@ -262,7 +273,7 @@ const float* packed_matrices(Planner& planner, ValueId weights, bool is_transpos
   };
   const std::string format =
       fmt::format("{} by {} in panels{}", panels.depth, panels.columns, is_transposed ? ", transposed" : "");
-  return planner.weights().packed(constant, format, count * panels.floats(), pack);
+  return planner.weights().rearranged(constant, format, count * panels.floats(), pack);
 }
 
 void multiply(const PackedProduct& product, FunctionRef<void(const Block&)> on_block) {
@@ -284,16 +295,7 @@ PackedWeights& PackedWeights::skip_zeros_of(Planner& planner, ValueId input, Val
   const Node* producer = planner.graph()[input].producer;
   if (producer == nullptr || !producer->is("Relu") || rows < 16 || panels.columns < 128 || panels.depth < 64)
     return *this;
-  const auto add_up = [&](const float* /*from*/, float* sum) {
-    std::vector<float> sums(panels.depth);
-    const int64_t length = panels.floats() / panels.depth;
-    parallel_for(panels.depth, grain_for(length), [&](int64_t begin, int64_t end) {
-      simd::reduce_along_rows(simd::Reduction::Sum, {data + begin * length, length}, end - begin, length, 1,
-                              &sums[begin]);
-    });
-    *sum = std::reduce(sums.begin(), sums.end());
-  };
-  skips_zeros = std::isfinite(*planner.weights().packed(planner.graph()[weights].constant, "sum", 1, add_up));
+  skips_zeros = planner.weights().is_finite(planner.graph()[weights].constant);
   return *this;
 }
 

@@ -25,7 +25,7 @@ const float* packed_kernels(Planner& planner, const Convolution& conv) {
   const int64_t taps = conv.taps();
   if (taps == 1) return packed_matrices(planner, conv.weights, true, panels);
   const int64_t channels = conv.input_channels;
-  const auto pack = [&](const float* from, float* to) {
+  const auto pack = [=](const float* from, float* to) {
     const simd::Rows<const float> kernels{from, panels.depth};
     pack_panels(panels, to, [&](int64_t column, int64_t columns, simd::Rows<float> panel) {
       for (int64_t channel = 0; channel < channels; ++channel) {
@@ -34,8 +34,8 @@ const float* packed_kernels(Planner& planner, const Convolution& conv) {
       }
     });
   };
-  return planner.weights().packed(planner.graph()[conv.weights].constant, "kernels in panels",
-                                  panels.floats(), pack);
+  return planner.weights().rearranged(planner.graph()[conv.weights].constant, "kernels in panels",
+                                      panels.floats(), pack);
 }
 
 bool is_pointwise(const Convolution& conv) {
@@ -56,8 +56,9 @@ bool try_pointwise(Planner& planner, const Convolution& conv) {
 }
 
 bool try_patches(Planner& planner, const Convolution& conv) {
+  if (conv.groups != 1) return false;
   // With very few channels the copies are short, and oneDNN's direct kernel is faster.
-  if (conv.groups != 1 || conv.input_channels * conv.window.kernel.back() < 32) return false;
+  if (conv.input_channels * conv.window.kernel.back() < 32 && try_primitive(planner, conv)) return true;
   const Panels panels = panels_of(conv);
   const Strips strips(conv.output_pixels(), panels.depth, panels.floats());
   Claim claim{.kernel = simd::kernel_name("patch_product"), .scratch_bytes = strips.scratch_bytes()};

@@ -33,6 +33,7 @@ void claim_maximum(Planner& planner, const Node& node, const ops::Window& window
         const auto [top, bottom] = y.taps_inside(row % y.output);
         const int64_t input_row = row / y.output * y.input + y.start(row % y.output) + top * y.dilation;
         for (int64_t column = 0; column < x.output; ++column) {
+          check_cancelled();
           const auto [left, right] = x.taps_inside(column);
           // A window that is all padding may lie too far away to point at.
           const int64_t first =
@@ -67,24 +68,24 @@ void claim_average(Planner& planner, const Node& node, const ops::Window& window
     --gaps[axis];
     pads_end[axis] += window.overhang[axis];
   }
-  const auto composition =
-      compose(planner, {{}, {&node}, node.outputs[0]}, kChannelsLast, [&](const auto& attributes) {
-        return dnnl::pooling_forward::primitive_desc(
-            engine(), dnnl::prop_kind::forward_inference,
-            counts_padding ? dnnl::algorithm::pooling_avg_include_padding
-                           : dnnl::algorithm::pooling_avg_exclude_padding,
-            describe(input, kChannelsLast), describe(planner.shape(node.outputs[0]), kChannelsLast),
-            window.strides, window.kernel, gaps, window.pads_begin, pads_end, attributes,
-            /*allow_empty=*/true);
-      });
+  const Shape& result = planner.shape(node.outputs[0]);
+  const auto describe_pooling = [&](const dnnl::primitive_attr& attributes) {
+    return dnnl::pooling_forward::primitive_desc(
+        engine(), dnnl::prop_kind::forward_inference,
+        counts_padding ? dnnl::algorithm::pooling_avg_include_padding
+                       : dnnl::algorithm::pooling_avg_exclude_padding,
+        describe(input, kChannelsLast), describe(result, kChannelsLast), window.strides, window.kernel, gaps,
+        window.pads_begin, pads_end, attributes, /*allow_empty=*/true);
+  };
+  const auto composition = compose(planner, {{}, {&node}, node.outputs[0]}, kChannelsLast,
+                                   {multiplications(result, element_count(window.kernel)), describe_pooling});
   if (!composition) return planner.refuse(node, "oneDNN has no fast kernel for this window");
 
   Claim claim;
   Primitive primitive = instantiate(planner, *composition, kChannelsLast, claim);
   primitive.read_input(DNNL_ARG_SRC, describe(input, kChannelsLast),
                        add_input(claim, planner.place(node.inputs[0], kChannelsLast)));
-  claim.run = std::move(primitive);
-  planner.add(std::move(claim));
+  add_claim(planner, *composition, std::move(primitive), std::move(claim));
 }
 
 }  // namespace

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <ranges>
 
+#include "backends/onednn/non_finite.h"
 #include "core/broadcast.h"
 
 namespace sardonyx::onednn {
@@ -132,6 +135,32 @@ std::optional<Composition> compose_all(const Chain& chain, Layout layout, const 
   return Composition{*descriptor, chain, writer.post_ops()};
 }
 
+bool may_lose_nan(const Link& link) {
+  using enum ElementOp;
+  constexpr std::array kArithmetic{Add, Sub, SubFrom, Mul, Div, Abs, Square, Sqrt};
+  return std::ranges::count(kArithmetic, link.step.op) == 0;
+}
+
+/// From finite inputs, so that no look at those would confirm the flag.
+bool may_make_nan(const Link& link) {
+  if (link.step.op == ElementOp::Sqrt || (link.step.op == ElementOp::Div && link.reads_memory())) return true;
+  if (link.derived != nullptr)
+    return !all_finite({link.derived, static_cast<std::size_t>(element_count(link.shape))});
+  return !may_lose_nan(link) && !std::isfinite(link.step.alpha);
+}
+
+/// The first stage that could lose a NaN that is made in the chain itself, or else the number of stages.
+std::size_t end_of_trust(const Chain& chain) {
+  bool makes_nan = false;
+  for (std::size_t stage = 0; stage < chain.stages.size(); ++stage) {
+    for (const Link& link : chain.stages[stage].links) {
+      if (makes_nan && may_lose_nan(link)) return stage;
+      makes_nan = makes_nan || may_make_nan(link);
+    }
+  }
+  return chain.stages.size();
+}
+
 std::string operand_of(const Stage& stage) {
   const auto link = std::ranges::find_if(stage.links, &Link::reads_memory);
   if (link == stage.links.end()) return "";
@@ -151,6 +180,11 @@ std::optional<Composition> compose(const Planner& planner, Stage anchor, Layout 
     chain.stages.resize(stage);
   };
   if (chain.stages.size() > kMaxPostOps) end_before(kMaxPostOps);
+  if (const std::size_t end = end_of_trust(chain); end < chain.stages.size()) {
+    chain.end_reason = fmt::format("{} is not fused: oneDNN would lose a NaN there",
+                                   chain.stages[end].nodes.back()->op_type);
+    chain.stages.resize(end);
+  }
   while (true) {
     if (auto composition = compose_all(chain, layout, describer)) return composition;
     if (chain.stages.size() == 1) return std::nullopt;
@@ -171,6 +205,21 @@ Primitive instantiate(const Planner& planner, const Composition& composition, La
     }
   }
   return primitive;
+}
+
+void add_claim(Planner& planner, const Composition& composition, Primitive primitive, Claim claim,
+               std::optional<int> must_be_finite) {
+  const bool loses_nan = std::ranges::any_of(composition.chain.links(), may_lose_nan);
+  const int inputs = static_cast<int>(claim.inputs.size());
+  claim.run = [=, primitive = std::move(primitive),
+               replay = Replay(planner, claim)](const KernelCall& call) mutable {
+    const auto is_finite = [&](int input) { return all_finite(call.input(input).data<float>()); };
+    // The unused lanes of a vector can raise the flag too.
+    const bool has_lost_nan =
+        primitive(call) && loses_nan && !std::ranges::all_of(std::views::iota(0, inputs), is_finite);
+    if (has_lost_nan || (must_be_finite && !is_finite(*must_be_finite))) replay(call);
+  };
+  planner.add(std::move(claim));
 }
 
 }  // namespace sardonyx::onednn

@@ -2,6 +2,9 @@
 //
 // A primitive that has no fast kernel for some broadcast does not fail: it falls back on a scalar loop. So
 // the composer asks the primitive, and ends the chain at the last stage that keeps its kernel.
+//
+// oneDNN's activations, minima and maxima turn NaN into a number. The CPU raises its "invalid" flag as they
+// do, so finite data costs no more than a look at that flag.
 #pragma once
 
 #include <optional>
@@ -11,7 +14,7 @@
 namespace sardonyx::onednn {
 
 struct Composition {
-  dnnl::primitive_desc descriptor;
+  Descriptor descriptor;
   /// As far as it is fused.
   Chain chain;
   dnnl::post_ops post_ops;
@@ -23,5 +26,10 @@ std::optional<Composition> compose(const Planner& planner, Stage anchor, Layout 
 
 /// The primitive with the post-ops' operands wired in, and the claim with the chain's nodes and output.
 Primitive instantiate(const Planner& planner, const Composition& composition, Layout layout, Claim& claim);
+
+/// Completes the claim and adds it. Where NaN or an infinity may have misled the primitive, a run is replayed
+/// on the reference backend. Input `must_be_finite` always misleads it, unless it is finite.
+void add_claim(Planner& planner, const Composition& composition, Primitive primitive, Claim claim,
+               std::optional<int> must_be_finite = std::nullopt);
 
 }  // namespace sardonyx::onednn

@@ -174,6 +174,7 @@ TEST(OneDnnChains, EndWhereAnOperandEnlargesTheResult) {
   for (const Anchor& anchor : kAnchors) {
     Trial trial;
     ASSERT_TRUE(trial.agrees(trial.node("Add", {anchor.build(trial), trial.feed({3, 1, 1, 1, 1})})));
+    if (trial.step_of(anchor.op).backend == "reference" && !has_fast_primitives()) continue;
     EXPECT_EQ(trial.step_of(anchor.op).note, "Add is not fused: its operand enlarges the result");
   }
 }

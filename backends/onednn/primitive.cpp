@@ -4,27 +4,17 @@
 #include <cstdlib>
 #include <limits>
 
-#include "core/error.h"
 #include "core/memory.h"
+#include "core/parallel.h"
 
 namespace sardonyx::onednn {
 namespace {
 
 // Mostly generated code.
-constexpr std::size_t kFootprintOfPrimitive = std::size_t{256} << 10U;
+constexpr std::size_t kFootprintOfPrimitive = std::size_t{768} << 10U;
 constexpr std::string_view kFormatPrefix = "onednn ";
 
 }  // namespace
-
-const dnnl::engine& engine() {
-  static const dnnl::engine cpu = [] {
-    // Every new input shape adds primitives to this cache, and 1,024 of them can take 300 MB.
-    constexpr int kCachedPrimitives = 256;
-    dnnl::set_primitive_cache_capacity(std::min(dnnl::get_primitive_cache_capacity(), kCachedPrimitives));
-    return dnnl::engine(dnnl::engine::kind::cpu, 0);
-  }();
-  return cpu;
-}
 
 bool fits_descriptor(ShapeView shape) {
   return !shape.empty() && shape.size() <= DNNL_MAX_NDIMS &&
@@ -51,19 +41,24 @@ dnnl::memory::desc describe(const Shape& shape, Layout layout) {
   return {shape, dnnl::memory::data_type::f32, stored_strides(shape, layout)};
 }
 
-std::optional<dnnl::primitive_desc> fast_descriptor(const Describer& describer,
-                                                    const dnnl::post_ops& post_ops) {
-  dnnl::primitive_attr attributes;
-  // The library's own scratchpad is not safe when two sessions run one cached primitive.
-  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  attributes.set_post_ops(post_ops);
-  dnnl::primitive_desc descriptor = describer(attributes);
+std::optional<Descriptor> fast_descriptor(const Describer& describer, const dnnl::post_ops& post_ops) {
+  Descriptor descriptor{{}, task_count(describer.multiplications)};
+  create_for_tasks(descriptor.tasks, [&] {
+    dnnl::primitive_attr attributes;
+    // The library's own scratchpad is not safe when two sessions run one cached primitive.
+    attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+    // The default comes from the environment, and may be bfloat16.
+    attributes.set_fpmath_mode(dnnl::fpmath_mode::strict);
+    attributes.set_post_ops(post_ops);
+    descriptor = {describer.describe(attributes), descriptor.tasks};
+  });
   if (!descriptor || std::string_view(descriptor.impl_info_str()).starts_with("ref")) return std::nullopt;
   return descriptor;
 }
 
-Primitive::Primitive(const dnnl::primitive_desc& descriptor, Claim& claim)
-    : descriptor_(descriptor), primitive_(descriptor), stream_(engine()) {
+Primitive::Primitive(const Descriptor& descriptor, Claim& claim)
+    : descriptor_(descriptor), stream_(descriptor.tasks) {
+  create_for_tasks(descriptor.tasks, [&] { primitive_ = dnnl::primitive(descriptor); });
   output_ = add_argument(DNNL_ARG_DST, descriptor.dst_desc(0));
   scratch_offsets_.emplace_back(add_argument(DNNL_ARG_SCRATCHPAD, descriptor.scratchpad_desc()), 0);
   claim.kernel = descriptor.impl_info_str();
@@ -92,35 +87,34 @@ void Primitive::read_reordered(int argument, const dnnl::memory::desc& given, in
   claim.scratch_bytes = offset + wanted.get_size();
   inputs_.emplace_back(from, input);
   scratch_offsets_.emplace_back(to, offset);
-  reordered_.push_back({dnnl::reorder(from, to), from, to});
+  create_for_tasks(descriptor_.tasks, [&] { reordered_.push_back({dnnl::reorder(from, to), from, to}); });
 }
 
-void Primitive::operator()(const KernelCall& call) {
-  try {
+bool Primitive::operator()(const KernelCall& call) {
+  return stream_.execute([&](dnnl::stream& stream) {
     for (const auto& [memory, input] : inputs_)
       memory.set_data_handle(const_cast<float*>(input_floats(call, input)));
     for (const auto& [memory, offset] : scratch_offsets_) memory.set_data_handle(call.scratch() + offset);
     output_.set_data_handle(output_floats(call));
-    for (auto& [reorder, from, to] : reordered_) reorder.execute(stream_, from, to);
-    primitive_.execute(stream_, arguments_);
-    stream_.wait();
-  } catch (const dnnl::error& error) {
-    fail(error.status == dnnl_out_of_memory ? ErrorKind::LimitExceeded : ErrorKind::Unsupported, "oneDNN {}",
-         error.what());
-  }
+    for (auto& [reorder, from, to] : reordered_) reorder.execute(stream, from, to);
+    primitive_.execute(stream, arguments_);
+  });
 }
 
 const float* reordered_weights(WeightStore& store, const ConstantPtr& weights,
                                const dnnl::memory::desc& given, const dnnl::memory::desc& wanted) {
   const std::vector<std::uint8_t> blob = dnnl::memory::desc(wanted).get_blob();
   const std::string format = std::string(kFormatPrefix) + std::string(blob.begin(), blob.end());
-  return store.packed(weights, format, wanted.get_size() / sizeof(float), [&](const float* from, float* to) {
-    dnnl::memory source(given, engine(), const_cast<float*>(from));
-    dnnl::memory target(wanted, engine(), to);
-    dnnl::stream stream(engine());
-    dnnl::reorder(source, target).execute(stream, source, target);
-    stream.wait();
-  });
+  return store.rearranged(
+      weights, format, wanted.get_size() / sizeof(float), [=](const float* from, float* to) {
+        dnnl::memory source(given, engine(), const_cast<float*>(from));
+        dnnl::memory target(wanted, engine(), to);
+        dnnl::reorder reorder;
+        create_for_tasks(worker_count(), [&] { reorder = dnnl::reorder(source, target); });
+        Stream(worker_count()).execute([&](dnnl::stream& stream) {
+          reorder.execute(stream, source, target);
+        });
+      });
 }
 
 std::optional<dnnl::memory::desc> reordered_layout(const WeightStore& store, const ConstantPtr& weights) {

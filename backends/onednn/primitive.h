@@ -1,19 +1,16 @@
 // The way into oneDNN: descriptors, post-ops, and a primitive wired to a claim's inputs.
 #pragma once
 
-#include <oneapi/dnnl/dnnl.hpp>
-
 #include <functional>
 #include <optional>
 #include <unordered_map>
 #include <vector>
 
 #include "backends/onednn/chain.h"
+#include "backends/onednn/stream.h"
 #include "ops/window.h"
 
 namespace sardonyx::onednn {
-
-const dnnl::engine& engine();
 
 /// Whether oneDNN can describe a tensor of this shape at all.
 bool fits_descriptor(ShapeView shape);
@@ -21,25 +18,37 @@ bool fits_descriptor(ShapeView shape);
 bool fits_primitive(const ops::Window& window);
 dnnl::memory::desc describe(const Shape& shape, Layout layout);
 
-/// Makes a descriptor with the given attributes, or an empty one.
-using Describer = std::function<dnnl::primitive_desc(const dnnl::primitive_attr&)>;
+inline double multiplications(ShapeView result, int64_t terms_in_each) {
+  return static_cast<double>(element_count(result)) * static_cast<double>(terms_in_each);
+}
+
+struct Describer {
+  /// About how many the primitive takes.
+  double multiplications;
+  /// Makes a descriptor with the given attributes, or an empty one.
+  std::function<dnnl::primitive_desc(const dnnl::primitive_attr&)> describe;
+};
+
+struct Descriptor : dnnl::primitive_desc {
+  int tasks;
+};
 
 /// Empty if oneDNN has nothing but a `ref` kernel, which is a scalar loop.
-std::optional<dnnl::primitive_desc> fast_descriptor(const Describer& describer,
-                                                    const dnnl::post_ops& post_ops = {});
+std::optional<Descriptor> fast_descriptor(const Describer& describer, const dnnl::post_ops& post_ops = {});
 
 /// A primitive and where its arguments come from. Its result is the claim's output.
 class Primitive {
  public:
   /// Names the claim's kernel and asks for its scratch memory.
-  Primitive(const dnnl::primitive_desc& descriptor, Claim& claim);
+  Primitive(const Descriptor& descriptor, Claim& claim);
 
   void read_input(int argument, const dnnl::memory::desc& layout, int input);
   void read_fixed(int argument, const dnnl::memory::desc& layout, const float* data);
   /// An input that must be reordered, on every run, into the layout that the primitive wants.
   void read_reordered(int argument, const dnnl::memory::desc& given, int input, Claim& claim);
 
-  void operator()(const KernelCall& call);
+  /// Returns what `Stream::execute` does.
+  bool operator()(const KernelCall& call);
 
  private:
   struct Reordered {
@@ -50,9 +59,9 @@ class Primitive {
 
   dnnl::memory add_argument(int argument, const dnnl::memory::desc& layout);
 
-  dnnl::primitive_desc descriptor_;
+  Descriptor descriptor_;
   dnnl::primitive primitive_;
-  dnnl::stream stream_;
+  Stream stream_;
   std::unordered_map<int, dnnl::memory> arguments_;
   std::vector<std::pair<dnnl::memory, int>> inputs_;
   std::vector<std::pair<dnnl::memory, std::size_t>> scratch_offsets_;

@@ -40,7 +40,8 @@ bool hides_scalar_loop(const dnnl::primitive_desc& deconvolution, const dnnl::pr
 }
 
 Describer describer_of(const Planner& planner, const Convolution& conv, const memory::desc& weights) {
-  return [&planner, &conv, weights](const dnnl::primitive_attr& attributes) -> dnnl::primitive_desc {
+  const auto describe_with = [&planner, &conv,
+                              weights](const dnnl::primitive_attr& attributes) -> dnnl::primitive_desc {
     const ops::Window& window = conv.window;
     Shape gaps = window.dilations;
     for (int64_t& gap : gaps) --gap;
@@ -61,6 +62,8 @@ Describer describer_of(const Planner& planner, const Convolution& conv, const me
                                                      bias, result, window.strides, gaps, window.pads_begin,
                                                      window.pads_end, attributes, /*allow_empty=*/true);
   };
+  const int64_t terms = conv.taps() * conv.input_channels / conv.groups;
+  return {multiplications(planner.shape(conv.result), terms), describe_with};
 }
 
 // oneDNN's choice of layout depends on the image's size. Weights that are packed already stay as they are
@@ -82,13 +85,14 @@ bool try_primitive(Planner& planner, const Convolution& conv) {
   if (!fits_primitive(conv.window) || !fits_descriptor(input) ||
       !fits_descriptor(planner.shape(conv.weights)) || !fits_descriptor(planner.shape(conv.result)))
     return false;
+  const bool has_fixed_weights = planner.graph().is_weight(conv.weights);
+  if (has_fixed_weights && !has_finite_weights(planner, conv)) return false;
   const memory::desc given = describe(grouped_weights_shape(planner, conv), Layout::RowMajor);
   const memory::desc any_layout(swap_if_transposed(conv, given).get_dims(), memory::data_type::f32,
                                 memory::format_tag::any);
   auto composition =
       compose(planner, {{}, conv.nodes, conv.result}, kChannelsLast, describer_of(planner, conv, any_layout));
   if (!composition) return false;
-  const bool has_fixed_weights = planner.graph().is_weight(conv.weights);
   if (has_fixed_weights && !is_transposed(conv)) prefer_packed_layout(planner, conv, *composition);
 
   Claim claim;
@@ -99,17 +103,17 @@ bool try_primitive(Planner& planner, const Convolution& conv) {
     primitive.read_input(DNNL_ARG_BIAS, composition->descriptor.weights_desc(1),
                          add_input(claim, {conv.bias}));
   }
+  std::optional<int> given_weights;
   if (has_fixed_weights) {
     const memory::desc wanted = composition->descriptor.weights_desc(0);
     primitive.read_fixed(DNNL_ARG_WEIGHTS, wanted,
                          reordered_weights(planner.weights(), planner.graph()[conv.weights].constant, given,
                                            swap_if_transposed(conv, wanted)));
   } else {
-    primitive.read_reordered(DNNL_ARG_WEIGHTS, swap_if_transposed(conv, given),
-                             add_input(claim, {conv.weights}), claim);
+    given_weights = add_input(claim, {conv.weights});
+    primitive.read_reordered(DNNL_ARG_WEIGHTS, swap_if_transposed(conv, given), *given_weights, claim);
   }
-  claim.run = std::move(primitive);
-  planner.add(std::move(claim));
+  add_claim(planner, *composition, std::move(primitive), std::move(claim), given_weights);
   return true;
 }
 

@@ -85,20 +85,20 @@ void claim_with_primitive(Planner& planner, const Node& node, Product product) {
       describe_matrices(batch_of(left), shape.result[batch_rank], shape.depth, product.left_is_transposed);
   const auto right_layout =
       describe_matrices(batch_of(right), shape.depth, shape.columns, product.right_is_transposed);
-  const auto composition =
-      compose(planner, std::move(product.anchor), Layout::RowMajor, [&](const auto& attributes) {
-        return dnnl::matmul::primitive_desc(engine(), left_layout, right_layout,
-                                            describe(shape.result, Layout::RowMajor), attributes,
-                                            /*allow_empty=*/true);
-      });
+  const auto describe_matmul = [&](const dnnl::primitive_attr& attributes) {
+    return dnnl::matmul::primitive_desc(engine(), left_layout, right_layout,
+                                        describe(shape.result, Layout::RowMajor), attributes,
+                                        /*allow_empty=*/true);
+  };
+  const auto composition = compose(planner, std::move(product.anchor), Layout::RowMajor,
+                                   {multiplications(shape.result, shape.depth), describe_matmul});
   if (!composition) return planner.refuse(node, "oneDNN has no fast kernel for these shapes");
 
   Claim claim;
   Primitive primitive = instantiate(planner, *composition, Layout::RowMajor, claim);
   primitive.read_input(DNNL_ARG_SRC, left_layout, add_input(claim, {product.left}));
   primitive.read_input(DNNL_ARG_WEIGHTS, right_layout, add_input(claim, {product.right}));
-  claim.run = std::move(primitive);
-  planner.add(std::move(claim));
+  add_claim(planner, *composition, std::move(primitive), std::move(claim));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "backends/onednn/claimers.h"
+#include "backends/onednn/non_finite.h"
 #include "backends/onednn/simd/reduce.h"
 #include "core/convert.h"
 #include "core/parallel.h"
@@ -101,7 +102,8 @@ bool has_scales_by_column(const Graph& graph, const Node& dequantize, int column
                  *scales = constant_input(graph, dequantize, 1);
   const auto& op = dequantize.op->as<ops::LinearQuantization>();
   const auto rank = std::ssize(weights->shape());
-  return scales != nullptr && scales->type() == ElementType::Float32 && op.block_size == 0 &&
+  return scales != nullptr && scales->type() == ElementType::Float32 &&
+         all_finite(scales->tensor().data<float>()) && op.block_size == 0 &&
          (scales->size() == 1 || op.axis == column_axis || op.axis + rank == column_axis) &&
          (dequantize.input(2) == kAbsent || constant_input(graph, dequantize, 2) != nullptr);
 }

@@ -22,8 +22,12 @@ struct alignas(64) TaskQueue {
 }  // namespace
 
 void run_tasks(int workers, std::int64_t count, FunctionRef<void(int, std::int64_t)> body) {
+  const auto run = [&](int worker, std::int64_t task) {
+    check_cancelled();
+    body(worker, task);
+  };
   if (workers == 1) {
-    for (std::int64_t task = 0; task < count; ++task) body(0, task);
+    for (std::int64_t task = 0; task < count; ++task) run(0, task);
     return;
   }
   const auto start_of = [&](int worker) { return count * worker / workers; };
@@ -36,10 +40,10 @@ void run_tasks(int workers, std::int64_t count, FunctionRef<void(int, std::int64
     queues[worker].back.store(start_of(worker + 1), std::memory_order_relaxed);
   }
   parallel_for_workers(workers, workers, [&](int worker, std::int64_t, std::int64_t) {
-    for (std::int64_t task = start_of(worker); queues[worker].reserve(); ++task) body(worker, task);
+    for (std::int64_t task = start_of(worker); queues[worker].reserve(); ++task) run(worker, task);
     for (int distance = 1; distance < workers; ++distance) {
       TaskQueue& other = queues[(worker + distance) % workers];
-      while (other.reserve()) body(worker, --other.back);
+      while (other.reserve()) run(worker, --other.back);
     }
   });
 }

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <stdexcept>
 
+#include "backends/onednn/simd/target.h"
 #include "core/convert.h"
 
 namespace sardonyx::test {
@@ -18,6 +19,8 @@ double largest_finite(const Value& value) {
 }
 
 }  // namespace
+
+bool has_fast_primitives() { return onednn::simd::target() != onednn::simd::Target::Baseline; }
 
 ValueId Trial::feed(const Tensor& tensor) {
   inputs_.push_back({"input_" + std::to_string(inputs_.size()), tensor});

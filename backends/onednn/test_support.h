@@ -9,6 +9,9 @@
 
 namespace sardonyx::test {
 
+/// Before AVX2, oneDNN's threadpool build has only scalar loops for products and for most convolutions.
+bool has_fast_primitives();
+
 /// A graph with seeded inputs.
 class Trial : public GraphBuilder {
  public:

@@ -25,7 +25,7 @@ const float* packed_kernel_rows(Planner& planner, const Convolution& conv, const
   const int64_t width = conv.window.kernel.back();
   const int64_t height = conv.taps() / width;
   const int64_t channels = conv.output_channels;
-  const auto pack = [&](const float* from, float* to) {
+  const auto pack = [=](const float* from, float* to) {
     for (int64_t y = 0; y < height; ++y) {
       pack_panels(panels, to + y * panels.floats(),
                   [&](int64_t first, int64_t columns, simd::Rows<float> panel) {
@@ -38,8 +38,8 @@ const float* packed_kernel_rows(Planner& planner, const Convolution& conv, const
                   });
     }
   };
-  return planner.weights().packed(planner.graph()[conv.weights].constant, "transposed kernel rows in panels",
-                                  height * panels.floats(), pack);
+  return planner.weights().rearranged(planner.graph()[conv.weights].constant,
+                                      "transposed kernel rows in panels", height * panels.floats(), pack);
 }
 
 void claim_tiling(Planner& planner, const Convolution& conv) {
@@ -77,7 +77,8 @@ void claim_tiling(Planner& planner, const Convolution& conv) {
 void claim_transposed_convolution(Planner& planner, const Node& node) {
   const Convolution conv = describe_convolution(planner, node, node.inputs[1]);
   if (planner.graph().is_weight(conv.weights) && tiles_its_output(conv)) return claim_tiling(planner, conv);
-  if (!try_primitive(planner, conv)) planner.refuse(node, "oneDNN has no fast kernel for this window");
+  if (!try_primitive(planner, conv))
+    planner.refuse(node, "oneDNN has no fast kernel for this window and these weights");
 }
 
 }  // namespace sardonyx::onednn

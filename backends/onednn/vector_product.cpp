@@ -21,12 +21,13 @@ void claim_matmul(Planner& planner, const Node& node) {
     return planner.refuse(node, "its tensors are too large for oneDNN");
   const auto left_layout = describe({1, shape.rows, shape.depth}, Layout::RowMajor);
   const auto right_layout = describe({batch, shape.depth, shape.columns}, Layout::RowMajor);
-  const auto descriptor = fast_descriptor([&](const dnnl::primitive_attr& attributes) {
+  const auto describe_matmul = [&](const dnnl::primitive_attr& attributes) {
     return dnnl::matmul::primitive_desc(engine(), left_layout, right_layout,
                                         describe({batch, shape.rows, shape.columns}, Layout::RowMajor),
                                         attributes,
                                         /*allow_empty=*/true);
-  });
+  };
+  const auto descriptor = fast_descriptor({multiplications(shape.result, shape.depth), describe_matmul});
   if (!descriptor) return planner.refuse(node, "oneDNN has no fast kernel for these shapes");
 
   Claim claim{.nodes = {&node}, .outputs = {{node.outputs[0]}}};

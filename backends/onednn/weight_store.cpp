@@ -1,20 +1,93 @@
 #include "backends/onednn/weight_store.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <utility>
 
+#include "backends/onednn/non_finite.h"
 #include "core/memory.h"
 
 namespace sardonyx::onednn {
+namespace {
 
-const float* WeightStore::packed(const ConstantPtr& source, const std::string& format, std::size_t floats,
-                                 FunctionRef<void(const float*, float*)> pack) {
+// The bits of the normal floats, which any copy keeps and which are not padding.
+constexpr auto kFirstTag = std::bit_cast<std::uint32_t>(std::numeric_limits<float>::min());
+constexpr std::size_t kMostTags = std::bit_cast<std::uint32_t>(std::numeric_limits<float>::max()) - kFirstTag;
+
+/// Learns where `pack` puts each word by packing their numbers.
+WeightStore::Unpack inverse_of(const WeightStore::Pack& pack, std::size_t floats) {
+  return [pack, floats](const float* packed, std::span<std::byte> to) {
+    std::vector<float> tags(to.size() / sizeof(float)), moved(floats);
+    for (std::uint32_t i = 0; i < tags.size(); ++i) tags[i] = std::bit_cast<float>(kFirstTag + i);
+    pack(tags.data(), moved.data());
+    for (std::size_t i = 0; i < floats; ++i) {
+      const std::size_t word = std::bit_cast<std::uint32_t>(moved[i]) - kFirstTag;
+      if (word < tags.size()) std::memcpy(&to[word * sizeof(float)], packed + i, sizeof(float));
+    }
+  };
+}
+
+}  // namespace
+
+const float* WeightStore::derived(const ConstantPtr& source, const std::string& format, std::size_t floats,
+                                  FunctionRef<void(float*)> fill) {
   const std::scoped_lock lock(mutex_);
   auto& forms = forms_[source];
   if (const auto found = forms.find(format); found != forms.end()) return found->second;
   float* memory = allocate(floats);
-  pack(reinterpret_cast<const float*>(source->bytes().data()), memory);
-  source->release_pages();
+  fill(memory);
   return forms[format] = memory;
+}
+
+const float* WeightStore::packed(const ConstantPtr& source, const std::string& format, std::size_t floats,
+                                 const Pack& pack, Unpack unpack) {
+  return derived(source, format, floats, [&](float* to) {
+    const Tensor elements = elements_of(source);
+    pack(reinterpret_cast<const float*>(elements.bytes().data()), to);
+    if (!unpack) return;
+    source->restore_from([unpack = std::move(unpack), to, keeps_alive = chunks_.back()](
+                             std::span<std::byte> elements) { unpack(to, elements); });
+  });
+}
+
+const float* WeightStore::rearranged(const ConstantPtr& source, const std::string& format, std::size_t floats,
+                                     const Pack& pack) {
+  const bool has_enough_tags = source->byte_size() / sizeof(float) <= kMostTags;
+  return packed(source, format, floats, pack, has_enough_tags ? inverse_of(pack, floats) : Unpack());
+}
+
+bool WeightStore::is_finite(const ConstantPtr& source) {
+  const auto scan = [&](float* answer) {
+    const Tensor elements = elements_of(source);
+    *answer = all_finite(elements.data<float>()) ? 1 : 0;
+  };
+  return *derived(source, "is finite", 1, scan) != 0;
+}
+
+void WeightStore::end_packing() {
+  const std::scoped_lock lock(mutex_);
+  staged_ = nullptr;
+  staging_ = nullptr;
+  staging_bytes_ = 0;
+}
+
+// One buffer serves weight after weight, so it stays in the cache and takes its page faults once.
+Tensor WeightStore::elements_of(const ConstantPtr& source) {
+  if (source != staged_) {
+    if (Tensor held = source->in_memory(); held.type() != ElementType::Undefined) return held;
+    if (source->byte_size() > staging_bytes_) {
+      end_packing();
+      staging_ = allocate_returnable(source->byte_size());
+      staging_bytes_ = source->byte_size();
+    }
+    staged_ = nullptr;
+    source->read({staging_.get(), source->byte_size()});
+    staged_ = source;
+  }
+  return {source->type(), source->shape(), staging_.get(), staging_};
 }
 
 std::vector<std::string> WeightStore::formats(const ConstantPtr& source) const {

@@ -1,7 +1,11 @@
 // 3x3 convolutions with a quarter of the multiplications. Each 6x6 tile of the input and each kernel is
 // transformed; there the convolution is 36 independent products over the channels; and the results transform
 // back into 4x4 outputs. The error is about 1e-5 of the largest output.
+//
+// The transforms would spread NaN or an infinity over its whole tile, so such a tile is convolved directly.
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "backends/onednn/convolution.h"
@@ -42,11 +46,19 @@ const float* transformed_weights(Planner& planner, const Convolution& conv, cons
 
 int64_t tiles_along(const PlaneWindow::Axis& axis) { return ceil_div(axis.output, kWinogradOutput); }
 
+// Every cell and channel of the input reaches the first channel of some corner.
+bool is_finite_tile(simd::Rows<float> products) {
+  constexpr int kLast = simd::kWinogradInput - 1, kLastRow = kLast * simd::kWinogradInput;
+  return std::isfinite(*products.row(0) + *products.row(kLast) + *products.row(kLastRow) +
+                       *products.row(kLastRow + kLast));
+}
+
 class Winograd {
  public:
   Winograd(Planner& planner, const Convolution& conv, Claim& claim)
       : window_(conv.window),
         panels_(conv.input_channels, conv.output_channels),
+        kernels_(planner.graph()[conv.weights].constant),
         weights_(transformed_weights(planner, conv, panels_)),
         strips_(conv.images * tiles_along(window_.y) * tiles_along(window_.x),
                 kWinogradPositions * (panels_.depth + panels_.columns),
@@ -107,8 +119,12 @@ class Winograd {
     const auto [image, top, left] = place_of(tile);
     const simd::Rows<float> pixels{output_floats(call), panels_.columns};
     const int64_t first_pixel = image * y.output * x.output;
-    simd::transform_output(transformed, {top, left, y.output, x.output, panels_.columns},
-                           epilogue_.finish(call).from(first_pixel, 0), pixels.row(first_pixel));
+    if (is_finite_tile(transformed)) {
+      simd::transform_output(transformed, {top, left, y.output, x.output, panels_.columns},
+                             epilogue_.finish(call).from(first_pixel, 0), pixels.row(first_pixel));
+    } else {
+      convolve_directly(call, place_of(tile));
+    }
     for (int64_t row = top; row < std::min(top + kWinogradOutput, y.output); ++row) {
       const int64_t pixel = first_pixel + row * x.output + left;
       epilogue_.apply(call, pixels.from(pixel),
@@ -116,8 +132,43 @@ class Winograd {
     }
   }
 
+  void convolve_directly(const KernelCall& call, const Place& tile) const {
+    const auto& [y, x] = window_;
+    for (int64_t row = tile.top; row < std::min(tile.top + kWinogradOutput, y.output); ++row) {
+      for (int64_t column = tile.left; column < std::min(tile.left + kWinogradOutput, x.output); ++column) {
+        check_cancelled();
+        const std::vector<float> patch = patch_under(call, {tile.image, row, column});
+        const int64_t pixel = (tile.image * y.output + row) * x.output + column;
+        const simd::Finish finish = epilogue_.finish(call).from(pixel, 0);
+        const float* kernel = kernels_->tensor().data<float>().data();
+        for (int64_t channel = 0; channel < panels_.columns; ++channel, kernel += patch.size()) {
+          float sum = std::transform_reduce(patch.begin(), patch.end(), kernel, 0.F);
+          if (finish.bias != nullptr) sum += finish.bias[channel];
+          if (finish.addend.data != nullptr) sum += finish.addend.data[channel];
+          output_floats(call)[pixel * panels_.columns + channel] =
+              std::min(std::max(sum, finish.low), finish.high);
+        }
+      }
+    }
+  }
+
+  /// In the order of a kernel's weights.
+  std::vector<float> patch_under(const KernelCall& call, const Place& output) const {
+    const auto& [y, x] = window_;
+    const simd::Rows<const float> pixels{input_floats(call, 0), panels_.depth};
+    std::vector<float> patch(9 * panels_.depth);
+    for (int64_t tap = 0; tap < 9; ++tap) {
+      const int64_t row = y.start(output.top) + tap / 3, column = x.start(output.left) + tap % 3;
+      if (row < 0 || row >= y.input || column < 0 || column >= x.input) continue;
+      const float* cell = pixels.row((output.image * y.input + row) * x.input + column);
+      for (int64_t channel = 0; channel < panels_.depth; ++channel) patch[channel * 9 + tap] = cell[channel];
+    }
+    return patch;
+  }
+
   PlaneWindow window_;
   Panels panels_;
+  ConstantPtr kernels_;
   const float* weights_;
   Strips strips_;
   Epilogue epilogue_;
@@ -137,7 +188,8 @@ bool try_winograd(Planner& planner, const Convolution& conv) {
   const PlaneWindow plane(window);
   if (std::min(conv.input_channels, conv.output_channels) < kFewestChannels ||
       std::min(plane.y.output, plane.x.output) < kWinogradOutput ||
-      conv.images * tiles_along(plane.y) * tiles_along(plane.x) < kFewestTiles) {
+      conv.images * tiles_along(plane.y) * tiles_along(plane.x) < kFewestTiles ||
+      !has_finite_weights(planner, conv)) {
     return false;
   }
   Claim claim{.kernel = simd::kernel_name("winograd")};

@@ -2,6 +2,7 @@
 
 #include "backends/reference/families.h"
 #include "core/error.h"
+#include "core/guest_scope.h"
 #include "core/value_check.h"
 
 namespace sardonyx::reference {
@@ -12,7 +13,8 @@ void call_custom(const ops::Custom& op, const KernelCall& call) {
   for (int i = 0; i < call.input_count(); ++i) {
     if (call.has_input(i)) inputs[i] = call.input_value(i);
   }
-  const std::vector<Value> results = op.definition->kernel(inputs, op.attributes);
+  std::vector<Value> results;
+  GuestScope::call_host([&] { results = op.definition->kernel(inputs, op.attributes); });
   if (std::ssize(results) != call.output_count()) {
     invalid_model("has {} outputs, but its kernel gave {}", call.output_count(), results.size());
   }

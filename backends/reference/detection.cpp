@@ -249,10 +249,12 @@ std::vector<int64_t> select_boxes(const Box* boxes, std::span<const float> score
 }
 
 void non_max_suppression(const ops::NonMaxSuppression& op, const KernelCall& call) {
+  // Some exporters write an empty tensor for none.
+  const auto has = [&](int input) { return call.has_input(input) && call.input(input).size() > 0; };
   const Thresholds limits{
-      .most_boxes = call.has_input(2) ? scalar_of<int64_t>(call.input(2)) : 0,
-      .overlap = call.has_input(3) ? scalar_of<double>(call.input(3)) : 0,
-      .score = call.has_input(4) ? std::optional(scalar_of<double>(call.input(4))) : std::nullopt,
+      .most_boxes = has(2) ? scalar_of<int64_t>(call.input(2)) : 0,
+      .overlap = has(3) ? scalar_of<double>(call.input(3)) : 0,
+      .score = has(4) ? std::optional(scalar_of<double>(call.input(4))) : std::nullopt,
   };
   if (std::isnan(limits.overlap) || limits.overlap < 0 || limits.overlap > 1) {
     invalid_input("iou_threshold must be between 0 and 1, but is {}", limits.overlap);

@@ -5,6 +5,7 @@
 #include "backends/reference/extensions/families.h"
 #include "backends/reference/families.h"
 #include "core/error.h"
+#include "core/lasting.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -66,13 +67,13 @@ constexpr Family (*kFamilies[])() = {
 }  // namespace
 
 Kernel find_kernel(std::string_view name) {
-  static const auto kernels = [] {
+  static const auto& kernels = lasting([] {
     std::unordered_map<std::string_view, Kernel> all;
     for (const auto family : kFamilies) {
       for (const KernelEntry& entry : family()) all.emplace(entry.name, entry.run);
     }
     return all;
-  }();
+  }());
   const auto found = kernels.find(name);
   if (found == kernels.end()) unsupported("this build has no kernel for {}", name);
   return found->second;

@@ -155,8 +155,13 @@ void one_hot_encoder(const ops::OneHotEncoder& op, const KernelCall& call) {
 
 void scaler(const ops::Scaler& op, const KernelCall& call) {
   std::vector<double> values = widen<double>(call.input(0));
+  // A tree that follows has its thresholds at the very values that float32 arithmetic gave in training.
+  const auto rounded = [is_double = call.input(0).type() == ElementType::Float64](double x) -> double {
+    return is_double ? x : static_cast<float>(x);
+  };
   for (std::size_t i = 0; i < values.size(); ++i) {
-    values[i] = (values[i] - op.offsets[i % op.offsets.size()]) * op.scales[i % op.scales.size()];
+    values[i] =
+        rounded(rounded(values[i]) - op.offsets[i % op.offsets.size()]) * op.scales[i % op.scales.size()];
   }
   narrow<double>(values, call.output(0));
 }

@@ -108,6 +108,7 @@ void lstm_cell(Layer& layer, const Values& inputs) {
       return inputs[layer.at(i, which, 4)] + recurred[layer.at(i, which, 4)];
     };
     const auto gate = [&](int which) {
+      if (layer.peepholes.empty()) return layer.apply(0, sum(which));
       return layer.apply(0, sum(which) + layer.peepholes[which * layer.hidden + i % layer.hidden] * c);
     };
     const double input = gate(kInput), forget = layer.op.input_forget ? 1 - input : gate(kForget);
@@ -146,7 +147,9 @@ class Unroller {
         .hidden = hidden_,
         .r = read_weights(call_, Recurrent::kR, direction, width_ * hidden_),
         .recurrence_bias = Values(bias.begin() + width_, bias.end()),
-        .peepholes = read_weights(call_, Recurrent::kPeepholes, direction, 3 * hidden_),
+        .peepholes = call_.has_input(Recurrent::kPeepholes)
+                         ? read_weights(call_, Recurrent::kPeepholes, direction, 3 * hidden_)
+                         : Values(),
         .h = initial_state(Recurrent::kInitialH, direction),
         .c = initial_state(Recurrent::kInitialC, direction),
     };

@@ -23,7 +23,7 @@ void concat(const ops::Concat& op, const KernelCall& call) {
 void split(const ops::Split& op, const KernelCall& call) {
   const Tensor& whole = call.input(0);
   const int axis = normalize_axis(op.axis, whole.rank());
-  const Ints sizes = call.has_input(1)
+  const Ints sizes = call.has_input(1) && call.input(1).size() > 0
                          ? widen<int64_t>(call.input(1))
                          : *known_shape(ops::equal_parts(whole.shape()[axis], call.output_count()));
   int64_t first = 0;

@@ -19,8 +19,8 @@ namespace sardonyx {
 struct LoadedModel;
 
 struct LoadOptions {
-  /// Weights are normally read from the mapped file, so overwriting that file in place while the model is
-  /// in use ends the process with SIGBUS. Set this where that can happen.
+  /// Reads all weights while loading. Otherwise each is read when it is first needed, at the latest by the
+  /// end of a program's first run, and if its file has changed by then, that is an `Io` error.
   bool copy_weights = false;
   /// The content of external data files, by the location that the model names. What is needed is copied.
   /// A file that is not here is looked for beside the model's.

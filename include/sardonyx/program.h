@@ -25,7 +25,8 @@ SARDONYX_API bool is_available(Backend backend);
 
 struct CompileOptions {
   Backend backend = Backend::Auto;
-  /// Threads that one run uses. 0 means one for each CPU that the affinity and the container's quota allow.
+  /// Threads that one run uses. 0 means one for each physical core that the affinity and the container's
+  /// quota allow.
   int threads = 0;
 };
 

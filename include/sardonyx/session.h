@@ -79,8 +79,8 @@ struct OutputBuffer {
 struct RunOptions {
   /// The outputs that are not listed get memory of their own.
   std::vector<OutputBuffer> buffers;
-  /// A request, from any thread and at any time, makes the run throw `ErrorKind::Cancelled` before its next
-  /// step.
+  /// A request, from any thread and at any time, makes the run throw `ErrorKind::Cancelled`, also from
+  /// inside a long step.
   std::stop_token stop;
 };
 

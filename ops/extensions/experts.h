@@ -16,7 +16,7 @@ struct ExpertLayer {
   /// 0 for weights that are not quantised.
   int bits = 0;
   /// Set if the levels are float4e2m1 and not integers: the index of the input with a scale for each expert.
-  std::optional<int> fp4_global_scale = {};
+  std::optional<int> fp4_global_scale;
 };
 
 /// Also of QMoE.

@@ -15,6 +15,7 @@ Family generation_extensions();
 Family linear_attention_extensions();
 Family nchwc_extensions();
 Family ngram_hashing_extensions();
+Family packing_extensions();
 Family pipeline_extensions();
 Family projecting_attention_extensions();
 Family qlinear_extensions();

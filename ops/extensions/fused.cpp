@@ -1,6 +1,7 @@
 // What ONNX Runtime's optimisers fuse into one node.
 #include "ops/extensions/fused.h"
 
+#include "core/lasting.h"
 #include "core/type_set.h"
 #include "ops/extensions/families.h"
 #include "ops/formula.h"
@@ -16,7 +17,7 @@ struct FusedActivation {
 
 /// Its `op` is empty when the node has none.
 FusedActivation parse_activation(const NodeParser& node) {
-  static const FusedActivation kActivations[] = {
+  static const auto& activations = lasting(std::vector<FusedActivation>{
       {"", {}},
       {"Celu", {"alpha"}},
       {"Clip", {"min", "max"}},
@@ -33,9 +34,9 @@ FusedActivation parse_activation(const NodeParser& node) {
       {"Softsign", {}},
       {"Tanh", {}},
       {"ThresholdedRelu", {"alpha"}},
-  };
+  });
   const auto name = node.get<std::string>("activation", "");
-  for (const FusedActivation& activation : kActivations) {
+  for (const FusedActivation& activation : activations) {
     if (activation.op == name) return activation;
   }
   unsupported("the activation \"{}\" is not supported", name);

@@ -44,7 +44,8 @@ constexpr std::string_view kModel = R"(
 
 // In the binary format, because ONNX's text parser does not survive a failed allocation.
 Model load() {
-  static const std::string bytes = *loader::binary_from_text(std::as_bytes(std::span(kModel)));
+  static const std::string bytes =
+      *loader::binary_from_text(loader::Region(std::as_bytes(std::span(kModel))));
   return Model::load(std::as_bytes(std::span(bytes)));
 }
 

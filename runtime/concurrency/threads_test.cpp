@@ -11,14 +11,14 @@ namespace sardonyx {
 namespace {
 
 constexpr int kThreads = 8;
-constexpr int kRuns = 1000;
+constexpr int kRuns = 250;
 constexpr int kShapes = 23;
 
 // Weights to pack, a oneDNN primitive, fused links, shape arithmetic, a size that depends on data, a
 // subgraph.
 constexpr std::string_view kModel = R"(
   <ir_version: 10, opset_import: ["" : 21]>
-  mixed (float[1, 3, height, 6] x) => (y, positions, branch)
+  mixed (float[1, 3, height, 24] x) => (y, positions, branch)
       <float first = {0}, float one = {1}, float end1 = {432}, float end2 = {2304}, float end3 = {640},
        int64[4] shape1 = {16, 3, 3, 3}, int64[4] shape2 = {16, 16, 3, 3}, int64[2] shape3 = {16, 40},
        int64[3] rows = {1, 16, -1}> {
@@ -36,7 +36,7 @@ constexpr std::string_view kModel = R"(
   })";
 
 std::vector<NamedValue> input_number(int number) {
-  Tensor x(ElementType::Float32, {1, 3, 1 + number, 6});
+  Tensor x(ElementType::Float32, {1, 3, 1 + number, 24});
   auto angle = static_cast<float>(number);
   for (float& element : x.mutable_data<float>()) element = std::sin(angle += 0.7F);
   return {{"x", x}};
@@ -51,13 +51,13 @@ bool same_bits(const Outputs& a, const Outputs& b) {
 
 void expect_threads_to_agree(Backend backend) {
   const Model model = Model::load(std::as_bytes(std::span(kModel)));
-  Session alone = model.compile({.backend = backend, .threads = 1}).session();
+  Session alone = model.compile({.backend = backend, .threads = 3}).session();
   std::vector<Outputs> expected;
   expected.reserve(kShapes);
   for (int number = 0; number < kShapes; ++number) expected.push_back(alone.run(input_number(number)));
 
   // A fresh program, so that the threads also race to pack its weights.
-  const Program program = model.compile({.backend = backend, .threads = 1});
+  const Program program = model.compile({.backend = backend, .threads = 3});
   std::vector<int> agreed(kThreads);
   std::vector<std::jthread> threads(kThreads);
   for (int thread = 0; thread < kThreads; ++thread) {

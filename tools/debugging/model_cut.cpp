@@ -22,11 +22,12 @@ void collect_inner_labels(const Graph& graph, UniqueNames& labels) {
   }
 }
 
-// A constant keeps the aligned copy that a kernel asks for. This one's goes with the cut.
+// A constant keeps the elements that a kernel asks for. This one's go with the cut.
 ConstantPtr without_lasting_copy(const ConstantPtr& constant) {
-  auto* elements = const_cast<std::byte*>(constant->bytes().data());
-  return std::make_shared<const Constant>(Tensor(constant->type(), constant->shape(), elements, constant),
-                                          [constant] { constant->release_pages(); });
+  if (const Tensor elements = constant->in_memory(); elements.type() != ElementType::Undefined)
+    return make_constant(elements);
+  return std::make_shared<const Constant>(constant->type(), constant->shape(),
+                                          [constant](std::span<std::byte> to) { constant->read(to); });
 }
 
 // A node's name is let through, since `with_outputs` answers it with the name of the node's result.

@@ -1,7 +1,6 @@
 """Fuzzes the parsers, and loading, inference and running, under the sanitizers."""
 
 import argparse
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -23,7 +22,7 @@ def fuzz(target: str, corpus: Path, seconds: int, flags: list[str]) -> bool:
         *(f"-max_total_time={seconds}", f"-max_len={MOST_BYTES}", "-len_control=0", "-print_funcs=0"),
         *(f"-timeout={HANG_SECONDS}", f"-malloc_limit_mb={MOST_MIB_AT_ONCE}", *flags),
     ]
-    return subprocess.run(command, env=os.environ | {"OMP_NUM_THREADS": "1"}, check=False).returncode == 0
+    return subprocess.run(command, check=False).returncode == 0
 
 
 def main() -> int:

@@ -24,15 +24,16 @@ struct Binding {
   bool is_open() const { return !has_initializer && !data.read; }
 };
 
-// One line for each input that has no initializer.
-std::string list_inputs(const std::vector<Binding>& bindings) {
-  std::string text;
+// With a line for each input that has no initializer.
+[[noreturn]] void refuse_listing_inputs(const std::string& fault, const std::vector<Binding>& bindings) {
+  std::vector<std::string> lines;
   for (const auto& [input, has_initializer, data] : bindings) {
     if (has_initializer) continue;
-    text += fmt::format("\n  {:?}: {} {}", input.name, to_string(input.type),
-                        input.shape ? to_string(*input.shape) : "of any shape");
+    lines.push_back(fmt::format("{:?}: {} {}", input.name, to_string(input.type),
+                                input.shape ? to_string(*input.shape) : "of any shape"));
   }
-  return text.empty() ? "the model takes no inputs" : "the model takes:" + text;
+  fail_with_list(ErrorKind::InvalidInput,
+                 fault + (lines.empty() ? "; the model takes no inputs" : "; the model takes:"), lines);
 }
 
 std::vector<Binding> empty_bindings(const Model& model) {
@@ -58,7 +59,7 @@ std::vector<InputData> bind_members(const std::string& path, const Options& opti
   std::error_code no_such_path;
   if (const std::size_t equals = path.find('=');
       equals != std::string::npos && !std::filesystem::exists(path, no_such_path)) {
-    invalid_input("{}; {}", no_such_input(path.substr(0, equals), index), list_inputs(bindings));
+    refuse_listing_inputs(no_such_input(path.substr(0, equals), index), bindings);
   }
   const std::vector<InputData> entries = open_input_file(path, options);
   std::vector<InputData> nameless;
@@ -73,7 +74,7 @@ std::vector<InputData> bind_members(const std::string& path, const Options& opti
           fmt::format("{}: {}", path, no_such_input(*data.name, index, strays.size() < kMostSuggestions)));
     }
   }
-  if (strays.size() == entries.size()) invalid_input("{}; {}", strays.front(), list_inputs(bindings));
+  if (strays.size() == entries.size()) refuse_listing_inputs(strays.front(), bindings);
   for (const std::string& stray : strays) print_diagnostic("warning", stray + ", so that member is not used");
   return nameless;
 }
@@ -102,8 +103,8 @@ std::vector<Binding> bind_arguments(const Model& model, const Options& options) 
   for (const auto& [path, data] : nameless) {
     open = std::ranges::find_if(open, bindings.end(), &Binding::is_open);
     if (open == bindings.end()) {
-      invalid_input("no input is left for {} (to run many files, name their folder); {}", path,
-                    list_inputs(bindings));
+      refuse_listing_inputs(
+          fmt::format("no input is left for {} (to run many files, name their folder)", path), bindings);
     }
     open->data = data;
   }
@@ -141,6 +142,8 @@ std::vector<NamedValue> gather_inputs(const Model& model, const Options& options
     values.push_back({input.name, data.read(with_sizes(input, options.sizes))});
     random.learn_sizes(input, values.back().value);
   }
+  if (missing == MissingInputs::Randomize && std::ranges::any_of(bindings, &Binding::is_open))
+    random.infer_sizes(model);
   for (const Binding& binding : bindings) {
     if (!binding.is_open()) continue;
     const ValueInfo& input = binding.input;
@@ -151,8 +154,8 @@ std::vector<NamedValue> gather_inputs(const Model& model, const Options& options
       print_diagnostic("note",
                        fmt::format("input {:?} is random: {}", input.name, headline(values.back().value)));
     } else {
-      invalid_input("input \"{}\" is missing: give a file for it, or use --random; {}", input.name,
-                    list_inputs(bindings));
+      refuse_listing_inputs(
+          fmt::format("input \"{}\" is missing: give a file for it, or use --random", input.name), bindings);
     }
   }
   return values;

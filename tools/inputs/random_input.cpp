@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "core/convert.h"
@@ -55,6 +56,29 @@ void RandomInputs::learn_sizes(const ValueInfo& input, const Value& given) {
   for (std::size_t axis = 0; axis < declared->size(); ++axis) {
     const std::string& symbol = (*declared)[axis].expression;
     if (!symbol.empty()) sizes_.dims.emplace(symbol, given.shape()[axis]);
+  }
+}
+
+void RandomInputs::infer_sizes(const Model& model) {
+  const auto is_symbol = [](const Dimension& axis) { return !axis.size && !axis.expression.empty(); };
+  std::map<std::string, std::vector<Dimension>> open;
+  for (const ValueInfo& input : model.inputs()) {
+    const auto declared = with_sizes(input, sizes_).shape;
+    if (declared && std::ranges::any_of(*declared, is_symbol)) open[input.name] = *declared;
+  }
+  if (open.empty()) return;
+  try {
+    for (const ValueInfo& value : model.infer_shapes().values) {
+      const auto declared = open.find(value.name);
+      if (declared == open.end() || !value.shape || value.shape->size() != declared->second.size()) continue;
+      for (std::size_t axis = 0; axis < value.shape->size(); ++axis) {
+        const std::optional<int64_t> size = (*value.shape)[axis].size;
+        if (size && is_symbol(declared->second[axis]))
+          sizes_.dims.emplace(declared->second[axis].expression, *size);
+      }
+    }
+  } catch (const Error&) {
+    return;  // A run trusts no declared shape, so it may work all the same.
   }
 }
 

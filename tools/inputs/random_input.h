@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "sardonyx/model.h"
 #include "tools/support/options.h"
 
 namespace sardonyx::tools {
@@ -19,6 +20,9 @@ class RandomInputs {
 
   /// Takes the sizes of the input's symbols from a value that the user gave, unless `--dim` has set them.
   void learn_sizes(const ValueInfo& input, const Value& given);
+
+  /// Takes the sizes of the other symbols that the model's operators allow only one value for.
+  void infer_sizes(const Model& model);
 
   /// A size that nothing has set is 1.
   Value make(const ValueInfo& input);

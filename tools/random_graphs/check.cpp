@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <map>
+#include <ranges>
 
 #include "conformance/shape_witness.h"
+#include "core/convert.h"
 #include "graph/declared_solve.h"
 #include "graph/pruning.h"
 #include "loader/model_writer.h"
@@ -21,8 +24,11 @@ using conformance::Difference;
 // One run's inputs, and what they give with every rewrite off.
 struct Truth {
   Truth(const Graph& graph, const Inputs& inputs) : leeway(graph, inputs, values) {
-    for (std::size_t i = 0; i < inputs.size(); ++i)
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
       feed.push_back({graph.name_of(graph.inputs[i]), inputs[i]});
+      is_poisoned |=
+          !std::ranges::all_of(widen<double>(inputs[i].tensor()), [](double x) { return std::isfinite(x); });
+    }
     const auto watch = [&](const Node&, std::span<const Value* const> read, Tensor& result) {
       is_wild |= !is_tame(read, result);
     };
@@ -36,6 +42,7 @@ struct Truth {
   std::vector<NamedValue> feed;
   Values values;
   std::optional<std::string> refusal;
+  bool is_poisoned = false;
   bool is_wild = false;
   Leeway leeway;
 };
@@ -61,10 +68,13 @@ class Checker {
       check_backend("oneDNN backend, unfused", model_.with_outputs(computed_names()), Backend::OneDnn);
     }
     check_shapes();
-    if (truths_.size() > 1)
-      verdict_.features.insert(truths_[1].refusal   ? "(other sizes, refused)"
-                               : truths_[1].is_wild ? "(other sizes, too wild for oneDNN)"
-                                                    : "(other sizes)");
+    for (const Truth& truth : truths_ | std::views::drop(1)) {
+      const std::string_view kind = truth.is_poisoned ? "NaN or infinity" : "other sizes";
+      verdict_.features.insert(fmt::format("({}{})", kind,
+                                           truth.refusal   ? ", refused"
+                                           : truth.is_wild ? ", too wild for oneDNN"
+                                                           : ""));
+    }
     if (std::ranges::any_of(truths_, [](const Truth& truth) { return truth.leeway.was_needed(); }))
       verdict_.features.insert("(sensitive to rounding)");
     return verdict_;

@@ -21,7 +21,10 @@ constexpr int64_t kMostReusedElements = 12000;
 bool is_dynamic_size(int64_t size) { return std::ranges::count(kDynamicSizes, size) != 0; }
 
 void throw_if_wild(const Node& /*node*/, std::span<const Value* const> inputs, Tensor& result) {
-  if (!is_tame(inputs, result)) throw WildResult();
+  const auto is_finite = [](double x) { return std::isfinite(x); };
+  if (!is_tame(inputs, result) ||
+      (kFloats.contains(result.type()) && !std::ranges::all_of(widen<double>(result), is_finite)))
+    throw WildResult();
 }
 
 }  // namespace

@@ -80,12 +80,20 @@ std::vector<double> elements_of(const Value& value) {
   return elements;
 }
 
+/// NaN is as near to NaN as an infinity is to itself, and infinitely far from all else.
+double distance(double a, double b) {
+  if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
+  return std::isnan(a - b) ? INFINITY : std::abs(a - b);
+}
+
 }  // namespace
 
 double largest_element(const Value& value) {
   double largest = 0;
   if (!kFloats.contains(value.type().element)) return largest;
-  for (const double x : elements_of(value)) largest = std::max(largest, std::abs(x));
+  for (const double x : elements_of(value)) {
+    if (std::isfinite(x)) largest = std::max(largest, std::abs(x));
+  }
   return largest;
 }
 
@@ -104,10 +112,10 @@ conformance::Difference Leeway::excess(ValueId value, const Value& actual) {
   for (const Values& run : noisy_runs()) {
     const std::vector<double> noisy = elements_of(run[value]);
     for (std::size_t i = 0; i < moved.size(); ++i)
-      moved[i] = std::max(moved[i], std::abs(noisy[i] - wanted[i]));
+      moved[i] = std::max(moved[i], distance(noisy[i], wanted[i]));
   }
   for (std::size_t i = 0; i < moved.size(); ++i) {
-    if (!(std::abs(found[i] - wanted[i]) <= allowed + kTimesTheNoise * moved[i]))
+    if (distance(found[i], wanted[i]) > allowed + kTimesTheNoise * moved[i])
       return fmt::format("element {} is {}, expected {}, which noise moves by {}", i, found[i], wanted[i],
                          moved[i]);
   }

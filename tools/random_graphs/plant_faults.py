@@ -4,7 +4,6 @@ The checkout is left alone: a changed copy of one file is compiled, and linked a
 """
 
 import json
-import os
 import re
 import shlex
 import subprocess
@@ -63,10 +62,7 @@ def main() -> int:
     for name, fault in FAULTS.items():
         with tempfile.TemporaryDirectory() as folder:
             command = [str(build_with_fault(*fault, Path(folder))), *QUICK_RUN]
-            passive = os.environ | {"OMP_WAIT_POLICY": "passive"}
-            result = subprocess.run(
-                command, cwd=folder, env=passive, capture_output=True, text=True, check=False
-            )
+            result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         found = re.match(r"(seed \d+): .*\n  (\d+ of \d+ nodes)", result.stdout)
         print(
             f"{name}: " + (f"caught at {found[1]}, shrunk to {found[2]}" if found else "MISSED"), flush=True

@@ -1,7 +1,10 @@
 #include "tools/random_graphs/sample.h"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <map>
+#include <set>
 
 #include "core/elements.h"
 #include "sardonyx/error.h"
@@ -67,6 +70,26 @@ Tensor resized(Dice& dice, const Tensor& first, const ValueInfo& declared,
   return tensor;
 }
 
+/// A copy with NaN or an infinity in one place, in a few, or all over.
+Tensor poisoned(Dice& dice, const Tensor& tensor) {
+  if (tensor.type() != ElementType::Float32 || tensor.size() == 0) return tensor;
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  std::vector<float> numbers(tensor.data<float>().begin(), tensor.data<float>().end());
+  for (int64_t count = dice.pick<int64_t>({1, 1, 1, 3, tensor.size()}); count > 0; --count)
+    numbers[dice.between(0, tensor.size() - 1)] = dice.pick({std::nanf(""), kInfinity, -kInfinity});
+  return {tensor.shape(), numbers};
+}
+
+void poison_a_weight(Dice& dice, Graph& graph) {
+  static const std::set<std::string_view> readers{"Add",    "Conv", "ConvTranspose", "Div",   "Gemm",
+                                                  "MatMul", "Max",  "Mul",           "PRelu", "Sub"};
+  const Node& node = dice.one_of(graph.nodes);
+  if (!readers.contains(node.op_type)) return;
+  const ValueId input = dice.one_of(node.inputs);
+  if (input != kAbsent && graph.values[input].constant)
+    graph.values[input].constant = make_constant(poisoned(dice, graph.values[input].constant->tensor()));
+}
+
 }  // namespace
 
 Sample generate(std::uint64_t seed) {
@@ -84,6 +107,13 @@ Sample generate(std::uint64_t seed) {
     sample.runs[1].emplace_back(resized(dice, first, sample.graph.values[input].declared, sizes));
   }
   if (sizes.empty()) sample.runs.pop_back();
+  if (!sample.graph.inputs.empty()) {
+    Inputs inputs = sample.runs.front();
+    Value& victim = inputs[dice.between(0, std::ssize(inputs) - 1)];
+    victim = poisoned(dice, victim.tensor());
+    sample.runs.push_back(std::move(inputs));
+  }
+  if (dice.chance(0.2)) poison_a_weight(dice, sample.graph);
   return sample;
 }
 

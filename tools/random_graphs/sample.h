@@ -12,7 +12,8 @@ using Inputs = std::vector<Value>;
 
 struct Sample {
   Graph graph;
-  /// The first is valid. A second has other sizes on the dynamic axes, and may not be.
+  /// The first is valid. The others may not be: one has other sizes on the dynamic axes, and one has NaN or
+  /// infinities.
   std::vector<Inputs> runs;
   int threads = 1;
 };

@@ -67,7 +67,8 @@ bool is_tame(std::span<const Value* const> inputs, const Tensor& result) {
   // The sums of an integer product are large until they are scaled.
   const bool is_cast_sum = inputs.size() == 1 && inputs[0]->type().element == ElementType::Int32;
   if (is_cast_sum || !kFloats.contains(result.type())) return true;
-  return std::ranges::all_of(widen<double>(result), [](double x) { return std::abs(x) < 1e4; });
+  return std::ranges::all_of(widen<double>(result),
+                             [](double x) { return std::abs(x) < 1e4 || !std::isfinite(x); });
 }
 
 }  // namespace sardonyx::random_graphs

@@ -15,6 +15,11 @@ namespace {
 
 std::atomic<bool> progress_is_shown = false;
 
+void write_diagnostic(std::string_view label, std::string_view text) {
+  if (progress_is_shown) show_progress("");
+  std::fputs(fmt::format("{}: {}\n", label, text).c_str(), stderr);
+}
+
 }  // namespace
 
 void print_line(std::string_view text) {
@@ -24,9 +29,10 @@ void print_line(std::string_view text) {
 }
 
 void print_diagnostic(std::string_view label, std::string_view message) {
-  if (progress_is_shown) show_progress("");
-  std::fputs(fmt::format("{}: {}\n", label, printable_lines(message)).c_str(), stderr);
+  write_diagnostic(label, printable(message));
 }
+
+void print_error(std::string_view message) { write_diagnostic("error", printable_lines(message)); }
 
 void show_progress(std::string_view text) {
   if (isatty(STDERR_FILENO) == 0) return;

@@ -12,6 +12,8 @@ void print_line(std::string_view text = {});
 
 /// Writes "label: message" to standard error, with the message made printable.
 void print_diagnostic(std::string_view label, std::string_view message);
+/// The same for an `Error`'s message, whose line breaks are its own.
+void print_error(std::string_view message);
 
 /// Replaces the line of progress, if standard error is a terminal. Empty text removes it.
 void show_progress(std::string_view text);

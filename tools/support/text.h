@@ -7,15 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "core/printable.h"
+
 namespace sardonyx::tools {
 
 /// The columns that output is made to fit.
 inline constexpr std::size_t kLineWidth = 80;
-
-/// Escapes control characters and invalid UTF-8, so that a name from a file cannot drive the terminal.
-std::string printable(std::string_view text);
-/// The same, but keeps line breaks.
-std::string printable_lines(std::string_view text);
 
 /// Joins words with spaces into lines of `kLineWidth`. The first line starts with `lead`, and the others are
 /// indented as far. A word is never split.

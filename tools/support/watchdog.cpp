@@ -79,7 +79,7 @@ void Watchdog::watch() {
     if (!reason) continue;
     stop_.request_stop();
     if (++overdue < kTicksOfGrace) continue;
-    print_diagnostic("error", *reason);
+    print_error(*reason);
     std::_Exit(static_cast<int>(ExitStatus::Refused));
   }
 }

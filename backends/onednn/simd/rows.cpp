@@ -54,6 +54,22 @@ void softmax(Rows<const float> from, Rows<float> to, int64_t rows, int64_t colum
   }
 }
 
+void softmax_down(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns) {
+  for_each_vector(columns, [&](int64_t at, auto lanes) HWY_ATTR {
+    Vector largest = splat(-kInfinity);
+    for (int64_t row = 0; row < rows; ++row) largest = hn::Max(largest, lanes.load(from.row(row) + at));
+    Vector sum = hn::Zero(kTag);
+    for (int64_t row = 0; row < rows; ++row) {
+      const Vector power = exp_of_negative(hn::Sub(lanes.load(from.row(row) + at), largest));
+      sum = hn::Add(sum, power);
+      lanes.store(power, to.row(row) + at);
+    }
+    const Vector scale = hn::Div(splat(1), sum);
+    for (int64_t row = 0; row < rows; ++row)
+      lanes.store(hn::Mul(lanes.load(to.row(row) + at), scale), to.row(row) + at);
+  });
+}
+
 /// The sum of e^x for x <= 0. The terms of 1 are counted apart, since they would drown the small ones.
 struct SumOfPowers {
   Vector ones;
@@ -139,6 +155,11 @@ namespace sardonyx::onednn::simd {
 
 void softmax_rows(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns) {
   static const auto kernel = SARDONYX_DISPATCH(softmax);
+  kernel(from, to, rows, columns);
+}
+
+void softmax_columns(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns) {
+  static const auto kernel = SARDONYX_DISPATCH(softmax_down);
   kernel(from, to, rows, columns);
 }
 

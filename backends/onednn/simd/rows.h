@@ -6,6 +6,8 @@
 namespace sardonyx::onednn::simd {
 
 void softmax_rows(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns);
+/// The same down each column.
+void softmax_columns(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns);
 
 /// Exact to float32's precision also where the result is near 0, as a confident class's is.
 void log_softmax_rows(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns);

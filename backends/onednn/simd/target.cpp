@@ -1,17 +1,16 @@
 #include "backends/onednn/simd/target.h"
 
-#include <hwy/targets.h>
-#include <oneapi/dnnl/dnnl.h>
+#include "backends/onednn/dnnl.h"
 
 namespace sardonyx::onednn::simd {
 namespace {
 
+// Asking Highway would also reset the targets that the host has chosen there.
 Target detect_target() {
-  const auto has = [](dnnl_cpu_isa_t isa, int64_t highway_target) {
-    return (dnnl_get_effective_cpu_isa() & isa) == isa && (hwy::SupportedTargets() & highway_target) != 0;
-  };
-  if (has(dnnl_cpu_isa_avx512_core, HWY_AVX3)) return Target::Avx512;
-  return has(dnnl_cpu_isa_avx2, HWY_AVX2) ? Target::Avx2 : Target::Baseline;
+  const auto has = [](dnnl_cpu_isa_t isa) { return (dnnl_get_effective_cpu_isa() & isa) == isa; };
+  const bool has_avx2 = has(dnnl_cpu_isa_avx2) && __builtin_cpu_supports("x86-64-v3");
+  if (has_avx2 && has(dnnl_cpu_isa_avx512_core)) return Target::Avx512;
+  return has_avx2 ? Target::Avx2 : Target::Baseline;
 }
 
 }  // namespace
