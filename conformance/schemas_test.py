@@ -13,7 +13,7 @@ from onnx import TensorProto, helper
 
 from case_files import write_case
 from command import call, conformance, failures_in, json_of, refusal_of
-from retyping.samples import all_samples_of, newest_schemas
+from retyping.samples import all_samples_of, newest_schemas, written
 
 SCHEMAS = defaultdict(dict)
 for found in onnx.defs.get_all_schemas_with_history():
@@ -22,8 +22,35 @@ for found in onnx.defs.get_all_schemas_with_history():
 # ONNX Runtime runs these before the standard has them.
 EARLY = {"LayerNormalization", "MeanVarianceNormalization", "ThresholdedRelu"}
 
-# Attributes that cannot change a result.
-WITHOUT_EFFECT = set()
+# These cannot change a result: hints, a precision below the kernel's, and an order that is always allowed.
+WITHOUT_EFFECT = {
+    ("GroupNormalization", "stash_type"),
+    ("LinearAttention", "chunk_size"),
+    ("LinearClassifier", "multi_class"),
+    ("Range", "stash_type"),
+    ("TopK", "sorted"),
+    ("TreeEnsemble", "nodes_hitrates"),
+    *(
+        (f"TreeEnsemble{kind}", f"nodes_hitrates{form}")
+        for kind in ("Classifier", "Regressor")
+        for form in ("", "_as_tensor")
+    ),
+}
+
+# For the operators on maps, and for attributes that matter only beside others.
+MORE_NODES = [
+    'ai.onnx.ml.CastMap<map_form="SPARSE">(x)',
+    'ai.onnx.ml.CategoryMapper<cats_int64s=[1], cats_strings=["a"]>(x)',
+    "ai.onnx.ml.DictVectorizer(x)",
+    "ai.onnx.ml.LabelEncoder<keys_int64s=[1], values_floats=[1.0]>(x)",
+    'ai.onnx.ml.LabelEncoder<keys_int64s=[1], values_strings=["a"]>(x)',
+    "Optional()",
+    """ai.onnx.ml.SVMClassifier<classlabels_ints=[4,5], vectors_per_class=[1,1], rho=[0.5], prob_a=[1.0],
+        support_vectors=[1.0,0.0], coefficients=[1.0,-1.0]>(x)""",
+    "ai.onnx.ml.SVMRegressor<n_supports=1, support_vectors=[1.0], coefficients=[0.5], rho=[1.0]>(x)",
+    "ai.onnx.ml.ZipMap(x)",
+]
+MORE_SAMPLES = [written(("y, z = " if "Classifier" in node else "y = ") + node) for node in MORE_NODES]
 
 
 def model_of(node, opset, inputs=()):
@@ -70,7 +97,8 @@ def test_every_attribute_is_read(tmp_path):
     """A parser that reads an attribute notices when it is of the wrong kind."""
     models = {}
     for operator, schema in newest_schemas().items():
-        for index, sample in enumerate(all_samples_of(operator)[:12]):
+        more = [sample for sample in MORE_SAMPLES if sample.nodes[0].op_type == operator]
+        for index, sample in enumerate(all_samples_of(operator)[:12] + more):
             original = next(node for node in sample.nodes if node.op_type == operator)
             for name, attribute in schema.attributes.items():
                 wrong = 0 if attribute.type == attribute.type.TYPE_PROTO else onnx.TypeProto()
@@ -99,9 +127,9 @@ def test_every_element_type_is_read_and_written(name, tmp_path):
     model = model_of(helper.make_node("Constant", [], ["y"], value=given), onnx.defs.onnx_opset_version())
     onnx.save(model, tmp_path / "model.onnx")
     assert call("run", tmp_path / "model.onnx", "-o", tmp_path, "--format", "pb").returncode == 0
-    written = onnx.numpy_helper.to_array(onnx.load_tensor(tmp_path / "output_0.pb"))
+    found = onnx.numpy_helper.to_array(onnx.load_tensor(tmp_path / "output_0.pb"))
     expected = onnx.numpy_helper.to_array(given)
-    assert (written.dtype, written.tolist()) == (expected.dtype, expected.tolist())
+    assert (found.dtype, str(found.tolist())) == (expected.dtype, str(expected.tolist()))
 
 
 @pytest.mark.parametrize("domain", sorted({found.domain for found in onnx.defs.get_all_schemas()}))

@@ -15,12 +15,14 @@ namespace {
 
 using Tokens = std::vector<std::int64_t>;
 
-// [batch, heads, length, size], for one sequence that has not begun.
+// [batch, heads, length, size], for one sequence that has not begun. Some files leave the sizes to inference.
 std::vector<sardonyx::NamedValue> empty_cache(const sardonyx::Model& model) {
+  const std::vector<sardonyx::ValueInfo> inferred = model.infer_shapes().values;
   std::vector<sardonyx::NamedValue> cache;
   for (const sardonyx::ValueInfo& input : model.inputs()) {
-    if (!input.name.starts_with("past") || !input.shape || input.shape->size() != 4) continue;
-    const sardonyx::Shape shape{1, (*input.shape)[1].size.value_or(1), 0, (*input.shape)[3].size.value_or(1)};
+    const auto& axes = std::ranges::find(inferred, input.name, &sardonyx::ValueInfo::name)->shape;
+    if (!input.name.starts_with("past") || !axes || axes->size() != 4) continue;
+    const sardonyx::Shape shape{1, (*axes)[1].size.value_or(1), 0, (*axes)[3].size.value_or(1)};
     cache.push_back({input.name, sardonyx::Tensor(input.type.element, shape)});
   }
   return cache;

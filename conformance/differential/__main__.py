@@ -1,16 +1,14 @@
 """Compares operators on random attributes with ONNX Runtime and ONNX's Python reference."""
 
 import argparse
-import importlib
-import pkgutil
 import shutil
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-from differential import generators
 from differential.case import GENERATORS
+from differential.generators import load_generators
 from differential.peers import PEERS, Peer
 from differential.trial import BY_FAULT, CASES, NO_PEER, UNSETTLED, Trial
 
@@ -45,8 +43,7 @@ def print_table(tallies: dict[str, Counter[str]]) -> None:
 
 
 def main() -> int:
-    for module in pkgutil.iter_modules(generators.__path__):
-        importlib.import_module(f"{generators.__name__}.{module.name}")
+    load_generators()
     arguments = parse_arguments()
     trial = Trial(
         command=arguments.command,

@@ -16,8 +16,11 @@ import onnx
 from case_files import write_case
 from command import backends, conformance, failures_in, refusal_of
 from differential.case import GENERATORS, Array, Case
+from differential.generators import load_generators
 
 SEEDS = 40
+
+load_generators()
 
 
 def given(case: Case, count: int) -> list[Array | None]:

@@ -4,7 +4,6 @@ import numpy as np
 import onnx
 import pytest
 
-import differential.generators.fused_attention  # noqa: F401
 from command import refusal_of
 from differential.extension import DOMAIN, extension
 from extensions import assert_agrees, assert_passes, assert_refused, given, plus, write

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from differential.extension import DOMAIN, extension
-from differential.generators import dynamic_quantization  # noqa: F401
 from differential.generators.recurrent import WITH_ALPHA, WITH_BETA
 from extensions import assert_agrees, assert_passes, assert_refused, plus, write
-from extensions.qlinear_test import assert_part_refuses, centred, real
+from extensions.qlinear_test import centred, real
 
 ACTIVATIONS = {
     "Affine": lambda x, a, b: a * x + b,
@@ -124,7 +123,7 @@ def test_a_missing_input_is_refused(operator, case, words, tmp_path):
     ],
 )
 def test_inputs_that_do_not_fit_are_refused(operator, case, words, tmp_path):
-    assert_part_refuses(operator, case, words, tmp_path)
+    assert_refused(f"{DOMAIN}.{operator}", case, words, tmp_path)
 
 
 def test_an_input_of_zeros_gives_the_bias(tmp_path):

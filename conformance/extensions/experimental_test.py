@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-import differential.generators.experimental  # noqa: F401
 from differential.case import Case
 from extensions import assert_agrees, assert_refused, plus
 

@@ -4,7 +4,6 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-import differential.generators.experts  # noqa: F401
 from differential.extension import extension
 from extensions import assert_agrees, assert_refused, given, plus
 

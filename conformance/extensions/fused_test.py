@@ -6,7 +6,6 @@ import math
 import numpy as np
 import pytest
 
-import differential.generators.fused  # noqa: F401
 from differential.case import Case
 from differential.extension import DOMAIN, extension
 from extensions import assert_agrees, assert_passes, assert_refused, given, plus, write

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-import differential.generators.gating  # noqa: F401
 from differential.extension import extension
 from extensions import assert_agrees, assert_refused, given, plus
 

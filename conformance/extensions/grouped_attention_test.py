@@ -6,7 +6,6 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-import differential.generators.grouped_attention  # noqa: F401
 from differential.extension import DOMAIN, extension
 from extensions import assert_agrees, assert_passes, assert_refused, given, plus, write
 from extensions.attention_test import in_heads, ones, rotate, scores_of, side_by_side, softmax, uniform

@@ -5,7 +5,6 @@ import itertools
 import numpy as np
 import pytest
 
-import differential.generators.linear_attention  # noqa: F401
 from differential.extension import extension
 from extensions import assert_agrees, assert_refused, given, plus
 

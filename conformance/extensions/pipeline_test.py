@@ -5,7 +5,6 @@ import re
 import numpy as np
 import pytest
 
-import differential.generators.pipeline  # noqa: F401
 from differential.extension import DOMAIN, extension
 from extensions import assert_agrees, assert_passes, assert_refused, plus, write
 

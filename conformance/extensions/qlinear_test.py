@@ -4,12 +4,9 @@ import itertools
 
 import ml_dtypes
 import numpy as np
-import onnx
 import pytest
 
-from command import backends, refusal_of
 from differential.extension import DOMAIN, extension
-from differential.generators import qlinear  # noqa: F401
 from extensions import assert_agrees, assert_passes, assert_refused, given, plus, write
 
 
@@ -190,14 +187,6 @@ def test_bad_input_is_refused(operator, case, words, tmp_path):
     assert_refused(f"{DOMAIN}.{operator}", case, words, tmp_path)
 
 
-def assert_part_refuses(operator, case, words, folder):
-    """The message is that of a node which the operator became."""
-    onnx.save(case.model(f"{DOMAIN}.{operator}"), folder / "model.onnx")
-    np.savez(folder / "inputs.npz", **case.feeds())
-    for backend in backends():
-        assert words in refusal_of("run", folder / "model.onnx", folder / "inputs.npz", "--backend", backend)
-
-
 @pytest.mark.parametrize(
     ("operator", "case", "words"),
     [
@@ -207,4 +196,4 @@ def assert_part_refuses(operator, case, words, folder):
     ],
 )
 def test_parameters_that_do_not_fit_are_refused(operator, case, words, tmp_path):
-    assert_part_refuses(operator, case, words, tmp_path)
+    assert_refused(f"{DOMAIN}.{operator}", case, words, tmp_path)

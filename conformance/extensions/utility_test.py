@@ -3,7 +3,6 @@ import itertools
 import numpy as np
 import pytest
 
-import differential.generators.utility  # noqa: F401
 from differential.extension import extension
 from extensions import assert_agrees, assert_passes, assert_refused, given, write
 

@@ -90,3 +90,17 @@ def concat_with_an_empty_part_that_has_a_length() -> Case:
     """Nothing could fill the columns that it claims."""
     m = model("(float[0,2] a, float[2,3] b) => (float[?,?] y) { y = Concat<axis=1>(a, b) }")
     return m, {"a": rand(0, 2), "b": rand(2, 3)}, "along one axis only"
+
+
+@case_with(is_valid=False)
+def empty_tensors_for_optional_inputs() -> Case:
+    x, boxes, scores = rand(6), f32([[[0, 0, 2, 2], [0, 1, 2, 3], [4, 4, 5, 5]]]), f32([[[-1, 2, -3]]])
+    m = model(
+        """(float[6] x, float[1,3,4] boxes, float[1,1,3] scores) => (float[3] a, float[3] b, int64[?,3] y) {
+        a, b = Split(x, no_sizes)  y = NonMaxSuppression(boxes, scores, most, none, none) }""",
+        13,
+        no_sizes=i64([]),
+        most=i64([3]),
+        none=rand(0),
+    )
+    return m, {"x": x, "boxes": boxes, "scores": scores}, [x[:3], x[3:], i64([[0, 0, 1], [0, 0, 2]])]

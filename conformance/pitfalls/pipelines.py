@@ -16,6 +16,7 @@ from pitfalls.case import (
     case_with,
     f32,
     i64,
+    rand,
 )
 from pitfalls.oracles import (
     sigmoid,
@@ -170,3 +171,15 @@ def no_category_for_a_missing_or_huge_value() -> Case:
         values=f32([0, 1]),
     )
     return m, {"x": x}, [f32(x[:, None] == np.arange(3))] * 3
+
+
+@case
+def scaler_rounds_as_in_training() -> Case:
+    """A threshold lies at a value that float32 arithmetic gave, so no result may be a unit above that."""
+    x, offset, scale = rand(1, 200) * np.float32(1 / 3), np.float32(7.3), np.float32(0.7)
+    m = model(
+        """(float[1,200] x) => (bool[1,200] y) {
+        scaled = ai.onnx.ml.Scaler<offset=[7.3], scale=[0.7]>(x)  y = Equal(scaled, thresholds) }""",
+        thresholds=(x - offset) * scale,
+    )
+    return m, {"x": x}, [np.full((1, 200), True)]

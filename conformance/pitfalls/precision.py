@@ -100,3 +100,15 @@ def overflow_looked_for_by_comparison() -> Case:
         infinity=f32(np.inf),
     )
     return m, {"x": f16([3, 300, -255, -1000])}, [np.array([False, True, False, True])]
+
+
+@case
+def overflow_in_a_branch_looked_for_outside() -> Case:
+    m = model(
+        """(float16[2] x, bool c) => (bool[2] y) {
+        t = If(c) <then_branch = a () => (float16[2] q) { square = Mul(x, x)  q = Div(square, x) },
+                   else_branch = b () => (float16[2] n) { n = Neg(x) }>
+        y = IsInf(t) }""",
+        20,
+    )
+    return m, {"x": f16([3, 300]), "c": np.array(True)}, [np.array([False, True])]

@@ -216,4 +216,6 @@ def all_samples_of(operator: str) -> list[Sample]:
 
 
 def samples_of(operator: str) -> list[Sample]:
-    return WRITTEN.get(operator) or sorted(_suite_samples()[operator], key=_preference)[:CASES_PER_OPERATOR]
+    # What a reduction makes of no elements depends on their type.
+    filled = [sample for sample in _suite_samples()[operator] if "empty_set" not in sample.name]
+    return WRITTEN.get(operator) or sorted(filled, key=_preference)[:CASES_PER_OPERATOR]

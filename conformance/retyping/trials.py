@@ -35,8 +35,10 @@ NOT_RETYPED = {
     "DictVectorizer": ["T1", "T2"],
     "Gradient": ["T1"],
     "LinearClassifier": ["T2"],
+    "Pack": ["TStorage"],
     "SVMClassifier": ["T2"],
     "TreeEnsembleClassifier": ["T2"],
+    "Unpack": ["TStorage"],
     "ZipMap": ["T"],
 }
 

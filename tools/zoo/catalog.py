@@ -195,7 +195,9 @@ MODELS = {model.name: model for model in (
              source_file="onnx/model_quantized.onnx"),
     _rounded("minilm_q4", "encoders.four_bits", _MINILM, _TEXT, 50, original="minilm-l6"),
     _rounded("minilm_bnb4", "encoders.bnb4", _MINILM, _TEXT, 20, original="minilm-l6"),
-    _rounded("minilm_fp16", "encoders.float16", _MINILM, _TEXT, 50, original="minilm-l6"),
+    # The reference backend rounds after each node, and ONNX Runtime does not.
+    _rounded("minilm_fp16", "encoders.float16", _MINILM, _TEXT, 50, original="minilm-l6",
+             limits={"reference": 1e-2}),
     _field("bert_optimised", "encoders.optimised_bert", _BERT, _TEXT, 9),
     _rounded("bert_optimised_int8", "encoders.dynamic_int8", _BERT, _TEXT, 9, original="bert_optimised"),
     _field("lightgbm_500", "tabular.lightgbm", "generated rows", _TABLE, 50),
@@ -212,7 +214,9 @@ MODELS = {model.name: model for model in (
            standard=Standard.LOG_MEL),
     _field("magika", "packaged.magika", "magika==1.0.3", _ONE, 200),
     _field("rapidocr_det", "packaged.text_detector", _RAPIDOCR, {"height": 480, "width": 960}, 15),
-    _field("rapidocr_rec", "packaged.text_recogniser", _RAPIDOCR, {"height": 48, "width": 480}, 40),
+    # ONNX Runtime is 1.4e-4 from a run in float64, and the reference backend 1e-5.
+    _field("rapidocr_rec", "packaged.text_recogniser", _RAPIDOCR, {"height": 48, "width": 480}, 40,
+           limits={"reference": 2e-4}),
     _field("ssdlite", "detectors.ssdlite", "torchvision", _SQUARE, 40, trained=False),
     _field("faster_rcnn", "detectors.faster_rcnn", "torchvision", _SQUARE, 15, trained=False),
     _rounded("smollm2_int4_prompt", "decoders.from_builder", _SMOLLM2, _TEXT, 4, original="smollm2_prompt"),
