@@ -44,8 +44,8 @@ struct Recurrence {
 
   TokenHeads query, key, value;
   /// The logarithm of what is kept, of the whole state or of each row.
-  std::optional<TokenHeads> decay = {};
-  std::optional<TokenHeads> beta = {};
+  std::optional<TokenHeads> decay;
+  std::optional<TokenHeads> beta;
   std::optional<float> scale;
 };
 

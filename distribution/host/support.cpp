@@ -48,7 +48,7 @@ std::string fault_in_child(unsigned seconds, const std::function<void()>& body) 
   }
   close(ends[1]);
   std::FILE* stream = fdopen(ends[0], "r");
-  const std::string thrown = read_all(stream);
+  std::string thrown = read_all(stream);
   std::fclose(stream);
   int status = 0;
   waitpid(child, &status, 0);

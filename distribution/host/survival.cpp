@@ -25,7 +25,7 @@ std::atomic<long> allocations_left = -1;
 
 // Not inlined, or GCC would see `malloc` paired with `delete`.
 [[gnu::noinline]] void* operator new(std::size_t size) {
-  const bool fails = allocations_left >= 0 && allocations_left-- == 0;
+  const bool fails = allocations_left >= 0 && allocations_left.fetch_sub(1) == 0;
   if (void* block = fails ? nullptr : std::malloc(std::max<std::size_t>(size, 1))) return block;
   throw std::bad_alloc();
 }
@@ -199,7 +199,7 @@ void cancel_long_step() {
   }
   timer.join();
   std::printf("%.0f ms from asking to stop until a product of 10^12 operations does\n",
-              (std::chrono::steady_clock::now() - asked) / 1.0ms);
+              std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - asked).count());
 }
 
 // As when the host pins its thread after compiling, or a neighbour takes the other core.

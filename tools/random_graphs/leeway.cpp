@@ -66,6 +66,17 @@ void add_noise(Dice& dice, const Node& node, std::span<const Value* const> input
   result = make_tensor<double>(result.type(), result.shape(), numbers);
 }
 
+// Where noise turns the sign of an infinity, a factor is so near 0 that it could be 0.
+void spoil_turned_infinities(const Value& expected, Tensor& result) {
+  if (!kFloats.contains(result.type()) || expected.shape() != result.shape()) return;
+  const std::vector<double> wanted = widen<double>(expected.tensor());
+  std::vector<double> numbers = widen<double>(result);
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (std::isinf(numbers[i]) && numbers[i] == -wanted[i]) numbers[i] = NAN;
+  }
+  result = make_tensor<double>(result.type(), result.shape(), numbers);
+}
+
 std::vector<Tensor> tensors_of(const Value& value) {
   if (value.is_tensor()) return {value.tensor()};
   std::vector<Tensor> tensors;
@@ -126,6 +137,9 @@ const std::vector<Values>& Leeway::noisy_runs() {
   Dice dice(1);
   Stepwise noisy([&](const Node& node, std::span<const Value* const> inputs, Tensor& result) {
     add_noise(dice, node, inputs, result);
+    const auto is_this = [&](const Node& outer) { return &outer == &node; };
+    if (node.outputs.size() == 1 && std::ranges::any_of(graph_.nodes, is_this))
+      spoil_turned_infinities(expected_[node.outputs[0]], result);
   });
   while (noisy_runs_.size() < kNoisyRuns) noisy_runs_.push_back(noisy.run(graph_, inputs_));
   return noisy_runs_;

@@ -177,7 +177,7 @@ def upsample(rng: Rng) -> Case:
     Fault(
         REFERENCE,
         "As in PyTorch, locations outside take the border's value; the point between them does not move.",
-        lambda case: case.attribute("mode") == "cubic" and case.attribute("padding_mode") == "border",
+        lambda case: "cubic" in case.attribute("mode") and case.attribute("padding_mode") == "border",
     ),
     Fault(
         REFERENCE,
