@@ -19,7 +19,10 @@ ROUNDS = 7
 def seconds_for_two_processes(folder: Path, threads: int) -> float:
     command = f"./sardonyx bench network.onnx --dim h=224 --dim w=224 --runs 200 --threads {threads}".split()
     start = time.perf_counter()
-    both = [subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) for _ in range(2)]
+    both = [
+        subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        for _ in range(2)
+    ]
     assert [process.wait() for process in both] == [0, 0]
     return time.perf_counter() - start
 
