@@ -1,11 +1,14 @@
 // ConvTranspose. Where the kernel equals the stride, as in a U-Net, windows do not overlap: channels last,
-// each line of the output is then one line of the input times one row of the kernel.
+// each line of the output is then one line of the input times one row of the kernel. Where they do
+// overlap and oneDNN has no kernel, a line is the sum of several such products.
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 #include "backends/onednn/claimers.h"
 #include "backends/onednn/convolution.h"
 #include "backends/onednn/packed_product.h"
+#include "backends/onednn/tasks.h"
 #include "core/parallel.h"
 
 namespace sardonyx::onednn {
@@ -16,8 +19,8 @@ bool tiles_its_output(const Convolution& conv) {
   const auto all_are = [](const Shape& values, int64_t value) {
     return std::ranges::count(values, value) == std::ssize(values);
   };
-  return conv.groups == 1 && window.rank() <= 2 && window.kernel == window.strides &&
-         all_are(window.dilations, 1) && all_are(window.pads_begin, 0) && all_are(window.pads_end, 0);
+  return window.kernel == window.strides && all_are(window.dilations, 1) && all_are(window.pads_begin, 0) &&
+         all_are(window.pads_end, 0);
 }
 
 // For each row of the kernel, an [input channels, kernel width * output channels] matrix.
@@ -72,13 +75,63 @@ void claim_tiling(Planner& planner, const Convolution& conv) {
   planner.add(std::move(claim));
 }
 
+/// Adds each input pixel's product with a row of the kernel to the output pixels under that row.
+void scatter_line(const PlaneWindow::Axis& x, simd::Rows<const float> products, simd::Rows<float> line) {
+  const int64_t channels = line.stride;
+  for (int64_t pixel = 0; pixel < x.input; ++pixel) {
+    for (int64_t tap = 0; tap < x.kernel; ++tap) {
+      const int64_t target = x.start(pixel) + tap * x.dilation;
+      if (target < 0 || target >= x.output) continue;
+      const float* terms = products.row(pixel) + tap * channels;
+      std::transform(terms, terms + channels, line.row(target), line.row(target), std::plus());
+    }
+  }
+}
+
+void claim_overlapping(Planner& planner, const Convolution& conv) {
+  const PlaneWindow window(conv.window);
+  const int64_t channels = conv.output_channels, lines = conv.images * window.y.output;
+  const Panels panels(conv.input_channels, window.x.kernel * channels);
+  const float* weights = packed_kernel_rows(planner, conv, panels);
+  const int workers = static_cast<int>(std::min<int64_t>(worker_count(), lines));
+  const int64_t floats_per_worker = checked_multiply(window.x.input, panels.columns);
+
+  const Chain chain = follow_convolution(planner, conv);
+  Claim claim{.inputs = {planner.place(conv.input, kChannelsLast)},
+              .kernel = simd::kernel_name("overlapping_product"),
+              .scratch_bytes = static_cast<std::size_t>(
+                  byte_size(ElementType::Float32, Shape{workers, floats_per_worker}))};
+  adopt_chain(claim, planner, chain, kChannelsLast);
+  claim.run = [=, epilogue = Epilogue(chain.links(), conv.chain_rules(), claim)](const KernelCall& call) {
+    const PlaneWindow::Axis &y = window.y, &x = window.x;
+    const simd::Rows<const float> input{input_floats(call, 0), panels.depth};
+    run_tasks(workers, lines, [&](int worker, int64_t line) {
+      const simd::Rows<float> products{scratch_floats(call) + worker * floats_per_worker, panels.columns};
+      const auto output = simd::Rows<float>{output_floats(call), channels}.from(line * x.output);
+      std::fill_n(output.data, x.output * channels, 0.F);
+      for (int64_t tap = 0; tap < y.kernel; ++tap) {
+        const int64_t reach = line % y.output + y.pad - tap * y.dilation;
+        if (reach < 0 || reach % y.stride != 0 || reach / y.stride >= y.input) continue;
+        const int64_t source = line / y.output * y.input + reach / y.stride;
+        multiply({input.from(source * x.input), x.input, weights + tap * panels.floats(), panels, products});
+        scatter_line(x, products, output);
+      }
+      epilogue.apply(call, output, {line * x.output, x.output, 0, channels});
+    });
+  };
+  planner.add(std::move(claim));
+}
+
 }  // namespace
 
 void claim_transposed_convolution(Planner& planner, const Node& node) {
   const Convolution conv = describe_convolution(planner, node, node.inputs[1]);
-  if (planner.graph().is_weight(conv.weights) && tiles_its_output(conv)) return claim_tiling(planner, conv);
-  if (!try_primitive(planner, conv))
-    planner.refuse(node, "oneDNN has no fast kernel for this window and these weights");
+  const bool is_packable =
+      planner.graph().is_weight(conv.weights) && conv.groups == 1 && conv.window.rank() <= 2;
+  if (is_packable && tiles_its_output(conv)) return claim_tiling(planner, conv);
+  if (try_primitive(planner, conv)) return;
+  if (is_packable) return claim_overlapping(planner, conv);
+  planner.refuse(node, "oneDNN has no fast kernel for this window and these weights");
 }
 
 }  // namespace sardonyx::onednn

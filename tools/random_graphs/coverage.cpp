@@ -28,6 +28,7 @@ const Features& own_kernels() {
                               "level_product",
                               "log_softmax",
                               "max_pool",
+                              "overlapping_product",
                               "packed_product",
                               "pad",
                               "patch_product",
