@@ -8,6 +8,7 @@
 #include "backends/onednn/claimers.h"
 #include "backends/onednn/convolution.h"
 #include "backends/onednn/packed_product.h"
+#include "backends/onednn/primitive.h"
 #include "backends/onednn/tasks.h"
 #include "core/parallel.h"
 
@@ -130,7 +131,7 @@ void claim_transposed_convolution(Planner& planner, const Node& node) {
       planner.graph().is_weight(conv.weights) && conv.groups == 1 && conv.window.rank() <= 2;
   if (is_packable && tiles_its_output(conv)) return claim_tiling(planner, conv);
   if (try_primitive(planner, conv)) return;
-  if (is_packable) return claim_overlapping(planner, conv);
+  if (is_packable && fits_primitive(conv.window)) return claim_overlapping(planner, conv);
   planner.refuse(node, "oneDNN has no fast kernel for this window and these weights");
 }
 
