@@ -22,38 +22,18 @@ class Ruling:
     applies: Callable[[Dispute], bool]
 
 
-def has_empty_operand(node: Dispute) -> bool:
-    return any(x.size == 0 for x in node.inputs[:2])
-
-
-def has_negative_axis(node: Dispute) -> bool:
-    return bool(min(node.attributes.get("axes") or node.inputs[1]) < 0)
+def strides_past_a_same_window(node: Dispute) -> bool:
+    sizes = zip(node.attributes["strides"], node.attributes["kernel_shape"], strict=True)
+    return node.attributes.get("auto_pad", b"").startswith(b"SAME") and any(s > k for s, k in sizes)
 
 
 RULINGS = [
-    Ruling(
-        "Attention",
-        "is_causal holds for a single query too",
-        lambda node: node.attributes["is_causal"] and node.inputs[0].shape[2] == 1,
-    ),
-    Ruling(
-        "Attention",
-        "softcap comes before the mask",
-        lambda node: node.attributes["softcap"] and (len(node.inputs) > 3 or node.attributes["is_causal"]),
-    ),
     Ruling(
         "ConvInteger MatMulInteger",
         "products of uint8 by int8 are exact",
         lambda node: node.inputs[0].dtype != node.inputs[1].dtype,
     ),
-    Ruling("Gemm", "beta scales C even when the product is empty", has_empty_operand),
-    Ruling("MatMul", "it is NumPy's matmul, for empty operands too", has_empty_operand),
-    Ruling(
-        "ReduceL2 ReduceMax ReduceMean ReduceMin ReduceSum",
-        "a negative axis counts from the end, for an empty input too",
-        lambda node: node.inputs[0].size == 0 and has_negative_axis(node),
-    ),
-    Ruling("TopK", "only the chosen axis must hold K elements; ONNX Runtime crashes", has_empty_operand),
+    Ruling("MaxPool", "SAME is defined for a stride beyond the kernel too", strides_past_a_same_window),
 ]
 
 

@@ -51,7 +51,7 @@ Sample with_every_output(const Sample& sample) {
 bool try_seed(std::uint64_t seed, const Settings& settings, std::map<std::string, int>& counts) {
   const std::string name = fmt::format("seed_{}", seed);
   try {
-    const Sample sample = generate(seed);
+    const Sample sample = generate(seed, /*has_finite_weights=*/!settings.exported.empty());
     if (!settings.exported.empty()) {
       save(with_every_output(sample), 0, settings.exported / name);
       return true;

@@ -92,7 +92,7 @@ void poison_a_weight(Dice& dice, Graph& graph) {
 
 }  // namespace
 
-Sample generate(std::uint64_t seed) {
+Sample generate(std::uint64_t seed, bool has_finite_weights) {
   Dice dice(seed);
   Draft draft(dice, dice.pick({12, 13, 17, 18, 20, 21, 23, 24}));
   for (int64_t count = dice.between(1, 4); count > 0 || draft.graph().nodes.empty(); --count)
@@ -113,7 +113,7 @@ Sample generate(std::uint64_t seed) {
     victim = poisoned(dice, victim.tensor());
     sample.runs.push_back(std::move(inputs));
   }
-  if (dice.chance(0.2)) poison_a_weight(dice, sample.graph);
+  if (!has_finite_weights && dice.chance(0.2)) poison_a_weight(dice, sample.graph);
   return sample;
 }
 

@@ -18,8 +18,9 @@ struct Sample {
   int threads = 1;
 };
 
-/// One seed gives one sample, in builds by one compiler.
-Sample generate(std::uint64_t seed);
+/// One seed gives one sample, in builds by one compiler. Other runtimes are only given finite weights, since
+/// the specification seldom says what becomes of NaN.
+Sample generate(std::uint64_t seed, bool has_finite_weights);
 
 /// `values` are those of a run, and give the outputs their types.
 Sample with_outputs(Sample sample, std::vector<ValueId> outputs, const Values& values);
