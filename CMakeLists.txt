@@ -99,7 +99,7 @@ if(SARDONYX_TOOLS OR SARDONYX_TESTS)
   sardonyx_add_folders(sardonyx_tools
     conformance tools tools/debugging tools/formats tools/inputs tools/support)
   target_link_libraries(sardonyx_tools PUBLIC sardonyx_internal
-    PRIVATE sardonyx_objects nlohmann_json::nlohmann_json CLI11::CLI11 re2::re2 utf8proc::utf8proc ZLIB::ZLIB)
+    PRIVATE sardonyx_objects nlohmann_json::nlohmann_json CLI11::CLI11 re2::re2 utf8proc::utf8proc ZLIB::ZLIB ICU::uc)
 
   # Nothing here is hot, and the higher levels take much longer to compile.
   target_compile_options(sardonyx_tools PRIVATE $<$<CONFIG:Release>:-O1>)
