@@ -99,7 +99,12 @@ if(SARDONYX_TOOLS OR SARDONYX_TESTS)
   sardonyx_add_folders(sardonyx_tools
     conformance tools tools/debugging tools/formats tools/inputs tools/support)
   target_link_libraries(sardonyx_tools PUBLIC sardonyx_internal
-    PRIVATE sardonyx_objects nlohmann_json::nlohmann_json CLI11::CLI11 re2::re2 utf8proc::utf8proc ZLIB::ZLIB ICU::uc)
+    PRIVATE sardonyx_objects nlohmann_json::nlohmann_json CLI11::CLI11 re2::re2 utf8proc::utf8proc ICU::uc
+    libzip::zip reproc++)
+  if(SARDONYX_CODECS)
+    # It is under the LGPL, so it stays a shared library, and out of libsardonyx.
+    target_link_libraries(sardonyx_tools PRIVATE PkgConfig::libexif)
+  endif()
 
   # Nothing here is hot, and the higher levels take much longer to compile.
   target_compile_options(sardonyx_tools PRIVATE $<$<CONFIG:Release>:-O1>)
@@ -115,6 +120,9 @@ endif()
 if(SARDONYX_TESTS)
   add_executable(sardonyx_tests ${test_sources})
   target_link_libraries(sardonyx_tests PRIVATE sardonyx_tools GTest::gtest_main ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+  if(SARDONYX_CODECS)
+    target_link_libraries(sardonyx_tests PRIVATE PkgConfig::turbojpeg)
+  endif()
   # Optimising tests costs far more time than it saves.
   target_compile_options(sardonyx_tests PRIVATE -O0)
   enable_testing()

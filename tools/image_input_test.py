@@ -1,7 +1,8 @@
 """Pictures as inputs."""
 
+import io
 import struct
-import zlib
+import wave
 
 import numpy as np
 import onnx
@@ -12,28 +13,12 @@ from onnx.reference import ReferenceEvaluator
 from case_files import SUITE, model
 from command import DIGITS, has_image_codecs, json_of
 from echo_model import Echo
+from picture_files import chunk, exif, png
 
 needs_codecs = pytest.mark.skipif(not has_image_codecs(), reason="this build has no image codecs")
 
 # Far from black and white, so that the bicubic filter's overshoot is never clipped.
 PIXELS = np.random.default_rng(0).integers(64, 192, (12, 20, 3), np.uint8)
-
-
-def chunk(kind, content):
-    return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
-
-
-def png(pixels, extra_chunks=b""):
-    height, width = pixels.shape[:2]
-    header = struct.pack(">IIBBBBB", width, height, 8, 2 if pixels.ndim == 3 else 0, 0, 0, 0)
-    rows = zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels))
-    chunks = chunk(b"IHDR", header) + extra_chunks + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
-    return b"\x89PNG\r\n\x1a\n" + chunks
-
-
-def exif(orientation, order):
-    start = b"MM" if order == ">" else b"II"
-    return start + struct.pack(f"{order}HIHHHIHHI", 42, 8, 1, 0x112, 3, 1, orientation, 0, 0)
 
 
 def jpeg():
@@ -145,6 +130,26 @@ def test_jpeg_is_turned_upright_unless_its_tags_are_damaged(tags, turns, tmp_pat
     segment = b"\xff\xe1" + struct.pack(">H", len(tags) + 8) + b"Exif\0\0" + tags
     read = Echo(tmp_path, "uint8[h,w,3]").read("misnamed.png", file[:2] + segment + file[2:])
     np.testing.assert_array_equal(read, np.rot90(pixels, turns))
+
+
+@pytest.mark.parametrize("header", ["BM,x", "BMI,age", "P1,P2", "P6;P7", "P1 P2", "RIFF,WEBP"])
+def test_table_that_starts_like_a_picture_is_a_table(header, tmp_path):
+    separator = next(mark for mark in ",; " if mark in header)
+    table = f"{header}\n1,2\n3,4\n".replace(",", separator)
+    assert Echo(tmp_path, "float[n,2]").read("t.csv", table).tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("header", ["P1", "P2", "P5", "P6"])
+def test_column_under_the_name_of_a_pnm_format_is_a_table(header, tmp_path):
+    assert Echo(tmp_path, "float[n]").read("t.csv", f"{header}\n1\n1\n1\n0\n").tolist() == [1, 1, 1, 0]
+
+
+def test_sound_is_not_taken_for_webp(tmp_path):
+    sound = io.BytesIO()
+    with wave.open(sound, "wb") as file:
+        file.setparams((1, 2, 16_000, 0, "NONE", ""))
+        file.writeframes(bytes(8))
+    assert "WebP image" not in Echo(tmp_path, "float[1,3,h,w]").refusal("s.wav", sound.getvalue())
 
 
 def test_vector_of_bytes_gets_the_file_itself(tmp_path):

@@ -22,7 +22,7 @@ double filter_weight(double distance, bool bicubic) {
   return distance < 2 ? ((2.5 - 0.5 * distance) * distance - 4) * distance + 2 : 0;
 }
 
-std::vector<PixelBlend> blends_for(int64_t length, AxisResize axis, bool bicubic) {
+std::vector<PixelBlend> blends_for(int64_t length, AxisResize axis, bool bicubic, bool is_deep) {
   const double ratio = static_cast<double>(length) / static_cast<double>(axis.resized);
   const double widening = std::max(ratio, 1.0);
   const double reach = (bicubic ? 2 : 1) * widening;
@@ -36,13 +36,14 @@ std::vector<PixelBlend> blends_for(int64_t length, AxisResize axis, bool bicubic
       weights.push_back(filter_weight(std::abs(static_cast<double>(at) - centre) / widening, bicubic));
     }
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-    // Pillow's weights have 22 bits, which decides the ties.
-    for (double& weight : weights) weight = std::round(weight / total * 0x1p22) / 0x1p22;
+    // For samples of 8 bits Pillow's weights have 22, which decides the ties.
+    for (double& weight : weights)
+      weight = is_deep ? weight / total : std::round(weight / total * 0x1p22) / 0x1p22;
   }
   return blends;
 }
 
-Tensor resize_axis(const Tensor& pixels, int axis, const std::vector<PixelBlend>& blends) {
+Tensor resize_axis(const Tensor& pixels, int axis, const std::vector<PixelBlend>& blends, double white) {
   const auto [outer, length, inner] = split_at_axis(pixels.shape(), axis);
   Shape shape = pixels.shape();
   shape[axis] = std::ssize(blends);
@@ -56,7 +57,7 @@ Tensor resize_axis(const Tensor& pixels, int axis, const std::vector<PixelBlend>
         double sum = 0;
         for (int64_t k = 0; k < std::ssize(weights); ++k) sum += weights[k] * source[(first + k) * inner + i];
         // Pillow too rounds after each axis.
-        *next++ = std::clamp(std::round(sum), 0.0, 255.0);
+        *next++ = std::clamp(std::round(sum), 0.0, white);
       }
     }
   }
@@ -66,8 +67,11 @@ Tensor resize_axis(const Tensor& pixels, int axis, const std::vector<PixelBlend>
 }  // namespace
 
 Tensor resize_image(const Tensor& pixels, AxisResize height, AxisResize width, bool bicubic) {
-  const Tensor narrowed = resize_axis(pixels, 1, blends_for(pixels.shape()[1], width, bicubic));
-  return resize_axis(narrowed, 0, blends_for(pixels.shape()[0], height, bicubic));
+  const bool is_deep = pixels.type() == ElementType::UInt16;
+  const double white = is_deep ? 65535 : 255;
+  const Tensor narrowed =
+      resize_axis(pixels, 1, blends_for(pixels.shape()[1], width, bicubic, is_deep), white);
+  return resize_axis(narrowed, 0, blends_for(pixels.shape()[0], height, bicubic, is_deep), white);
 }
 
 }  // namespace sardonyx::tools

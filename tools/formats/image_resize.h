@@ -14,7 +14,7 @@ struct AxisResize {
   std::int64_t kept;
 };
 
-/// From [height, width, channels] of any real type to the same in float64, as whole numbers from 0 to 255.
+/// From [height, width, channels] in uint8 or uint16 to the same in float64, as whole numbers of that range.
 Tensor resize_image(const Tensor& pixels, AxisResize height, AxisResize width, bool bicubic);
 
 }  // namespace sardonyx::tools

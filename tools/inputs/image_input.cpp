@@ -1,9 +1,12 @@
 #include "tools/inputs/image_input.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "backends/reference/image.h"
+#include "backends/reference/image_orientation.h"
 #include "core/error.h"
 #include "core/strided_view.h"
 #include "core/type_set.h"
@@ -15,10 +18,37 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// PNG, JPEG, TIFF in both byte orders, JPEG 2000, and binary PNM.
-constexpr std::string_view kImageSignatures[] = {"\x89PNG",      "\xFF\xD8\xFF", "II*\0"sv, "MM\0*"sv,
-                                                 "\0\0\0\fjP"sv, "P5\n",         "P6\n"};
+// PNG, JPEG, TIFF and BigTIFF in both byte orders, and JPEG 2000 with and without its container.
+constexpr std::string_view kImageSignatures[] = {"\x89PNG",      "\xFF\xD8\xFF",    "II*\0"sv,
+                                                 "MM\0*"sv,      "II+\0"sv,         "MM\0+"sv,
+                                                 "\0\0\0\fjP"sv, "\xFF\x4F\xFF\x51"};
 constexpr double kLeastCrop = 0.01;
+constexpr TypeSet kHoldsDeepSamples =
+    kFloats | TypeSet{ElementType::UInt16, ElementType::Int32, ElementType::UInt32, ElementType::Int64,
+                      ElementType::UInt64};
+// 65535 / 255.
+constexpr double kDeepLevelsPerLevel = 257;
+
+bool has_at(std::string_view bytes, std::size_t offset, std::string_view expected) {
+  return bytes.size() >= offset && bytes.substr(offset).starts_with(expected);
+}
+
+// A table can start with the letters too. The header after them gives its size, below 256, in four bytes.
+bool is_bmp(std::string_view bytes) { return bytes.starts_with("BM") && has_at(bytes, 15, "\0\0\0"sv); }
+
+// RIFF also holds sound and video.
+bool is_webp(std::string_view bytes) { return bytes.starts_with("RIFF") && has_at(bytes, 8, "WEBP"); }
+
+// A table can start with "P1" too, so this takes the whole header, and a first sample where that is text.
+bool is_pnm(std::string_view bytes) {
+  if (!bytes.starts_with('P')) return false;
+  const bool is_column_of_numbers =
+      bytes.find_first_not_of("0123456789+-.eE\r\n", 1) == std::string_view::npos;
+  const RE2 header(fmt::format(R"(^P(?:1{0}{0}{1}[01]|[23]{0}{0}{0}{0}|4{0}{0}{1}|[56]{0}{0}{0}{1}))",
+                               R"((?:\s|\v|#[^\r\n]*[\r\n])+\d+)", R"((?:\s|\v|#[^\r\n]*[\r\n])+)"),
+                   RE2::Latin1);
+  return !is_column_of_numbers && RE2::PartialMatch(bytes, header);
+}
 
 struct ImageLayout {
   std::optional<int64_t> height;
@@ -53,6 +83,19 @@ ImageLayout layout_of(const ValueInfo& input) {
 // Scales a length by `to / from`, rounding down.
 int64_t in_proportion(int64_t length, int64_t to, int64_t from) {
   return std::max<int64_t>(checked_multiply(length, to) / from, 1);
+}
+
+Tensor decode_upright(std::span<const std::uint8_t> file, RunContext& context) {
+  using Sequel = reference::Picture::Sequel;
+  const reference::Picture picture = reference::decode_picture(file, context);
+  if (picture.sequel != Sequel::None) {
+    unsupported(
+        "this is not one picture but {}; save each as a file, and give their folder",
+        picture.sequel == Sequel::Pages ? "a TIFF file of several pages" : "an animation of several frames");
+  }
+  const int64_t orientation =
+      orientation_in_exif(picture.exif).value_or(reference::orientation_in_xmp(picture.xmp));
+  return reference::turn_upright(picture.pixels, orientation, context);
 }
 
 Tensor resize_for(const Tensor& pixels, const ImageLayout& layout, const ImageOptions& options,
@@ -92,12 +135,21 @@ std::vector<double> for_each_channel(std::vector<double> values, int64_t channel
   return values;
 }
 
-void normalize(Tensor& samples, const ImageOptions& options, bool to_integers) {
+// The options speak of samples from 0 to 255 whatever the file's depth, so that one command suits every
+// picture. Without them, integers get the samples as they are.
+double scale_for(const ImageOptions& options, bool is_deep, bool to_integers) {
+  const ImageOptions unset;
+  if (to_integers && !options.scale && options.mean == unset.mean && options.deviation == unset.deviation)
+    return 1;
+  return options.scale.value_or(to_integers ? 1 : 1.0 / 255) / (is_deep ? kDeepLevelsPerLevel : 1);
+}
+
+void normalize(Tensor& samples, const ImageOptions& options, bool is_deep, bool to_integers) {
   const int64_t channels = samples.shape().back();
   const std::vector<double> mean = for_each_channel(options.mean, channels, "--mean");
   const std::vector<double> deviation = for_each_channel(options.deviation, channels, "--std");
   if (std::ranges::count(deviation, 0) > 0) invalid_input("--std cannot be 0");
-  const double scale = options.scale.value_or(to_integers ? 1 : 1.0 / 255);
+  const double scale = scale_for(options, is_deep, to_integers);
   int64_t channel = 0;
   for (double& sample : samples.mutable_data<double>()) {
     sample = (sample * scale - mean[channel]) / deviation[channel];
@@ -120,9 +172,7 @@ Tensor arrange(const Tensor& samples, const ImageLayout& layout, std::size_t ran
 }  // namespace
 
 bool is_image(std::string_view bytes) {
-  // A table's header can start with these letters too, but has no zero bytes.
-  const bool is_bmp_or_webp = bytes.starts_with("BM") || bytes.starts_with("RIFF");
-  if (is_bmp_or_webp) return bytes.find('\0') != std::string_view::npos;
+  if (is_bmp(bytes) || is_webp(bytes) || is_pnm(bytes)) return true;
   return std::ranges::any_of(kImageSignatures,
                              [&](std::string_view start) { return bytes.starts_with(start); });
 }
@@ -135,10 +185,12 @@ Tensor read_image(std::string_view file, const ValueInfo& input, const ImageOpti
   const ImageLayout layout = layout_of(input);
   const ops::PixelFormat colour = options.bgr ? ops::PixelFormat::Bgr : ops::PixelFormat::Rgb;
   RunContext context;
-  const Tensor pixels =
-      reference::decode_image(bytes, layout.channels == 1 ? ops::PixelFormat::Grayscale : colour, context);
-  Tensor samples = resize_for(turn_upright(pixels, file), layout, options, context);
-  normalize(samples, options, kIntegers.contains(input.type.element));
+  Tensor pixels = decode_upright(bytes, context);
+  if (!kHoldsDeepSamples.contains(input.type.element)) pixels = reference::to_8_bits(pixels, context);
+  pixels = reference::to_format(std::move(pixels),
+                                layout.channels == 1 ? ops::PixelFormat::Grayscale : colour, context);
+  Tensor samples = resize_for(pixels, layout, options, context);
+  normalize(samples, options, pixels.type() == ElementType::UInt16, kIntegers.contains(input.type.element));
   return arrange(samples, layout, rank);
 }
 

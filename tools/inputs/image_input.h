@@ -7,6 +7,7 @@
 
 namespace sardonyx::tools {
 
+/// Whether the bytes start as a picture in one of the formats that `read_image` decodes.
 bool is_image(std::string_view bytes);
 
 /// Decodes a picture, turns it upright, resizes it and normalises it. The input's shape gives the size, the

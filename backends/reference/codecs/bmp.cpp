@@ -44,7 +44,16 @@ struct Header {
   int64_t height;
   int bits;
   Compression compression = Compression::None;
+  /// 0 stands for as many as the bits can tell apart.
   int64_t palette_size = 0;
+
+  int64_t palette_offset() const { return kFileHeaderSize + size; }
+  int64_t palette_entry_size() const { return size == kCoreHeaderSize ? 3 : 4; }
+  int64_t color_count() const {
+    if (bits > 8) return 0;
+    const int64_t most = int64_t{1} << bits;
+    return palette_size == 0 ? most : std::min(palette_size, most);
+  }
 };
 
 Header read_header(Bytes file) {
@@ -74,6 +83,14 @@ bool is_known_encoding(const Header& header) {
   return false;
 }
 
+int64_t pixels_offset(Bytes file, const Header& header) {
+  const int64_t stated = little_endian(file, 10, 4);
+  if (stated < header.palette_offset()) invalid_input("its pixels start inside its header");
+  // Some writers forget to count the palette.
+  return stated == header.palette_offset() ? stated + header.color_count() * header.palette_entry_size()
+                                           : stated;
+}
+
 /// Turns the number that is stored for a pixel into its colour.
 class Colors {
  public:
@@ -90,8 +107,9 @@ class Colors {
 
   Color of(std::uint32_t pixel) const {
     if (palette_.empty()) {
-      const auto field = [&](std::uint32_t mask) -> std::uint8_t {
-        return mask == 0 ? 0 : to_8_bits(pixel & mask, mask);
+      const auto field = [&](std::uint32_t mask) -> std::uint16_t {
+        // Pillow too rounds down.
+        return mask == 0 ? 0 : uint64_t{pixel & mask} * kWhite / mask;
       };
       return {field(masks_[0]), field(masks_[1]), field(masks_[2])};
     }
@@ -102,9 +120,11 @@ class Colors {
 
  private:
   void read_palette(Bytes file, const Header& header) {
-    const int64_t most = int64_t{1} << header.bits, entry_size = header.size == kCoreHeaderSize ? 3 : 4;
-    for (int64_t i = 0; i < (header.palette_size == 0 ? most : std::min(header.palette_size, most)); ++i) {
-      const Bytes bgr = slice(file, kFileHeaderSize + header.size + i * entry_size, 3);
+    // OS/2's header has no count, so a short palette just ends where the pixels start.
+    const int64_t room =
+        ceil_div(pixels_offset(file, header) - header.palette_offset(), header.palette_entry_size());
+    for (int64_t i = 0; i < std::min(header.color_count(), room); ++i) {
+      const Bytes bgr = slice(file, header.palette_offset() + i * header.palette_entry_size(), 3);
       palette_.push_back({bgr[2], bgr[1], bgr[0]});
     }
   }
@@ -148,6 +168,8 @@ void read_runs(Bytes data, Canvas& canvas) {
   // Pixels that the runs pass over keep the first colour.
   for (int64_t i = 0; i < canvas.image.size() / 3; ++i) set_pixel(canvas.image, i, canvas.colors.of(0));
   for (int64_t row = 0, column = 0; row < canvas.rows();) {
+    // The last command may be missing.
+    if (row == canvas.rows() - 1 && column >= canvas.header.width) return;
     const Bytes pair = take(2);
     if (pair[0] > 0) {
       for (int i = 0; i < pair[0]; ++i)
@@ -170,18 +192,18 @@ void read_runs(Bytes data, Canvas& canvas) {
 
 }  // namespace
 
-Tensor decode_bmp(Bytes file, RunContext& context) {
+Picture decode_bmp(Bytes file, RunContext& context) {
   const Header header = read_header(file);
   if (!is_known_encoding(header)) {
     invalid_input("compression {} with {} bits a pixel is unknown", fmt::underlying(header.compression),
                   header.bits);
   }
-  const Bytes data = file.subspan(slice(file, 0, little_endian(file, 10, 4)).size());
+  const Bytes data = file.subspan(slice(file, 0, pixels_offset(file, header)).size());
   Canvas canvas{header, Colors(file, header),
-                allocate_image(std::abs(header.height), header.width, /*working_bytes=*/0, context)};
+                allocate_image(std::abs(header.height), header.width, kWhite, /*working_bytes=*/0, context)};
   const bool has_runs = header.compression == Compression::Runs8 || header.compression == Compression::Runs4;
   (has_runs ? read_runs : read_rows)(data, canvas);
-  return canvas.image;
+  return {canvas.image};
 }
 
 }  // namespace sardonyx::reference::codecs

@@ -13,7 +13,7 @@ using namespace std::string_view_literals;
 struct Format {
   std::string_view name;
   std::string_view signature;
-  Tensor (*decode)(Bytes, RunContext&);
+  Picture (*decode)(Bytes, RunContext&);
 };
 
 constexpr Format kFormats[] = {
@@ -30,11 +30,10 @@ constexpr Format kFormats[] = {
 
 }  // namespace
 
-Tensor decode(Bytes file, RunContext& context) {
-  const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
+Picture decode(Bytes file, RunContext& context) {
   for (const Format& format : kFormats) {
     try {
-      if (text.starts_with(format.signature)) return format.decode(file, context);
+      if (as_text(file).starts_with(format.signature)) return format.decode(file, context);
     } catch (const Error& error) {
       rethrow_in(fmt::format("cannot decode the {} image", format.name), error);
     }
@@ -42,14 +41,20 @@ Tensor decode(Bytes file, RunContext& context) {
   invalid_input("not a BMP, JPEG, JPEG 2000, PNG, PNM, TIFF or WebP image");
 }
 
-Tensor allocate_image(int64_t height, int64_t width, int64_t working_bytes, RunContext& context) {
+Tensor allocate_image(int64_t height, int64_t width, std::uint16_t white, int64_t working_bytes,
+                      RunContext& context) {
   if (height <= 0 || width <= 0) invalid_input("its size is {} by {}", width, height);
-  context.require_room(element_count(Shape{height, width, 3 + working_bytes}));
-  return context.allocate(ElementType::UInt8, {height, width, 3});
+  const bool is_deep = white == kDeepWhite;
+  context.require_room(element_count(Shape{height, width, (is_deep ? 6 : 3) + working_bytes}));
+  return context.allocate(is_deep ? ElementType::UInt16 : ElementType::UInt8, {height, width, 3});
 }
 
 void set_pixel(Tensor& image, int64_t pixel, Color color) {
-  std::ranges::copy(color, image.mutable_data<std::uint8_t>().begin() + 3 * pixel);
+  if (image.type() == ElementType::UInt16) {
+    std::ranges::copy(color, image.mutable_data<std::uint16_t>().begin() + 3 * pixel);
+  } else {
+    std::ranges::copy(color, image.mutable_data<std::uint8_t>().begin() + 3 * pixel);
+  }
 }
 
 std::size_t MemoryFile::read(void* to, std::size_t count) {

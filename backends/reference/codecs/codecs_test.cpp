@@ -74,9 +74,9 @@ File lossless_jpeg() {
   return {bytes, bytes + size};
 }
 
-File tiff() {
-  const std::vector<Ints> tags{{256, 2}, {257, 1}, {258, 8}, {262, 2},
-                               {273, 8}, {277, 4}, {279, 8}, {338, 2}};
+File tiff(int orientation = 1) {
+  const std::vector<Ints> tags{{256, 2},           {257, 1}, {258, 8}, {262, 2}, {273, 8},
+                               {274, orientation}, {277, 4}, {279, 8}, {338, 2}};
   File file = text_file("II*\0\x10\0\0\0"s);
   file.insert(file.end(), kRgba.begin(), kRgba.end());
   append(file, 2, {std::ssize(tags)});
@@ -111,6 +111,17 @@ TEST(Codecs, ATruncatedFileIsEmptyOrWholeAndNothingIsPrinted) {
   }
   EXPECT_TRUE(fails_with("JPEG 2000", [] { decode(text_file("\xFF\x4F\xFF\x51\0\1"s)); }));
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+}
+
+TEST(Codecs, TiffIsTurnedUpright) {
+  EXPECT_TRUE(close(decode(tiff(6)), Tensor({2, 1, 3}, kRgb)));
+  EXPECT_TRUE(close(decode(tiff(8)), Tensor({2, 1, 3}, File{1, 2, 3, 200, 100, 50})));
+}
+
+TEST(Codecs, APictureKeepsDeepSamples) {
+  RunContext context(1 << 20);
+  EXPECT_TRUE(close(reference::decode_picture(text_file("P3 1 1 65535 1 1000 65535"), context).pixels,
+                    Tensor({1, 1, 3}, std::vector<std::uint16_t>{1, 1000, 65535})));
 }
 
 TEST(Codecs, SizesGoThroughTheMemoryLimit) {

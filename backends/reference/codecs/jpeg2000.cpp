@@ -53,46 +53,61 @@ void require_room_for_tiles(Bytes file, const RunContext& context) {
 }
 
 /// The sample that covers a pixel. A component may have fewer samples than the image has pixels.
-std::uint8_t sample_at(const opj_image_comp_t& component, int64_t y, int64_t x) {
+std::uint16_t sample_at(const opj_image_comp_t& component, int64_t y, int64_t x, std::uint16_t white) {
   const int64_t row = std::min<int64_t>(y / component.dy, component.h - 1);
   const int64_t column = std::min<int64_t>(x / component.dx, component.w - 1);
   const int64_t levels = int64_t{1} << component.prec;
   const int64_t sample = component.data[row * component.w + column] + (component.sgnd != 0 ? levels / 2 : 0);
-  return to_8_bits(std::clamp<int64_t>(sample, 0, levels - 1), levels - 1);
+  return rescale(std::clamp<int64_t>(sample, 0, levels - 1), levels - 1, white);
 }
 
-Color from_ycc(Color ycc) {
-  const double luma = ycc[0], blue = ycc[1] - 128, red = ycc[2] - 128;
-  const auto round = [](double value) -> std::uint8_t { return std::clamp(std::lround(value), 0L, 255L); };
+/// A bare codestream names no colour space, but only chroma is ever stored at a lower resolution.
+bool is_ycc(const opj_image_t& decoded) {
+  if (decoded.color_space > OPJ_CLRSPC_UNSPECIFIED) return decoded.color_space == OPJ_CLRSPC_SYCC;
+  return decoded.comps[1].dx > decoded.comps[0].dx || decoded.comps[1].dy > decoded.comps[0].dy;
+}
+
+Color from_ycc(Color ycc, std::uint16_t white) {
+  const int neutral = (white + 1) / 2;
+  const double luma = ycc[0], blue = ycc[1] - neutral, red = ycc[2] - neutral;
+  const auto round = [&](double value) -> std::uint16_t {
+    return std::clamp<long>(std::lround(value), 0, white);
+  };
   return {round(luma + 1.402 * red), round(luma - 0.344136 * blue - 0.714136 * red),
           round(luma + 1.772 * blue)};
 }
 
-Color color_at(const opj_image_t& decoded, int64_t y, int64_t x) {
-  const auto sample = [&](int component) { return sample_at(decoded.comps[component], y, x); };
+Color color_at(const opj_image_t& decoded, int64_t y, int64_t x, std::uint16_t white) {
+  const auto sample = [&](int component) { return sample_at(decoded.comps[component], y, x, white); };
   if (decoded.numcomps < 3) return {sample(0), sample(0), sample(0)};
   Color color{sample(0), sample(1), sample(2)};
-  if (decoded.color_space == OPJ_CLRSPC_SYCC) return from_ycc(color);
+  if (is_ycc(decoded)) return from_ycc(color, white);
   if (decoded.color_space == OPJ_CLRSPC_CMYK && decoded.numcomps > 3) {
-    for (std::uint8_t& ink : color) ink = to_8_bits((255 - ink) * (255 - sample(3)), 255 * 255);
+    const uint64_t full = white;
+    for (std::uint16_t& ink : color) ink = rescale((full - ink) * (full - sample(3)), full * full, white);
   }
   return color;
 }
 
-void copy_pixels(const opj_image_t& decoded, Tensor& image) {
+Tensor pixels_of(const opj_image_t& decoded, int64_t height, int64_t width, RunContext& context) {
   const auto is_usable = [](const opj_image_comp_t& c) {
     return c.data != nullptr && std::min({c.w, c.h, c.dx, c.dy, c.prec}) > 0 && c.prec <= 32;
   };
   if (decoded.numcomps == 0 || !std::ranges::all_of(std::span(decoded.comps, decoded.numcomps), is_usable)) {
     invalid_input("a component is missing or has an impossible size");
   }
-  const int64_t width = image.shape()[1];
-  for (int64_t i = 0; i < image.size() / 3; ++i) set_pixel(image, i, color_at(decoded, i / width, i % width));
+  const std::span colors(decoded.comps, decoded.numcomps < 3 ? 1 : 3);
+  const std::uint16_t white =
+      std::ranges::max(colors, {}, &opj_image_comp_t::prec).prec > 8 ? kDeepWhite : kWhite;
+  Tensor image = allocate_image(height, width, white, /*working_bytes=*/0, context);
+  for (int64_t i = 0; i < height * width; ++i)
+    set_pixel(image, i, color_at(decoded, i / width, i % width, white));
+  return image;
 }
 
 }  // namespace
 
-Tensor decode_jpeg2000(Bytes file, RunContext& context) {
+Picture decode_jpeg2000(Bytes file, RunContext& context) {
   require_room_for_tiles(file, context);
   MemoryFile source{file};
   std::string error = "it is damaged";
@@ -115,12 +130,13 @@ Tensor decode_jpeg2000(Bytes file, RunContext& context) {
   const Handle<opj_image_t> decoded(header, opj_image_destroy);
   check(has_header);
 
-  // The library keeps four bytes for each sample, once in its tile and once in the image.
-  Tensor image = allocate_image(int64_t{decoded->y1} - decoded->y0, int64_t{decoded->x1} - decoded->x0,
-                                /*working_bytes=*/8 * int64_t{decoded->numcomps}, context);
+  const int64_t height = int64_t{decoded->y1} - decoded->y0, width = int64_t{decoded->x1} - decoded->x0;
+  if (height <= 0 || width <= 0) invalid_input("its size is {} by {}", width, height);
+  // The library keeps four bytes for each sample, once in its tile and once in the image. Our own pixels take
+  // up to six: a palette can change their depth, so it is known only afterwards.
+  context.require_room(element_count(Shape{height, width, 8 * int64_t{decoded->numcomps} + 6}));
   check(opj_decode(codec.get(), stream.get(), decoded.get()));
-  copy_pixels(*decoded, image);
-  return image;
+  return {pixels_of(*decoded, height, width, context)};
 }
 
 }  // namespace sardonyx::reference::codecs
