@@ -2,6 +2,8 @@
 
 import os
 import re
+import signal
+import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,7 +12,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from case_files import model
-from command import DIGITS, json_of, output_of, refusal_of
+from command import BINARY, DIGITS, json_of, output_of, refusal_of
 
 
 @pytest.fixture(autouse=True)
@@ -89,6 +91,18 @@ def test_when_dot_fails_the_old_picture_stays(script, options, words):
     Path("graph.svg").write_text("old")
     assert words in refusal_of("explain", DIGITS, "--graph", "graph.svg", *options)
     assert Path("graph.svg").read_text() == "old"
+
+
+@pytest.mark.parametrize("closing", ["", "exec >&-"], ids=["writing", "silent"])
+def test_ctrl_c_stops_dot(closing):
+    install_dot(f"{closing}\necho $$ >&2; exec sleep 1000")
+    arguments = [BINARY, "explain", DIGITS, "--graph", "graph.svg"]
+    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as command:
+        dot = next(int(line) for line in command.stderr if line.strip().isdigit())
+        command.send_signal(signal.SIGINT)
+        assert "interrupted" in command.communicate(timeout=60)[1]
+    assert not Path(f"/proc/{dot}").exists()
+    assert not Path("graph.svg").exists()
 
 
 @pytest.mark.parametrize(("file", "words"), [("g.png", ".dot or .svg"), ("absent/g.dot", "absent/g.dot")])

@@ -1,5 +1,4 @@
-// As much of the zip format as .npz needs. An archive is its members, then a directory that says where each
-// is, then a record that says where the directory is.
+// Zip archives in memory, as .npz needs them.
 #pragma once
 
 #include <string>

@@ -1,34 +1,21 @@
 #include "tools/support/json.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <cmath>
 
-#include "tools/support/text.h"
-
 namespace sardonyx::tools {
-namespace {
-
-// In ASCII, so that no name can drive a terminal.
-std::string escape(char32_t character) {
-  const auto code = static_cast<std::uint32_t>(character);
-  if (code == '"' || code == '\\') return {'\\', static_cast<char>(code)};
-  if (code >= ' ' && code <= '~') return {static_cast<char>(code)};
-  if (code < 0x10000) return fmt::format("\\u{:04x}", code);
-  return escape(0xD800 + ((code - 0x10000) >> 10)) + escape(0xDC00 + (code & 0x3FF));
-}
-
-}  // namespace
 
 Json::Json(double number) {
   text_ = std::isfinite(number) ? fmt::format("{}", number)
                                 : fmt::format("\"{}\"", std::isnan(number) ? std::abs(number) : number);
 }
 
-Json::Json(std::string_view string) : text_("\"") {
-  for (const char32_t character : decode_utf8(string)) text_ += escape(character);
-  text_ += '"';
-}
+// In ASCII, so that no name can drive a terminal. What is not UTF-8 becomes U+FFFD.
+Json::Json(std::string_view string)
+    : text_(nlohmann::json(string).dump(/*indent=*/-1, ' ', /*ensure_ascii=*/true,
+                                        nlohmann::json::error_handler_t::replace)) {}
 
 Json::Json(char open, std::string_view content, char close)
     : text_(fmt::format("{}{}{}", open, content, close)) {}
