@@ -97,7 +97,8 @@ endif()
 if(SARDONYX_TOOLS OR SARDONYX_TESTS)
   add_library(sardonyx_tools STATIC)
   sardonyx_add_folders(sardonyx_tools
-    conformance tools tools/debugging tools/formats tools/inputs tools/support)
+    conformance tools tools/debugging tools/formats tools/inputs tools/outputs tools/running tools/support
+    tools/tables)
   target_link_libraries(sardonyx_tools PUBLIC sardonyx_internal
     PRIVATE sardonyx_objects nlohmann_json::nlohmann_json CLI11::CLI11 re2::re2 utf8proc::utf8proc ICU::uc
     libzip::zip reproc++)
@@ -106,7 +107,7 @@ if(SARDONYX_TOOLS OR SARDONYX_TESTS)
     target_link_libraries(sardonyx_tools PRIVATE PkgConfig::libexif)
   endif()
 
-  # Nothing here is hot, and the higher levels take much longer to compile.
+  # Little here is hot, and the higher levels take much longer to compile.
   target_compile_options(sardonyx_tools PRIVATE $<$<CONFIG:Release>:-O1>)
 
   add_executable(sardonyx_command tools/main.cpp)

@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "tools/commands.h"
+#include "tools/formats/csv.h"
 #include "tools/support/console.h"
 #include "tools/support/suggestion.h"
 #include "tools/support/text.h"
@@ -61,14 +62,28 @@ void add_execution_options(CLI::App& app, Options& options) {
              [&](const std::string& text) { options.max_memory = parse_memory_size(text); });
 }
 
-void add_table_options(CLI::App& app, TableOptions& table) {
+CLI::Option* add_names(CLI::App& app, const std::string& option, const std::string& description,
+                       std::vector<std::string>& names) {
+  return add_option(app, option, "A,B,C", description, [option, &names](const std::string& text) {
+    for (const std::string& name : split_cells(text)) {
+      if (name.empty()) invalid_input("{} takes names with commas between them, but got {:?}", option, text);
+      names.push_back(name);
+    }
+  });
+}
+
+void add_text_options(CLI::App& app, Options& options) {
+  TableOptions& table = options.table;
   for (CLI::Option* option :
-       {add_option(app, "--separator", "CHAR", "Between cells, as in ';', tab or space",
+       {add_names(app, "--columns", "The columns for an input, in this order", table.columns),
+        add_option(app, "--encoding", "NAME", "Of text files, as in cp1252 (default UTF-8)",
+                   [&](const std::string& text) { options.encoding = parse_encoding(text); }),
+        add_option(app, "--separator", "CHAR", "Between cells, as in ';', tab, space or none",
                    [&](const std::string& text) { table.separator = parse_separator(text); }),
         add_option(app, "--decimal", "CHAR", "The decimal mark, a point or a comma",
                    [&](const std::string& text) { table.decimal_mark = parse_decimal_mark(text); }),
         add_count(app, "--skip-rows", "Lines of title and header", 0, kMaxInt, table.skipped_rows)}) {
-    option->group("TABLES (where a file is ambiguous)");
+    option->group("TABLES AND TEXT");
   }
 }
 
@@ -93,7 +108,7 @@ void add_model_and_inputs(CLI::App& app, Options& options) {
   app.add_option("INPUT", options.inputs,
                  "FILE, NAME=FILE or NAME=[1,2,3]. A file is .npy, .npz, .pb, JSON, CSV or an image")
       ->type_name("");
-  add_table_options(app, options.table);
+  add_text_options(app, options);
   add_image_options(app, options.image);
   app.add_flag("--random", options.random, "Make up the inputs that are not given");
   add_count(app, "--seed", "For random inputs (default 0)", 0, kMaxInt, options.seed);
@@ -112,11 +127,15 @@ void add_run_options(CLI::App& app, Options& options) {
   add_model_and_inputs(app, options);
   add_text(app, "-o,--output-dir", "DIR", "Write output_0, output_1, ... to this folder",
            options.output_folder);
-  add_option(app, "--format", "FORMAT", "npy (default), npz, json, or pb for every type",
+  add_option(app, "--format", "FORMAT", "npy (default), npz, json, csv, or pb for any type",
              [&](const std::string& text) { options.format = parse_format(text); })
       ->needs("-o");
+  add_names(app, "--keep", "Columns to copy into the CSV, such as an id", options.table.kept)
+      ->needs("--format");
+  app.add_flag("--recursive", options.recursive, "Take the files in a folder's subfolders too");
+  add_count(app, "--batch", "Files in one run (default 1)", 1, kMaxInt, options.files_in_batch);
   add_count(app, "--top", "Show only the N highest scores", 1, kMaxInt, options.top);
-  add_text(app, "--labels", "FILE", "Class names, one on each line, for --top", options.labels);
+  add_text(app, "--labels", "FILE", "Class names: lines, a JSON list or a config.json", options.labels);
   app.add_flag("--check-finite", options.check_finite, "Name the first node to give NaN or infinity");
   add_output_and_timeout(app, options);
   app.get_option("--seed")->needs("--random");
@@ -183,11 +202,13 @@ std::vector<Command> commands() {
        add_run_options,
        run_command,
        {"model.onnx image.npy", "bert.onnx input_ids=ids.npy attention_mask=mask.npy -o out",
-        "bert.onnx inputs.npz -o out --format npz", "forest.onnx table.csv --json",
-        "model.onnxtxt 'x=[1,2,3]' n=5",
+        "bert.onnx inputs.npz -o out --format npz",
+        "pipeline.onnx customers.csv -o out --format csv --keep id",
+        "forest.onnx table.csv --columns age,income --json", "model.onnxtxt 'x=[1,2,3]' n=5",
         R"(resnet.onnx cat.jpg --crop 0.875 --top 5 --labels labels.txt \
       --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225)",
-        "resnet.onnx photos/ --shape image=1,3,224,224 --top 1",
+        "resnet.onnx *.jpg --shape image=1,3,224,224 --top 1",
+        "resnet.onnx photos --recursive --top 1 -o out --format csv",
         "bert.onnx --random --dim batch=2 --dim seq=128",
         "model.onnx image.npy --output /layer1/Relu_output_0",
         "model.onnx image.npy --check-finite --timeout 30"}},

@@ -130,6 +130,8 @@ std::string decode_string(std::string_view stored, int64_t word) {
     std::u32string characters(stored.size() / word, U'\0');
     std::memcpy(characters.data(), stored.data(), stored.size());
     text = encode_utf8(characters);
+  } else if (!is_utf8(text)) {
+    invalid_input("the array holds bytes that are not UTF-8; decode them, and save it with a dtype of str");
   }
   return text.erase(text.find_last_not_of('\0') + 1);
 }

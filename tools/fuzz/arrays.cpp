@@ -6,7 +6,7 @@
 #include "tools/formats/npy.h"
 #include "tools/formats/zip.h"
 #include "tools/fuzz/harness.h"
-#include "tools/inputs/fitting.h"
+#include "tools/tables/fitting.h"
 
 namespace sardonyx::fuzz {
 namespace {

@@ -29,7 +29,7 @@ class Deadline {
 };
 
 std::vector<NamedValue> inputs_for(const Model& model) {
-  tools::RandomInputs random(model.inputs(), {});
+  tools::RandomInputs random({});
   std::vector<NamedValue> values;
   for (const ValueInfo& input : model.inputs()) values.push_back({input.name, random.make(input)});
   return values;

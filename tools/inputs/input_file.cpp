@@ -7,15 +7,16 @@
 #include "core/error.h"
 #include "loader/file_kind.h"
 #include "loader/value_proto.h"
+#include "tools/formats/foreign_formats.h"
 #include "tools/formats/npy.h"
-#include "tools/formats/text_encoding.h"
 #include "tools/formats/zip.h"
-#include "tools/inputs/fitting.h"
 #include "tools/inputs/image_input.h"
 #include "tools/inputs/json_input.h"
-#include "tools/inputs/table_input.h"
+#include "tools/support/error_context.h"
 #include "tools/support/files.h"
 #include "tools/support/text.h"
+#include "tools/tables/fitting.h"
+#include "tools/tables/table_reader.h"
 
 namespace sardonyx::tools {
 namespace {
@@ -45,36 +46,55 @@ std::vector<InputData> open_npz(std::string_view bytes) {
 
 // A table's title can be in brackets too, as in "[mm]", but then the brackets close on its first line and the
 // file goes on. JSON that was cut short must not pass for a column of numbers under the title "[".
-bool is_json(const std::string& path, std::string_view text) {
+bool is_json(const std::string& path, TextReader& reader) {
   if (has_extension(path, ".json")) return true;
-  text = trim(text, " \t\n");
-  if (text.find_first_of("[{") != 0) return false;
+  while (!reader.is_complete() && trim(reader.text(), " \t\n").empty()) reader.read_more();
+  if (trim(reader.text(), " \t\n").find_first_of("[{") != 0) return false;
+  const std::string_view text = trim(reader.read_all(), " \t\n");
   const std::string_view first_line = text.substr(0, text.find('\n'));
   const auto count = [&](char bracket) { return std::ranges::count(first_line, bracket); };
   return count('[') + count('{') > count(']') + count('}') || text.ends_with(']') || text.ends_with('}');
 }
 
+InputData open_table(TextReader reader, const TableOptions& options) {
+  const auto text = std::make_shared<TableText>(std::move(reader), options);
+  // A table is used up as it is read.
+  auto read = [text, whole = std::make_shared<std::optional<Tensor>>()](const ValueInfo& input) {
+    if (!*whole) {
+      TableReader table(std::move(*text), {{input}}, {});
+      const TableRows rows = table.read_all();
+      *whole = rows.cells.front().reshaped(table.shape_for(0, rows.heads.count));
+    }
+    return **whole;
+  };
+  return {.read = std::move(read), .table = text};
+}
+
+InputData open_image(std::string bytes, const ImageOptions& options) {
+  auto read = [file = std::move(bytes), options](const ValueInfo& input) {
+    return read_image(file, input, options);
+  };
+  return {.read = std::move(read), .is_image = true};
+}
+
 // Empty for a file that can only be a .pb, which has no signature.
-std::optional<std::vector<InputData>> open_content(const std::string& path, std::string bytes,
-                                                   const Options& options) {
-  if (bytes.empty() && has_extension(path, ".pb")) return std::nullopt;
-  if (bytes.empty()) invalid_input("the file is empty");
-  if (bytes.starts_with(kNpyMagic)) return {{data_of(parse_npy(bytes))}};
-  if (is_zip(bytes)) return open_npz(bytes);
-  if (is_image(bytes)) {
-    auto read = [file = std::move(bytes), image = options.image](const ValueInfo& input) {
-      return read_image(file, input, image);
-    };
-    return {{{.read = std::move(read), .is_image = true}}};
-  }
-  if (const auto placeholder = loader::describe_placeholder(std::as_bytes(std::span(bytes))))
+std::optional<std::vector<InputData>> open_content(const std::string& path, const Options& options) {
+  InputFile file(path);
+  const std::string_view head = file.head();
+  if (head.empty() && has_extension(path, ".pb")) return std::nullopt;
+  if (head.empty()) invalid_input("the file is empty");
+  if (head.starts_with(kNpyMagic)) return {{data_of(parse_npy(file.read_all()))}};
+  if (is_zip(head)) return open_npz(file.read_all());
+  if (is_image(head)) return {{open_image(file.read_all(), options.image)}};
+  if (const auto placeholder = loader::describe_placeholder(std::as_bytes(std::span(head))))
     invalid_input("this is not data but {}", *placeholder);
-  std::optional<std::string> text = decode_text(bytes);
-  if (!text) return std::nullopt;
-  if (is_json(path, *text)) return open_json(*text);
-  return {{{.read = [rows = std::move(*text), table = options.table](const ValueInfo& input) {
-    return read_table(rows, input, table);
-  }}}};
+  // The elements in a .pb can spell any signature.
+  if (has_extension(path, ".pb") && !is_text(head, "UTF-8")) return std::nullopt;
+  if (const std::optional<std::string> foreign = describe_foreign_format(head)) unsupported("{}", *foreign);
+  if (!is_text(head, options.encoding)) return std::nullopt;
+  TextReader reader(std::move(file), options.encoding);
+  if (is_json(path, reader)) return open_json(reader.read_all());
+  return {{open_table(std::move(reader), options.table)}};
 }
 
 Value read_proto(const std::string& path, const ValueType& expected) {
@@ -83,7 +103,10 @@ Value read_proto(const std::string& path, const ValueType& expected) {
   } catch (const Error& error) {
     const bool is_about_content = error.kind() != ErrorKind::Io && error.kind() != ErrorKind::LimitExceeded;
     if (has_extension(path, ".pb") || !is_about_content) throw;
-    unsupported("{}: this is not a .npy file, nor .npz, .pb, JSON, CSV or an image in a known format", path);
+    unsupported(
+        "{}: this is not a .npy file, nor .npz, .pb, JSON, CSV or an image in a known format; text in UTF-16 "
+        "without a byte-order mark needs --encoding utf-16le",
+        path);
   }
 }
 
@@ -101,24 +124,12 @@ Value with_element_type(Value value, const ValueInfo& input, const std::string& 
   }
 }
 
-template <class Action>
-auto with_errors_in(const std::string& source, const Action& action) {
-  try {
-    return action();
-  } catch (const Error& error) {
-    rethrow_in(source, error);
-  }
-}
-
 std::vector<InputData> from_source(const std::string& source, std::vector<InputData> entries) {
   if (entries.empty()) invalid_input("{}: it has no members", source);
   for (InputData& entry : entries) {
     entry.read = [label = entry.name ? fmt::format("{}, member {:?}", source, *entry.name) : source,
                   read = std::move(entry.read)](const ValueInfo& input) {
-      if (input.type.kind == ValueKind::Sequence || input.type.kind == ValueKind::Map) {
-        invalid_input("{}: input {:?} takes {}, which only a .pb file can hold", label, input.name,
-                      to_string(input.type));
-      }
+      with_errors_in(label, [&] { require_tensor(input); });
       return with_element_type(with_errors_in(label, [&] { return read(input); }), input, label);
     };
   }
@@ -128,12 +139,17 @@ std::vector<InputData> from_source(const std::string& source, std::vector<InputD
 }  // namespace
 
 std::vector<InputData> open_input_file(const std::string& path, const Options& options) {
-  std::string bytes = read_file(path);
-  if (auto entries = with_errors_in(path, [&] { return open_content(path, std::move(bytes), options); }))
-    return from_source(path, std::move(*entries));
-  return {{.read = [path](const ValueInfo& input) {
-    return with_element_type(read_proto(path, input.type), input, path);
-  }}};
+  auto content = with_errors_in(path, [&] { return open_content(path, options); });
+  std::vector<InputData> entries(1);
+  if (content) {
+    entries = from_source(path, std::move(*content));
+  } else {
+    entries.front().read = [path](const ValueInfo& input) {
+      return with_element_type(read_proto(path, input.type), input, path);
+    };
+  }
+  for (InputData& entry : entries) entry.path = path;
+  return entries;
 }
 
 InputData open_member(const std::string& path, const std::string& name, const Options& options) {
@@ -148,6 +164,11 @@ InputData open_member(const std::string& path, const std::string& name, const Op
 
 Value read_input_file(const std::string& path, const ValueInfo& input, const Options& options) {
   return open_member(path, input.name, options).read(input);
+}
+
+void require_tensor(const ValueInfo& input) {
+  if (input.type.kind == ValueKind::Sequence || input.type.kind == ValueKind::Map)
+    invalid_input("input {:?} takes {}, which only a .pb file can hold", input.name, to_string(input.type));
 }
 
 bool is_literal(const std::string& text) {

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "sardonyx/value.h"
 #include "tools/support/options.h"
+#include "tools/tables/table_text.h"
 
 namespace sardonyx::tools {
 
@@ -17,6 +19,10 @@ struct InputData {
   std::optional<std::string> name;
   std::function<Value(const ValueInfo&)> read;
   bool is_image = false;
+  /// Set for a table. A `TableReader` may take it in place of `read`.
+  std::shared_ptr<TableText> table;
+  /// Empty for a literal.
+  std::string path;
 };
 
 /// One entry for most files, and one for each member of the others. What `read` gives has the input's element
@@ -26,6 +32,8 @@ std::vector<InputData> open_input_file(const std::string& path, const Options& o
 /// The file's only value, or else its member of that name.
 InputData open_member(const std::string& path, const std::string& name, const Options& options);
 Value read_input_file(const std::string& path, const ValueInfo& input, const Options& options = {});
+/// Throws for an input that only a .pb file can feed.
+void require_tensor(const ValueInfo& input);
 
 /// Whether the text is JSON or a number, such as "[1,2,3]" or "5", and no file has that name.
 bool is_literal(const std::string& text);

@@ -1,117 +1,31 @@
 #include "tools/inputs/inputs.h"
 
 #include <algorithm>
+#include <map>
 
 #include "core/error.h"
-#include "tools/inputs/input_file.h"
-#include "tools/inputs/name_index.h"
 #include "tools/inputs/random_input.h"
 #include "tools/support/console.h"
-#include "tools/support/suggestion.h"
+#include "tools/support/error_context.h"
 #include "tools/support/summary.h"
 
 namespace sardonyx::tools {
 namespace {
 
-// A suggestion takes a look at every input.
-constexpr std::size_t kMostSuggestions = 10;
-
-struct Binding {
-  ValueInfo input;
-  bool has_initializer;
-  InputData data;
-
-  bool is_open() const { return !has_initializer && !data.read; }
-};
-
-// With a line for each input that has no initializer.
-[[noreturn]] void refuse_listing_inputs(const std::string& fault, const std::vector<Binding>& bindings) {
-  std::vector<std::string> lines;
-  for (const auto& [input, has_initializer, data] : bindings) {
-    if (has_initializer) continue;
-    lines.push_back(fmt::format("{:?}: {} {}", input.name, to_string(input.type),
-                                input.shape ? to_string(*input.shape) : "of any shape"));
-  }
-  fail_with_list(ErrorKind::InvalidInput,
-                 fault + (lines.empty() ? "; the model takes no inputs" : "; the model takes:"), lines);
+// Such is an input that `--output` has no need of. Without a type, its file could not be understood.
+bool is_unused(const ValueInfo& input) {
+  return input.type.optional && input.type.kind == ValueKind::Unknown;
 }
 
-std::vector<Binding> empty_bindings(const Model& model) {
-  const std::size_t required = model.inputs().size();
-  std::vector<Binding> bindings;
-  for (const ValueInfo& input : all_inputs(model)) bindings.push_back({input, bindings.size() >= required});
-  return bindings;
-}
-
-std::string no_such_input(const std::string& name, const NameIndex& index, bool suggest = true) {
-  return fmt::format("no input is named {:?}{}", name, suggest ? did_you_mean(name, index.names()) : "");
-}
-
-void bind_once(Binding& binding, InputData data) {
-  if (binding.data.read) invalid_input("input \"{}\" is given twice", binding.input.name);
-  binding.data = std::move(data);
-}
-
-// Returns what is to be bound by position. That includes the members that `numpy.savez` had no names for.
-std::vector<InputData> bind_members(const std::string& path, const Options& options, const NameIndex& index,
-                                    std::vector<Binding>& bindings) {
-  if (is_literal(path)) return {open_literal(path)};
-  std::error_code no_such_path;
-  if (const std::size_t equals = path.find('=');
-      equals != std::string::npos && !std::filesystem::exists(path, no_such_path)) {
-    refuse_listing_inputs(no_such_input(path.substr(0, equals), index), bindings);
-  }
-  const std::vector<InputData> entries = open_input_file(path, options);
-  std::vector<InputData> nameless;
-  std::vector<std::string> strays;
-  for (const InputData& data : entries) {
-    if (const auto named = data.name ? index.find(*data.name) : std::nullopt) {
-      bind_once(bindings[*named], data);
-    } else if (!data.name || data.name == fmt::format("arr_{}", nameless.size())) {
-      nameless.push_back(data);
-    } else {
-      strays.push_back(
-          fmt::format("{}: {}", path, no_such_input(*data.name, index, strays.size() < kMostSuggestions)));
-    }
-  }
-  if (strays.size() == entries.size()) refuse_listing_inputs(strays.front(), bindings);
-  for (const std::string& stray : strays) print_diagnostic("warning", stray + ", so that member is not used");
-  return nameless;
-}
-
-bool is_any_set(const ImageOptions& image) {
-  const ImageOptions unset;
-  return image.scale || image.crop || image.bicubic || image.bgr || image.mean != unset.mean ||
-         image.deviation != unset.deviation;
-}
-
-std::vector<Binding> bind_arguments(const Model& model, const Options& options) {
-  std::vector<Binding> bindings = empty_bindings(model);
-  const NameIndex index(all_inputs(model));
-  std::vector<std::pair<std::string, InputData>> nameless;
-  for (const std::string& argument : options.inputs) {
-    if (const std::optional<NamedArgument> named = index.split(argument)) {
-      Binding& binding = bindings[named->index];
-      bind_once(binding, is_literal(named->source) ? open_literal(named->source)
-                                                   : open_member(named->source, binding.input.name, options));
-      continue;
-    }
-    for (const InputData& data : bind_members(argument, options, index, bindings))
-      nameless.emplace_back(argument, data);
-  }
-  auto open = bindings.begin();
-  for (const auto& [path, data] : nameless) {
-    open = std::ranges::find_if(open, bindings.end(), &Binding::is_open);
-    if (open == bindings.end()) {
-      refuse_listing_inputs(
-          fmt::format("no input is left for {} (to run many files, name their folder)", path), bindings);
-    }
-    open->data = data;
-  }
-  const auto has_image = [](const Binding& binding) { return binding.data.is_image; };
-  if (is_any_set(options.image) && std::ranges::none_of(bindings, has_image))
-    print_diagnostic("warning", "no input is an image, so the options for images are not applied");
-  return bindings;
+// Rows are paired by their places, so one that only one table lacks would shift the rest.
+void require_same_empty_rows(RowHeads first, RowHeads second, std::string_view paths) {
+  std::erase(first.empty_rows, first.count);
+  std::erase(second.empty_rows, second.count);
+  if (first.empty_rows == second.empty_rows) return;
+  invalid_input(
+      "{} have lines of only separators in different places, so their rows cannot be paired; write NA "
+      "for a missing value",
+      paths);
 }
 
 }  // namespace
@@ -122,43 +36,121 @@ Model open_model(const Options& options) {
   return model;
 }
 
-std::vector<ValueInfo> all_inputs(const Model& model) {
-  std::vector<ValueInfo> inputs = model.inputs();
-  std::ranges::move(model.optional_inputs(), std::back_inserter(inputs));
+OpenInputs::OpenInputs(const Model& model, const Options& options, MissingInputs missing)
+    : model_(model), options_(options) {
+  require_known_sizes(model.inputs(), options.sizes);
+  bindings_ = bind_arguments(model, options);
+  for (const Binding& binding : bindings_) {
+    if (binding.is_open() && !binding.input.type.optional && missing == MissingInputs::Refuse)
+      refuse_missing(binding, bindings_);
+  }
+  open_tables();
+  if (tables_.empty() && !options.table.kept.empty())
+    invalid_input("--keep copies columns, and no input is a table");
+}
+
+void OpenInputs::open_tables() {
+  std::map<const TableText*, std::vector<TableInput>> inputs;
+  std::vector<const InputData*> in_order;
+  for (const Binding& binding : bindings_) {
+    if (!binding.data.table || is_unused(binding.input)) continue;
+    with_errors_in(binding.data.path, [&] { require_tensor(binding.input); });
+    std::vector<TableInput>& fed = inputs[binding.data.table.get()];
+    if (fed.empty()) in_order.push_back(&binding.data);
+    fed.push_back({binding.input, binding.columns});
+  }
+  for (const InputData* data : in_order) {
+    const std::vector<std::string> kept = tables_.empty() ? options_.table.kept : std::vector<std::string>();
+    with_errors_in(data->path, [&] {
+      tables_.push_back({data->path, {std::move(*data->table), inputs[data->table.get()], kept}});
+    });
+  }
+}
+
+const std::vector<NamedValue>& OpenInputs::shared_values() {
+  if (shared_values_) return *shared_values_;
+  std::vector<NamedValue> values;
+  for (const Binding& binding : bindings_) {
+    const ValueInfo& input = binding.input;
+    if (is_unused(input) || (binding.is_open() && input.type.optional)) {
+      values.push_back({input.name, Value()});
+    } else if (binding.data.read && !binding.data.table) {
+      values.push_back({input.name, binding.data.read(input)});
+    }
+  }
+  return shared_values_.emplace(std::move(values));
+}
+
+RunInputs OpenInputs::read_all() {
+  RunInputs inputs{shared_values()};
+  inputs.rows = tables_.empty() ? rows_of(inputs.values) : read_tables(inputs.values);
+  if (!tables_.empty()) inputs.kept_names = tables_.front().reader.kept_names();
+  add_missing(inputs.values);
+  return inputs;
+}
+
+RowHeads OpenInputs::read_tables(std::vector<NamedValue>& values) {
+  RowHeads heads;
+  for (Table& table : tables_) {
+    TableRows rows = with_errors_in(table.path, [&] { return table.reader.read_all(); });
+    for (std::size_t i = 0; i < rows.cells.size(); ++i) {
+      const Shape shape =
+          with_errors_in(table.path, [&] { return table.reader.shape_for(i, rows.heads.count); });
+      values.push_back({table.reader.inputs()[i].info.name, rows.cells[i].reshaped(shape)});
+    }
+    if (&table != &tables_.front()) {
+      require_same_empty_rows({heads.count, {}, heads.empty_rows}, std::move(rows.heads),
+                              fmt::format("{} and {}", tables_.front().path, table.path));
+      continue;
+    }
+    const Shape& shape = values.back().value.shape();
+    const bool keeps_rows =
+        shape.empty() || shape.front() == rows.heads.count || !options_.table.kept.empty();
+    // Otherwise the rows are parts of one sample, as those of a picture are.
+    heads = keeps_rows ? std::move(rows.heads) : RowHeads{.count = 1};
+  }
+  return heads;
+}
+
+RowHeads OpenInputs::rows_of(const std::vector<NamedValue>& values) const {
+  const bool has_picture =
+      std::ranges::any_of(bindings_, [](const Binding& one) { return one.data.is_image; });
+  const bool has_axis =
+      !values.empty() && values.front().value.is_tensor() && !values.front().value.shape().empty();
+  return {.count = has_axis && !has_picture ? values.front().value.shape().front() : 1};
+}
+
+void OpenInputs::add_missing(std::vector<NamedValue>& values) const {
+  const auto is_missing = [](const Binding& binding) {
+    return binding.is_open() && !binding.input.type.optional;
+  };
+  if (std::ranges::none_of(bindings_, is_missing)) return;
+  RandomInputs random(options_);
+  std::map<std::string_view, const ValueInfo*> declared;
+  for (const Binding& binding : bindings_) declared[binding.input.name] = &binding.input;
+  for (const auto& [name, value] : values) random.learn_sizes(*declared.at(name), value);
+  random.infer_sizes(model_);
+  for (const Binding& binding : bindings_) {
+    if (!is_missing(binding)) continue;
+    const auto& [name, value] = values.emplace_back(binding.input.name, random.make(binding.input));
+    print_diagnostic("note", fmt::format("input {:?} is random: {}", name, headline(value)));
+  }
+}
+
+RunInputs OpenInputs::read_batch(std::int64_t most_rows, const std::vector<Shape>& row_shapes) {
+  Table& table = tables_.front();
+  TableRows rows = with_errors_in(table.path, [&] { return table.reader.read(most_rows); });
+  RunInputs inputs{shared_values(), std::move(rows.heads), table.reader.kept_names()};
+  for (std::size_t i = 0; i < rows.cells.size(); ++i) {
+    Shape shape = row_shapes[i];
+    shape.front() = inputs.rows.count;
+    inputs.values.push_back({table.reader.inputs()[i].info.name, rows.cells[i].reshaped(shape)});
+  }
   return inputs;
 }
 
 std::vector<NamedValue> gather_inputs(const Model& model, const Options& options, MissingInputs missing) {
-  const std::vector<Binding> bindings = bind_arguments(model, options);
-  RandomInputs random(model.inputs(), options);
-  std::vector<NamedValue> values;
-  for (const auto& [input, has_initializer, data] : bindings) {
-    if (!data.read) continue;
-    // Such is an input that `--output` has no need of. Without a type, its file could not be understood.
-    if (input.type.optional && input.type.kind == ValueKind::Unknown) {
-      values.push_back({input.name, Value()});
-      continue;
-    }
-    values.push_back({input.name, data.read(with_sizes(input, options.sizes))});
-    random.learn_sizes(input, values.back().value);
-  }
-  if (missing == MissingInputs::Randomize && std::ranges::any_of(bindings, &Binding::is_open))
-    random.infer_sizes(model);
-  for (const Binding& binding : bindings) {
-    if (!binding.is_open()) continue;
-    const ValueInfo& input = binding.input;
-    if (input.type.optional) {
-      values.push_back({input.name, Value()});
-    } else if (missing == MissingInputs::Randomize) {
-      values.push_back({input.name, random.make(input)});
-      print_diagnostic("note",
-                       fmt::format("input {:?} is random: {}", input.name, headline(values.back().value)));
-    } else {
-      refuse_listing_inputs(
-          fmt::format("input \"{}\" is missing: give a file for it, or use --random", input.name), bindings);
-    }
-  }
-  return values;
+  return OpenInputs(model, options, missing).read_all().values;
 }
 
 }  // namespace sardonyx::tools

@@ -4,56 +4,17 @@
 
 #include <algorithm>
 #include <memory>
-#include <set>
 
-#include "conformance/json_depth.h"
 #include "core/error.h"
 #include "core/shape.h"
-#include "tools/inputs/fitting.h"
+#include "tools/formats/json_document.h"
 #include "tools/support/text.h"
+#include "tools/tables/fitting.h"
 
 namespace sardonyx::tools {
 namespace {
 
 using nlohmann::json;
-
-// Python writes NaN, Infinity and -Infinity bare, which JSON does not allow.
-std::string quote_non_finite(std::string_view text) {
-  std::string quoted;
-  bool in_string = false;
-  while (!text.empty()) {
-    std::size_t length = in_string && text.starts_with('\\') ? 2 : 1;
-    if (text.starts_with('"')) in_string = !in_string;
-    std::string_view quote;
-    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-      if (in_string || !text.starts_with(word)) continue;
-      length = word.size();
-      quote = "\"";
-    }
-    quoted.append(quote).append(text.substr(0, length)).append(quote);
-    text.remove_prefix(std::min(length, text.size()));
-  }
-  return quoted;
-}
-
-json parse_document(std::string_view text) {
-  conformance::require_shallow_json(text);
-  std::set<std::string> names;
-  const auto check = [&](int depth, json::parse_event_t event, const json& parsed) {
-    if (depth > 0 && event == json::parse_event_t::object_start)
-      invalid_input("it has an object inside another value; give nested lists, or one object of them");
-    if (depth == 1 && event == json::parse_event_t::key && !names.insert(parsed.get<std::string>()).second)
-      invalid_input("the name {} appears twice", parsed.dump());
-    return true;
-  };
-  try {
-    return json::parse(quote_non_finite(text), check);
-  } catch (const json::exception& error) {
-    // Without the library's code for the error, as in "[json.exception.parse_error.101] ".
-    const std::string_view message = error.what();
-    invalid_input("this is not valid JSON: {:.{}}", message.substr(message.find(' ') + 1), 3 * kLineWidth);
-  }
-}
 
 // As the first item at each depth has it.
 Shape shape_of(const json& lists) {
@@ -67,6 +28,8 @@ Shape shape_of(const json& lists) {
 }
 
 void flatten(const json& item, const Shape& shape, Shape& index, std::vector<const json*>& elements) {
+  if (item.is_object())
+    invalid_input("it has an object inside another value; give nested lists, or one object of them");
   if (index.size() == shape.size()) {
     elements.push_back(&item);
     return;
@@ -121,7 +84,7 @@ Tensor read_lists(const json& lists, const ValueInfo& input) {
 }  // namespace
 
 std::vector<InputData> open_json(std::string_view text) {
-  const auto document = std::make_shared<const json>(parse_document(text));
+  const auto document = std::make_shared<const json>(parse_json(text));
   const auto reader_of = [&](const json& lists) {
     return [part = std::shared_ptr<const json>(document, &lists)](const ValueInfo& input) {
       return read_lists(*part, input);

@@ -28,27 +28,29 @@ ValueInfo with_sizes(ValueInfo input, const ShapeQuery& sizes) {
   return input;
 }
 
-RandomInputs::RandomInputs(const std::vector<ValueInfo>& inputs, const Options& options)
-    : sizes_(options.sizes), max_memory_(options.max_memory), state_(options.seed) {
+void require_known_sizes(const std::vector<ValueInfo>& inputs, const ShapeQuery& sizes) {
   std::set<std::string> names;
   std::set<std::string> symbols;
   for (const ValueInfo& input : inputs) {
     names.insert(input.name);
-    for (const Dimension& dimension : with_sizes(input, sizes_).shape.value_or(std::vector<Dimension>())) {
+    for (const Dimension& dimension : with_sizes(input, sizes).shape.value_or(std::vector<Dimension>())) {
       if (!dimension.expression.empty()) symbols.insert(dimension.expression);
     }
   }
-  for (const auto& [name, shape] : sizes_.shapes) {
+  for (const auto& [name, shape] : sizes.shapes) {
     if (names.contains(name)) continue;
     invalid_input("--shape: no input is named {:?}{}; the inputs are {}", name,
                   did_you_mean(name, {names.begin(), names.end()}), names);
   }
-  for (const auto& [symbol, size] : sizes_.dims) {
+  for (const auto& [symbol, size] : sizes.dims) {
     if (symbols.contains(symbol)) continue;
     invalid_input("--dim: no input has a size named {:?}{}; the named sizes are {}", symbol,
                   did_you_mean(symbol, {symbols.begin(), symbols.end()}), symbols);
   }
 }
+
+RandomInputs::RandomInputs(const Options& options)
+    : sizes_(options.sizes), max_memory_(options.max_memory), state_(options.seed) {}
 
 void RandomInputs::learn_sizes(const ValueInfo& input, const Value& given) {
   const auto declared = with_sizes(input, sizes_).shape;

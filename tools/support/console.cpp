@@ -23,6 +23,7 @@ void write_diagnostic(std::string_view label, std::string_view text) {
 }  // namespace
 
 void print_line(std::string_view text) {
+  if (progress_is_shown) show_progress("");
   const bool written = (text.empty() || std::fwrite(text.data(), text.size(), 1, stdout) == 1) &&
                        std::fputc('\n', stdout) != EOF && std::fflush(stdout) == 0;
   if (!written) fail(ErrorKind::Io, "cannot write to standard output: {}", std::strerror(errno));
@@ -39,6 +40,11 @@ void show_progress(std::string_view text) {
   progress_is_shown = !text.empty();
   constexpr std::string_view kClearLine = "\r\x1b[K";
   std::fputs(fmt::format("{}{:.{}}", kClearLine, printable(text), kLineWidth - 1).c_str(), stderr);
+}
+
+std::string progress_bar(double share) {
+  constexpr int kWidth = 30;
+  return fmt::format("[{:.<{}}]", std::string(static_cast<std::size_t>(kWidth * share), '#'), kWidth);
 }
 
 }  // namespace sardonyx::tools

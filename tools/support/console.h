@@ -1,6 +1,7 @@
 // Results go to standard output, and everything else to standard error.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace sardonyx::tools {
@@ -17,5 +18,7 @@ void print_error(std::string_view message);
 
 /// Replaces the line of progress, if standard error is a terminal. Empty text removes it.
 void show_progress(std::string_view text);
+/// "[####......]", for a share from 0 to 1.
+std::string progress_bar(double share);
 
 }  // namespace sardonyx::tools

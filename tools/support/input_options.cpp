@@ -10,8 +10,9 @@ namespace sardonyx::tools {
 char parse_separator(const std::string& argument) {
   if (argument == "tab" || argument == "\\t") return '\t';
   if (argument == "space") return ' ';
-  if (argument.size() != 1)
-    invalid_input("--separator takes one character, tab or space, but got \"{}\"", argument);
+  if (argument == "none") return '\n';
+  if (argument.size() != 1 || argument == "\"" || !is_utf8(argument))
+    invalid_input("--separator takes one character, tab, space or none, but got \"{}\"", argument);
   return argument.front();
 }
 

@@ -9,10 +9,14 @@ namespace sardonyx::tools {
 
 /// What is not set is worked out from the file.
 struct TableOptions {
-  /// A space stands for any run of spaces.
+  /// A space stands for any run of spaces, and a line break for none.
   std::optional<char> separator;
   std::optional<char> decimal_mark;
   std::optional<int> skipped_rows;
+  /// For the input that is not named after a column.
+  std::vector<std::string> columns;
+  /// To copy into the table of results.
+  std::vector<std::string> kept;
 };
 
 /// A sample from 0 to 255 becomes (sample * scale - mean) / deviation.

@@ -65,7 +65,8 @@ FileFormat parse_format(const std::string& argument) {
   if (argument == "npz") return FileFormat::Npz;
   if (argument == "pb") return FileFormat::Pb;
   if (argument == "json") return FileFormat::Json;
-  invalid_input("--format takes npy, npz, pb or json, but got \"{}\"", argument);
+  if (argument == "csv") return FileFormat::Csv;
+  invalid_input("--format takes npy, npz, pb, json or csv, but got \"{}\"", argument);
 }
 
 std::size_t parse_memory_size(const std::string& argument) {

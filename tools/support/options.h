@@ -13,7 +13,7 @@
 
 namespace sardonyx::tools {
 
-enum class FileFormat { Npy, Npz, Pb, Json };
+enum class FileFormat { Npy, Npz, Pb, Json, Csv };
 
 struct Options {
   std::string model;
@@ -28,6 +28,8 @@ struct Options {
   // `run`, `explain`, `compare` and `bench`.
   /// Each is "FILE", "NAME=FILE" or "NAME=LITERAL".
   std::vector<std::string> inputs;
+  /// Of tables, JSON and labels.
+  std::string encoding = "UTF-8";
   TableOptions table;
   ImageOptions image;
   bool random = false;
@@ -38,6 +40,8 @@ struct Options {
   FileFormat format = FileFormat::Npy;
   std::optional<int> top;
   std::optional<std::string> labels;
+  bool recursive = false;
+  int files_in_batch = 1;
 
   // Debugging.
   /// Values to compute in place of the model's outputs.

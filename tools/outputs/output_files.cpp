@@ -1,9 +1,10 @@
-#include "tools/output_files.h"
+#include "tools/outputs/output_files.h"
 
 #include "core/error.h"
 #include "loader/value_proto.h"
 #include "tools/formats/npy.h"
 #include "tools/formats/zip.h"
+#include "tools/outputs/zipped_scores.h"
 #include "tools/support/files.h"
 #include "tools/support/summary.h"
 
@@ -12,6 +13,7 @@ namespace {
 
 std::string as_npy(const NamedValue& output) {
   try {
+    if (const std::optional<ZippedScores> zipped = unzip(output.value)) return serialize_npy(zipped->scores);
     if (!output.value.is_tensor())
       unsupported(".npy holds only tensors, and this is {}", headline(output.value));
     return serialize_npy(output.value.tensor());
@@ -54,9 +56,7 @@ std::vector<std::string> save_outputs(const Outputs& outputs, const Model& model
                                       const std::filesystem::path& folder, FileFormat format) {
   std::vector<FileContent> files = serialize(outputs, model, format);
   for (FileContent& file : files) file.path = folder / file.path;
-  std::error_code error;
-  create_directories(folder, error);
-  if (error) fail(ErrorKind::Io, "{}: cannot create the folder: {}", folder.string(), error.message());
+  create_folder(folder);
   write_files(files);
   std::vector<std::string> paths(outputs.size());
   for (std::size_t i = 0; i < paths.size(); ++i) paths[i] = files[files.size() == 1 ? 0 : i].path;

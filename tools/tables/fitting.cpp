@@ -1,4 +1,4 @@
-#include "tools/inputs/fitting.h"
+#include "tools/tables/fitting.h"
 
 #include <algorithm>
 #include <cmath>
@@ -36,18 +36,25 @@ T cast_or_zero(long double number) {
   return in_range || (std::floating_point<T> && !std::isfinite(number)) ? static_cast<T>(number) : 0;
 }
 
-void store_exactly(const std::vector<long double>& numbers, Tensor& to, int64_t offset) {
-  with_compute_type(to.type(), [&]<class T>() {
+std::optional<int64_t> store_at(int64_t offset, std::span<const long double> numbers, Tensor& to) {
+  return with_compute_type(to.type(), [&]<class T>() -> std::optional<int64_t> {
     std::vector<T> values(numbers.size());
     std::ranges::transform(numbers, values.begin(), cast_or_zero<T>);
     narrow<T>(values, to, offset);
+    widen<T>(to, offset, values);
+    for (int64_t i = 0; i < std::ssize(numbers); ++i) {
+      if (values[i] != numbers[i] && !(std::floating_point<T> && is_rounding_of(values[i], numbers[i])))
+        return i;
+    }
+    return std::nullopt;
   });
-  const bool may_round = compute_type_of(to.type()) == ElementType::Float64;
-  const std::vector<long double> stored = exact_values(to, offset, std::ssize(numbers));
-  for (int64_t i = 0; i < std::ssize(numbers); ++i) {
-    if (stored[i] == numbers[i] || (may_round && is_rounding_of(stored[i], numbers[i]))) continue;
-    invalid_input("element {} is {}, which does not fit {}", to_string(index_at(offset + i, to.shape())),
-                  static_cast<double>(numbers[i]), to_string(to.type()));
+}
+
+void store_exactly(const std::vector<long double>& numbers, Tensor& to, int64_t offset) {
+  if (const std::optional<int64_t> misfit = store_at(offset, numbers, to)) {
+    invalid_input("element {} is {}, which does not fit {}",
+                  to_string(index_at(offset + *misfit, to.shape())), static_cast<double>(numbers[*misfit]),
+                  to_string(to.type()));
   }
 }
 
@@ -82,6 +89,9 @@ std::set<Shape> ways_to_hold(int64_t rows, int64_t columns, std::span<const Dime
   return ways;
 }
 
+int64_t count_rows(const Shape& given) { return given.size() == 2 ? given.front() : 1; }
+int64_t count_columns(const Shape& given) { return given.empty() ? 1 : given.back(); }
+
 }  // namespace
 
 Tensor convert_exactly(const Tensor& from, ElementType type) {
@@ -96,24 +106,46 @@ Tensor convert_exactly(const Tensor& from, ElementType type) {
   return to;
 }
 
-Tensor tensor_of_numbers(const std::vector<long double>& numbers, const Shape& shape,
-                         const ValueInfo& input) {
+ElementType type_of_cells(const ValueInfo& input) {
   const ElementType type = input.type.element;
   if (kComplex.contains(type)) unsupported("input {:?} is complex, so it needs .npy or .pb", input.name);
-  Tensor tensor(type == ElementType::Undefined ? ElementType::Float64 : type, shape);
+  return type == ElementType::Undefined ? ElementType::Float64 : type;
+}
+
+std::optional<int64_t> store_numbers(std::span<const long double> numbers, Tensor& to) {
+  return store_at(0, numbers, to);
+}
+
+Tensor tensor_of_numbers(const std::vector<long double>& numbers, const Shape& shape,
+                         const ValueInfo& input) {
+  Tensor tensor(type_of_cells(input), shape);
   store_exactly(numbers, tensor, 0);
   return tensor;
 }
 
-Shape fit_shape(const Shape& given, const ValueInfo& input) {
+std::optional<int64_t> row_width(const ValueInfo& input) {
+  if (!input.shape) return std::nullopt;
+  int64_t width = 1;
+  for (std::size_t axis = 1; axis < input.shape->size(); ++axis) {
+    const std::optional<int64_t> size = (*input.shape)[axis].size;
+    if (!size) return std::nullopt;
+    width = checked_multiply(width, *size);
+  }
+  return width;
+}
+
+std::set<Shape> fitting_shapes(const Shape& given, const ValueInfo& input) {
   const auto allows = [](const Dimension& axis, int64_t size) { return axis.size.value_or(size) == size; };
-  if (!input.shape || given.size() > 2 || std::ranges::equal(*input.shape, given, allows)) return given;
-  const int64_t rows = given.size() == 2 ? given.front() : 1;
-  const int64_t columns = given.empty() ? 1 : given.back();
-  const std::set<Shape> ways = ways_to_hold(rows, columns, *input.shape);
+  if (!input.shape || given.size() > 2 || std::ranges::equal(*input.shape, given, allows)) return {given};
+  return ways_to_hold(count_rows(given), count_columns(given), *input.shape);
+}
+
+Shape fit_shape(const Shape& given, const ValueInfo& input) {
+  const std::set<Shape> ways = fitting_shapes(given, input);
   if (ways.size() == 1) return *ways.begin();
-  const std::string problem = fmt::format("it holds {} of {}, and input {:?} takes {}", counted(rows, "row"),
-                                          counted(columns, "value"), input.name, to_string(*input.shape));
+  const std::string problem =
+      fmt::format("it holds {} of {}, and input {:?} takes {}", counted(count_rows(given), "row"),
+                  counted(count_columns(given), "value"), input.name, to_string(*input.shape));
   if (ways.empty()) invalid_input("{}", problem);
   invalid_input("{}, which could mean {} or {}; say which with --shape", problem, to_string(*ways.begin()),
                 to_string(*ways.rbegin()));

@@ -1,0 +1,35 @@
+// Making what a file holds into the type and shape that an input takes, where that involves no guess.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "sardonyx/value.h"
+
+namespace sardonyx::tools {
+
+/// Throws, naming the first element that does not fit, if more than a float's rounding would be lost: 0.1
+/// fits float32 and 3.0 fits int64, but 2.5 does not fit int64 nor 300 uint8.
+Tensor convert_exactly(const Tensor& from, ElementType type);
+
+/// The type of what is read from text for this input: float64 if it does not say. Throws for a complex one.
+ElementType type_of_cells(const ValueInfo& input);
+/// Writes numbers from the start of `to`, and returns the index of the first that does not fit, if any.
+std::optional<std::int64_t> store_numbers(std::span<const long double> numbers, Tensor& to);
+/// The same, but throws.
+Tensor tensor_of_numbers(const std::vector<long double>& numbers, const Shape& shape, const ValueInfo& input);
+
+/// The number of values behind each index of the input's first axis, if its shape says.
+std::optional<std::int64_t> row_width(const ValueInfo& input);
+
+/// The shapes that a scalar, list or table of shape `given` can have as this input. Its rows go to the first
+/// axes and its columns to the rest: for [batch, 1, 8, 8], 8 rows of 8 are one image, and 5 rows of 64 are
+/// five.
+std::set<Shape> fitting_shapes(const Shape& given, const ValueInfo& input);
+/// Throws unless there is exactly one.
+Shape fit_shape(const Shape& given, const ValueInfo& input);
+
+}  // namespace sardonyx::tools

@@ -1,0 +1,150 @@
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <ranges>
+#include <span>
+
+#include "core/error.h"
+#include "core/type_set.h"
+#include "tools/support/text.h"
+#include "tools/tables/cell_numbers.h"
+#include "tools/tables/layouts.h"
+
+namespace sardonyx::tools {
+namespace {
+
+using Rows = std::span<const CsvRow>;
+
+char guess_separator(const TableText& text) {
+  for (const char separator : text.separators()) {
+    const auto is_split = [&](const CsvRow& row) {
+      return row.cells.size() > 1 &&
+             (separator == ' ' ? std::ranges::all_of(row.cells, is_number) : has_number(row));
+    };
+    if (std::ranges::any_of(text.sample({separator}), is_split)) return separator;
+  }
+  return kNoSeparator;
+}
+
+// "1,5" on a line can be two numbers or one.
+bool could_be_one_column(const TableText& text, Rows rows) {
+  static const RE2 kDecimalComma(R"([-+]?\d+(,\d+)?([eE][-+]?\d+)?|NA|)");
+  const auto first = std::ranges::find_if(rows, has_number);
+  const std::vector<CsvRow> skipped = text.skipped({','});
+  const Rows heading = first == rows.begin() ? Rows(skipped) : Rows(rows.begin(), first);
+  if (!heading.empty() && heading.back().cells.size() > 1) return false;
+  return std::ranges::all_of(text.sample({kNoSeparator}), [&](const CsvRow& row) {
+    return row.line < first->line || RE2::FullMatch(row.cells.front(), kDecimalComma);
+  });
+}
+
+char choose_separator(const TableText& text, const ValueInfo& input) {
+  const TableOptions& options = text.options();
+  if (options.separator) return *options.separator;
+  const char separator = guess_separator(text);
+  if (separator != ',' || options.decimal_mark == '.' || !kFloats.contains(input.type.element))
+    return separator;
+  const std::vector<CsvRow> rows = text.sample({','});
+  if (!could_be_one_column(text, rows)) return ',';
+  if (options.decimal_mark == ',') return kNoSeparator;
+  if (input.shape && !input.shape->empty() && input.shape->back().size == 2) return ',';
+  const auto pair =
+      std::ranges::find_if(rows, [](const CsvRow& row) { return row.cells.size() == 2 && has_number(row); });
+  if (pair == rows.end()) return ',';
+  invalid_input(
+      R"(line {}: "{},{}" can be two numbers or one; give --separator , for two or --decimal , for one)",
+      pair->line, pair->cells[0], pair->cells[1]);
+}
+
+bool counts_from_zero(std::span<const std::string_view> cells) {
+  int next = 0;
+  return std::ranges::all_of(cells, [&](std::string_view cell) { return cell == std::to_string(next++); });
+}
+
+// pandas numbers the columns that have no names. Positions repeat on each row, and its floats have a point.
+void refuse_numbered_header(Rows rows) {
+  const CsvRow& first = rows.front();
+  if (!counts_from_zero(first.cells) || rows.size() == 1) return;
+  const auto shows_no_header = [&](const CsvRow& row) {
+    const std::string_view cell = row.cells.front();
+    return first.cells.size() == 1 ? !is_missing(cell) && cell.find_first_of(".,") == std::string_view::npos
+                                   : row.cells == first.cells;
+  };
+  if (first.cells.size() == 1 ? std::ranges::any_of(rows.subspan(1), shows_no_header)
+                              : std::ranges::all_of(rows.subspan(1), shows_no_header)) {
+    return;
+  }
+  invalid_input(
+      "line {0} counts from 0, so it can be a header or data; give --skip-rows {0} or --skip-rows {1}",
+      first.line, first.line - 1);
+}
+
+// What pandas writes above an index and columns that have no names.
+bool is_numbered_header_with_index(Rows rows) {
+  const std::span cells(rows.front().cells);
+  return rows.size() > 1 && cells.size() > 1 && cells.front().empty() && counts_from_zero(cells.subspan(1)) &&
+         !rows[1].cells.front().empty();
+}
+
+// Whether a row of words has one for each column.
+bool could_be_header(const CsvRow& row, Rows data) {
+  std::size_t extent = 0;
+  for (const CsvRow& numbers : data) extent = std::max(extent, extent_of(numbers));
+  return count_filled(row) >= std::min<std::size_t>(count_filled(data.front()), 2) &&
+         extent_of(row) >= extent && extent_of(row) <= data.front().cells.size();
+}
+
+// Whether the row is surely no header, with another row of words below it.
+bool is_title(const CsvRow& row, const CsvRow& next, char separator) {
+  const auto starts_with_space = [](std::string_view cell) { return cell.starts_with(' '); };
+  const auto is_prose = [&](const CsvRow& words) {
+    return std::ranges::any_of(words.cells, starts_with_space);
+  };
+  return row.last_line + 1 < next.line || row.cells.front().starts_with("# ") || separator == ' ' ||
+         (is_prose(row) && !is_prose(next));
+}
+
+// Of the rows of words above the numbers. Null if all are titles.
+const CsvRow* find_header(const TableText& text, char separator, Rows heading, Rows data) {
+  const std::vector<CsvRow> as_typed = text.sample({.separator = separator, .is_padded = false});
+  for (std::size_t i = 0; i < heading.size(); ++i) {
+    if (!could_be_header(heading[i], data)) continue;
+    if (i + 1 == heading.size()) return &heading[i];
+    const CsvRow& next = heading[i + 1];
+    if (is_title(as_typed[i], as_typed[i + 1], separator)) continue;
+    invalid_input(
+        "line {}: {:?} is not a number, and line {} can be the header; only if no data is above line {}, "
+        "give "
+        "--skip-rows {}",
+        next.line, fmt::format("{:.{}}", next.cells[extent_of(next) - 1], kLineWidth / 2), heading[i].line,
+        data.front().line, data.front().line - 1);
+  }
+  // R leaves out the name of its column of row numbers.
+  if (!heading.empty() && count_filled(heading.back()) > 1 && separator != ' ') {
+    invalid_input(
+        "the header names {} columns, but line {} has {}; remove any column of row numbers, or give "
+        "--skip-rows {}",
+        count_filled(heading.back()), data.front().line, counted(std::ssize(data.front().cells), "value"),
+        data.front().line - 1);
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+TableLayout guess_number_layout(const TableText& text, const ValueInfo& input) {
+  const char separator = choose_separator(text, input);
+  const CsvDialect dialect = text.dialect(separator);
+  const std::vector<CsvRow> rows = text.sample(dialect);
+  if (text.options().skipped_rows || rows.empty()) return text.layout_after_skipped(separator);
+  const auto first = std::ranges::find_if(rows, has_number);
+  if (first == rows.end()) invalid_input("this is text, but no line of it is a row of numbers");
+  const Rows data(first, rows.end());
+  if (is_numbered_header_with_index(data)) return TableLayout::under(*first, dialect);
+  const CsvRow* header = find_header(text, separator, {rows.begin(), first}, data);
+  if (header != nullptr) return TableLayout::under(*header, dialect);
+  refuse_numbered_header(data);
+  return {.dialect = dialect, .last_heading_line = first->line - 1};
+}
+
+}  // namespace sardonyx::tools

@@ -1,0 +1,113 @@
+#include "tools/tables/table_text.h"
+
+#include <algorithm>
+
+#include "tools/support/text.h"
+#include "tools/tables/cell_numbers.h"
+
+namespace sardonyx::tools {
+namespace {
+
+constexpr std::size_t kSampleBytes = 1 << 18;
+constexpr std::size_t kLeastSampleRows = 8;
+constexpr std::size_t kMostSampleRows = 4096;
+
+bool is_filled(std::string_view cell) { return !trim(cell, " \t").empty(); }
+
+}  // namespace
+
+TableLayout TableLayout::under(const CsvRow& header, CsvDialect dialect) {
+  return {dialect, {header.cells.begin(), header.cells.end()}, header.line, header.last_line};
+}
+
+TableText::TableText(TextReader reader, TableOptions options)
+    : reader_(std::move(reader)), options_(std::move(options)) {
+  const std::string_view start = reader_.text();
+  if (start.starts_with("sep=") && start.find('\n') == 5) {
+    options_.separator = options_.separator.value_or(start[4]);
+    take_line();
+  }
+  const std::int64_t skipped = options_.skipped_rows.value_or(0);
+  pass_over(skipped - static_cast<std::int64_t>(kMostHeadingRows));
+  lines_before_skipped_text_ = lines_taken_;
+  for (std::int64_t line = lines_taken_; line < skipped && line == lines_taken_; ++line)
+    skipped_text_ += take_line();
+  fill_sample();
+}
+
+// A comma comes late because it can also be a decimal mark, and a space last because titles have them.
+std::string TableText::separators() const {
+  return options_.separator ? std::string(1, *options_.separator) : "\t;|, ";
+}
+
+CsvDialect TableText::dialect(char separator) const {
+  return {.separator = separator, .has_quoting = options_.separator != kNoSeparator};
+}
+
+std::vector<CsvRow> TableText::sample(CsvDialect dialect) const {
+  return split_rows({reader_.text(), lines_taken_, reader_.is_complete()}, dialect, kMostSampleRows);
+}
+
+std::vector<CsvRow> TableText::whole_sample(CsvDialect dialect) {
+  while (!reader_.is_complete() && sample(dialect).empty()) reader_.read_more();
+  return sample(dialect);
+}
+
+std::vector<CsvRow> TableText::skipped(CsvDialect dialect) const {
+  return split_rows({skipped_text_, lines_before_skipped_text_}, dialect, kMostHeadingRows);
+}
+
+TableLayout TableText::layout_after_skipped(char separator) const {
+  const std::vector<CsvRow> heading = skipped(dialect(separator));
+  const std::vector<CsvRow> rows = sample(dialect(separator));
+  const bool has_header = !heading.empty() && !rows.empty() &&
+                          extent_of(heading.back()) >= extent_of(rows.front()) &&
+                          extent_of(heading.back()) <= rows.front().cells.size();
+  TableLayout layout =
+      has_header ? TableLayout::under(heading.back(), dialect(separator)) : TableLayout{dialect(separator)};
+  layout.last_heading_line = lines_taken_;
+  return layout;
+}
+
+void TableText::pass_over(std::int64_t last_line) {
+  while (lines_taken_ < last_line && !take_line().empty()) {
+  }
+  fill_sample();
+}
+
+bool TableText::read(CsvDialect dialect, CsvRow& row) {
+  row.last_line = lines_taken_;
+  const bool has_row = read_row(reader_, dialect, row);
+  lines_taken_ = row.last_line;
+  return has_row;
+}
+
+std::string_view TableText::take_line() {
+  while (reader_.text().empty() && !reader_.is_complete()) reader_.read_more();
+  const std::string_view line = reader_.text().substr(0, reader_.text().find('\n') + 1);
+  reader_.consume(line.size());
+  if (!line.empty()) ++lines_taken_;
+  return line;
+}
+
+void TableText::fill_sample() {
+  const auto is_enough = [&] {
+    return reader_.text().size() >= kSampleBytes &&
+           split_rows({reader_.text()}, {kNoSeparator}, kLeastSampleRows).size() == kLeastSampleRows;
+  };
+  while (!reader_.is_complete() && !is_enough()) reader_.read_more();
+}
+
+std::size_t count_filled(const CsvRow& row) { return std::ranges::count_if(row.cells, is_filled); }
+
+std::size_t extent_of(const CsvRow& row) {
+  return row.cells.rend() - std::find_if(row.cells.rbegin(), row.cells.rend(), is_filled);
+}
+
+bool has_number(const CsvRow& row) {
+  // NumPy writes its header as a comment.
+  if (row.cells.front().starts_with("# ")) return false;
+  return count_filled(row) == 0 || std::ranges::any_of(row.cells, looks_like_number);
+}
+
+}  // namespace sardonyx::tools
