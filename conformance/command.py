@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import pty
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,20 @@ def refusal_of(*arguments: object) -> str:
     _, label, message = result.stderr.partition("error: ")
     assert label, result.stderr
     return message
+
+
+def shown_on_terminal(*arguments: object) -> bytes:
+    """The standard error, which must be short, of a call that takes it for a terminal."""
+    screen, terminal = pty.openpty()
+    words = [str(word) for word in (BINARY, *arguments)]
+    subprocess.run(words, stdout=subprocess.DEVNULL, stderr=terminal, timeout=TIMEOUT_SECONDS, check=True)
+    os.write(terminal, b"\0")
+    shown = b""
+    while not shown.endswith(b"\0"):
+        shown += os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
+    return shown[:-1]
 
 
 def conformance(*arguments: object) -> Any:

@@ -7,7 +7,18 @@ import numpy as np
 from case_files import Array
 from command import json_of, refusal_of
 
-HEADER = '<ir_version: 10, opset_import: ["" : 21]>\n'
+HEADER = '<ir_version: 10, opset_import: ["" : 21, "ai.onnx.ml" : 3]>\n'
+
+
+def write(name: str, content: str | bytes) -> str:
+    """Saves a file below the current folder."""
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return name
+
+
+def write_model(graph: str) -> str:
+    return write("model.onnxtxt", f"{HEADER}g {graph}")
 
 
 class Echo:

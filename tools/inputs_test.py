@@ -1,9 +1,7 @@
 """Which file goes to which input: archives, folders, mistyped names and files that are not data."""
 
+import gzip
 import io
-import json
-import os
-import pty
 import struct
 import subprocess
 import zipfile
@@ -13,7 +11,7 @@ import numpy as np
 import pytest
 
 from command import BINARY, DIGITS, call, json_of, refusal_of
-from echo_model import HEADER, Echo
+from echo_model import HEADER, Echo, write
 
 MODEL = "subtract.onnxtxt"
 FIVE, TWO = np.array([5], np.float32), np.array([2], np.float32)
@@ -36,13 +34,6 @@ def archive(members, compression=zipfile.ZIP_STORED):
         for name in members:
             file.writestr(name, "content")
     return buffer.getvalue()
-
-
-def folder_of(**contents):
-    Path("many").mkdir()
-    for name, content in contents.items():
-        Path("many", name).write_text(content)
-    return "many"
 
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
@@ -105,6 +96,7 @@ def test_zeros_may_shrink_a_thousand_times(tmp_path):
 
 def test_file_larger_than_memory_is_not_read():
     with Path("sparse.npy").open("wb") as file:
+        file.write(b"\x93NUMPY")
         file.truncate(2**42)
     assert "sparse.npy: the file is too large" in refusal_of("run", MODEL, "sparse.npy")
 
@@ -126,7 +118,10 @@ NOT_DATA = {
     "save it as CSV": archive(["[Content_Types].xml", "xl/workbook.xml"]),
     'member "notes.txt"': archive(["notes.txt"]),
     "other than deflate": archive(["x.npy"], zipfile.ZIP_BZIP2),
-    "known format": b"GIF89a\1\0\1\0\x80\0\0",
+    "GIF picture": b"GIF89a\1\0\1\0\x80\0\0",
+    "gzip archive": gzip.compress(b"1,2\n"),
+    "Parquet": b"PAR1\x15\x04",
+    "known format": b"\1\2\3\4",
 }
 
 
@@ -163,41 +158,23 @@ def test_unlike_name_gets_no_suggestion():
     assert "did you mean" not in refusal_of("run", DIGITS, "tokens=x.npy")
 
 
-def test_folder_is_run_file_by_file():
-    folder = folder_of(**{"b.csv": "7\n", "a.json": "[5]", ".hidden": "junk"})
-    Path(folder, "inner").mkdir()
-    os.mkfifo(Path(folder, "pipe"))
-    result = call("run", MODEL, "price=[10]", f"discount={folder}", "--json", "-o", "out")
-    assert (result.returncode, result.stderr) == (0, "")
-    assert [json.loads(line)["input"] for line in result.stdout.splitlines()] == ["many/a.json", "many/b.csv"]
-    assert [np.load(f"out/{name}/output_0.npy").item() for name in ("a.json", "b.csv")] == [5, 3]
+@pytest.mark.parametrize("files", [("discount.csv", "price.csv"), ("Discount.csv", "in/PRICE.txt")])
+def test_files_go_to_the_inputs_of_their_names(files):
+    assert difference(write(files[0], "2"), write(files[1], "5")) == [3]
 
 
-def test_bad_file_does_not_stop_a_folder():
-    result = call("run", MODEL, folder_of(a="5", b="oops", c="7"), "discount=2")
-    assert result.returncode == 2
-    assert (
-        result.stdout == "== many/a\ny: float32 [1]\n  values   3\n== many/c\ny: float32 [1]\n  values   5\n"
+@pytest.mark.parametrize("other", ["data.csv", "discount=2"])
+def test_file_is_not_fed_to_another_input_than_its_namesake(other):
+    write("data.csv", "5")
+    assert 'discount.csv is named after input "discount"' in refusal_of(
+        "run", MODEL, write("discount.csv", "2"), other
     )
-    assert result.stderr.startswith("error: many/b: ")
-    assert result.stderr.endswith("error: 1 of 3 files could not be run\n")
+    assert (
+        difference("data.csv", "discount.csv") == difference("price=data.csv", "discount=discount.csv") == [3]
+    )
+    assert difference("price=discount.csv", "data.csv") == [-3]
 
 
-def test_empty_folder_and_two_folders_are_refused():
-    assert "many: the folder has no files" in refusal_of("run", MODEL, folder_of(), "discount=2")
-    Path("many/a").write_text("5")
-    assert "only one input can be a folder" in refusal_of("run", MODEL, "many", "many")
-
-
-def test_terminal_shows_progress_and_clears_it():
-    screen, terminal = pty.openpty()
-    arguments = [BINARY, "run", MODEL, folder_of(a="5", b="7"), "discount=2"]
-    subprocess.run(arguments, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
-    os.write(terminal, b"end")
-    shown = b""
-    while not shown.endswith(b"end"):
-        shown += os.read(screen, 4096)
-    os.close(screen)
-    os.close(terminal)
-    assert b"[###############...............] 1/2 b" in shown
-    assert shown.endswith(b"\r\x1b[Kend")
+def test_array_of_bytes_must_be_utf8(tmp_path):
+    np.save("x.npy", np.array(["Köln".encode("cp1252")]))
+    assert "not UTF-8" in refusal_of("run", Echo(tmp_path, "string[n]").model, "x.npy")

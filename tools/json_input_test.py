@@ -17,7 +17,7 @@ SAVED_AS = {
     "byte_order_mark_and_crlf": "\ufeff" + INDENTED.replace("\n", "\r\n"),
     "empty_lines": "\n\n" + INDENTED.replace("\n", "\n\n"),
     "utf16": INDENTED.encode("utf-16"),
-    "utf16_big_endian_without_mark": INDENTED.encode("utf-16-be"),
+    "utf16_big_endian": ("\ufeff" + INDENTED).encode("utf-16-be"),
     "numbers_in_quotes": json.dumps([[str(number) for number in row] for row in LISTS]),
 }
 

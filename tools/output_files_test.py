@@ -9,7 +9,7 @@ import pytest
 
 from case_files import model
 from command import json_of, output_of, refusal_of
-from echo_model import Echo
+from echo_model import Echo, write, write_model
 
 SCORES = "x=[0.25, 2, -1, 2]"
 
@@ -50,6 +50,9 @@ def test_top_keeps_ties_in_order_and_puts_nan_last(classifier):
         "\ufeffant\r\nhoney bee\r\n\r\ndog",
         "ant\nhoney bee\n\ndog\n".encode("utf-16"),
         '[\n "ant", "honey bee", "", "dog"]',
+        '{"3": "dog", "0": "ant", "1": "honey bee", "2": ""}',
+        '{"label2id": {}, "id2label": {"3": "dog", "0": "ant", "1": "honey bee", "2": ""}}'.encode("utf-16"),
+        '"ant"\n"honey bee"\n\ndog\n',
     ],
 )
 def test_labels(classifier, content):
@@ -66,9 +69,14 @@ def test_each_row_is_ranked(classifier):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("background\na\nb\nc\nd\n", "5 labels, and no output has that many scores"),
+        ("background\na\nb\nc\nd\n", '5 labels, from "background" on, and no output has that many scores'),
+        ("a\n\nb\nc\nd\n", "counting 1 empty line"),
+        ('{"0": "a", "2": "b"}', "labels.txt: class 1 has no label"),
+        ('{"model_type": "bert"}', "id2label"),
+        ('["a", ["b"], "c", "d"]', "label 1 is"),
+        ('["a", "b",', "not valid JSON"),
+        ("Köln\n".encode("cp1252"), "--encoding"),
         ("\n", "labels.txt: it has no labels"),
-        ('{"0": "a"}', "labels.txt: labels must be a JSON list"),
         (b"\1\2\3", "labels.txt: labels must be text"),
     ],
 )
@@ -131,3 +139,32 @@ def test_no_output_is_saved_if_one_is_blocked(two_outputs):
     Path("out/output_1.npy").mkdir(parents=True)
     assert "output_1.npy" in refusal_of("run", two_outputs, "x=[1,2]", "-o", "out")
     assert [path.name for path in Path("out").iterdir()] == ["output_1.npy"]
+
+
+ZIPPED = "(float[n,2] x) => (z) {{ z = ai.onnx.ml.ZipMap<classlabels_{}>(x) }}"
+
+
+@pytest.mark.parametrize(
+    ("keys", "names", "best"),
+    [
+        ('strings = ["no", "yes"]', None, "yes"),
+        ("int64s = [3, 7]", None, "7"),
+        ("int64s = [3, 7]", "ant\nbee\n", "bee"),
+        ("int64s = [1, 0]", "ant\nbee\n", "ant"),
+    ],
+)
+def test_zipmap_is_ranked_and_saved(keys, names, best):
+    arguments = ("x=[[0.25, 0.75], [1, 0]]", "--top", "1", "-o", "out", *(labels(names) if names else ()))
+    (output,) = json_of("run", write_model(ZIPPED.format(keys)), *arguments)["outputs"]
+    assert output["top"][0] == [{"index": 1, "score": 0.75, "label": best}]
+    assert np.load(output["file"]).tolist() == [[0.25, 0.75], [1, 0]]
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o666])
+@pytest.mark.parametrize(("form", "name"), [("npy", "output_0.npy"), ("csv", "outputs.csv")])
+def test_replaced_file_keeps_its_permissions(classifier, form, name, mode):
+    file = Path(write(f"out/{name}", "old"))
+    file.chmod(mode)
+    output_of("run", classifier, SCORES, "-o", "out", "--format", form)
+    assert file.read_bytes() != b"old"
+    assert file.stat().st_mode & 0o777 == mode

@@ -64,7 +64,7 @@ def test_help_has_examples_and_version_has_backends():
         (["run", "absent.onnx"], "absent.onnx"),
         (["run", DIGITS, "absent.npy"], "absent.npy"),
         (["run", DIGITS], '"image": float32 [batch, 1, 8, 8]'),
-        (["run", DIGITS, SAMPLE, SAMPLE], "no input is left"),
+        (["bench", DIGITS, SAMPLE, SAMPLE], "no input is left"),
         (["run", DIGITS, f"picture={SAMPLE}"], 'no input is named "picture"'),
         (["run", DIGITS, f"image={SAMPLE}", f"image={SAMPLE}"], "twice"),
         (["run", DIGITS, DIGITS], "not a .npy file"),

@@ -14,13 +14,14 @@ from command import BINARY, ROOT
 
 MOST_BYTES = 8192
 TESTS = [
-    *(f"conformance/{name}_test.py" for name in ("extensions", "odd_files", "pitfalls")),
+    *(f"conformance/{name}_test.py" for name in ("odd_files", "pitfalls")),
     *(f"tools/{name}_test.py" for name in ("image_input", "inputs", "json_input", "model_formats")),
-    *(f"tools/{name}_test.py" for name in ("output_files", "table_input")),
+    *(f"tools/{name}_test.py" for name in ("image_formats", "output_files", "table_columns", "table_input")),
+    "conformance/extensions",
 ]
 SUFFIXES = {
     "arrays": {".npy", ".npz", ".pb"},
-    "images": {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tiff", ".webp"},
+    "images": {".bmp", ".j2k", ".jp2", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tiff", ".webp"},
     "model": {".onnx", ".onnxjson", ".onnxtxt", ".textproto"},
     "text": {".csv", ".json", ".tsv", ".txt"},
 }

@@ -148,14 +148,29 @@ class Binder {
     return std::ranges::count(found, true) > 0;
   }
 
+  static std::optional<std::size_t> namesake_of(const InputData& data, const NameMatcher& matcher) {
+    return data.name ? std::nullopt : find_namesake(data.path, matcher);
+  }
+
+  // These inputs have no place among the files.
+  void bind_to_optional_namesakes(const NameMatcher& matcher) {
+    std::erase_if(nameless_, [&](const Nameless& file) {
+      const std::optional<std::size_t> input = namesake_of(file.data, matcher);
+      if (!input || !bindings_[*input].has_initializer) return false;
+      bind(*input, file.data);
+      return true;
+    });
+  }
+
   // Only if every file has an input's name are the names surely meant: ONNX numbers its files input_0,
   // input_1, and Keras its inputs input_1, input_2.
   void bind_by_file_name_or_position() {
     const NameMatcher matcher(index_.names());
+    bind_to_optional_namesakes(matcher);
     std::vector<std::optional<std::size_t>> namesakes;
     std::set<std::size_t> named;
     for (const auto& [argument, data] : nameless_) {
-      const auto input = namesakes.emplace_back(data.name ? std::nullopt : find_namesake(data.path, matcher));
+      const auto input = namesakes.emplace_back(namesake_of(data, matcher));
       if (input && !bindings_[*input].data.read) named.insert(*input);
     }
     const std::vector<std::size_t> open = open_inputs();

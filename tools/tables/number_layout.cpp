@@ -86,12 +86,13 @@ bool is_numbered_header_with_index(Rows rows) {
          !rows[1].cells.front().empty();
 }
 
-// Whether a row of words has one for each column.
+// Whether a row of words has one for each column, that of the row numbers aside.
 bool could_be_header(const CsvRow& row, Rows data) {
   std::size_t extent = 0;
   for (const CsvRow& numbers : data) extent = std::max(extent, extent_of(numbers));
-  return count_filled(row) >= std::min<std::size_t>(count_filled(data.front()), 2) &&
-         extent_of(row) >= extent && extent_of(row) <= data.front().cells.size();
+  const std::size_t names = count_filled(row) + (row.cells.front().empty() ? 1 : 0);
+  return names >= std::min<std::size_t>(count_filled(data.front()), 2) && extent_of(row) >= extent &&
+         extent_of(row) <= data.front().cells.size();
 }
 
 // Whether the row is surely no header, with another row of words below it.

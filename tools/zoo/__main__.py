@@ -9,6 +9,7 @@ from . import (
     bench,
     cache,
     command,
+    customers,
     decoding,
     judges,
     large,
@@ -91,6 +92,8 @@ def _check(sardonyx: command.Sardonyx, models: list[Model], backend: str | None)
         failures += placement.check(sardonyx, core)
     if photos.CLASSIFIER in models:
         failures += photos.check(sardonyx, backends[-1])
+    if customers.PIPELINE in models:
+        failures += customers.check(sardonyx, backends[-1])
     if symbolic := [model for model in models if model.checks_shapes]:
         failures += shapes.check(sardonyx, symbolic)
     return failures

@@ -13,7 +13,7 @@ from skl2onnx.common.data_types import FloatTensorType, StringTensorType
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from xgboost import XGBClassifier
 
@@ -21,10 +21,11 @@ from ..catalog import Model
 from ..inputs import Array, Feeds
 
 TREES, FEATURES = 500, 40
+NUMBERS, WORDS = ["age", "income", "tenure"], ["plan", "city"]
 BOOSTER_INPUTS = [("features", booster_types.FloatTensorType([None, FEATURES]))]
 
 
-def _measurements(rows: int, seed: int) -> tuple[Array, Array]:
+def measurements(rows: int, seed: int) -> tuple[Array, Array]:
     """Features with some values missing, and noisy labels that depend on them."""
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(rows, FEATURES)).astype(np.float32)
@@ -34,24 +35,24 @@ def _measurements(rows: int, seed: int) -> tuple[Array, Array]:
 
 
 def _unseen_measurements(model: Model) -> Feeds:
-    return {"features": _measurements(model.sizes[0]["batch"], seed=1)[0]}
+    return {"features": measurements(model.sizes[0]["batch"], seed=1)[0]}
 
 
 def lightgbm(model: Model, file: Path) -> Feeds:
     trees = LGBMClassifier(n_estimators=TREES, random_state=0, n_jobs=1, verbose=-1)
-    trees.fit(*_measurements(10_000, seed=0))
+    trees.fit(*measurements(10_000, seed=0))
     onnx.save(onnxmltools.convert_lightgbm(trees, initial_types=BOOSTER_INPUTS, zipmap=False), file)
     return _unseen_measurements(model)
 
 
 def xgboost(model: Model, file: Path) -> Feeds:
     trees = XGBClassifier(n_estimators=TREES, learning_rate=0.05, random_state=0, n_jobs=1)
-    trees.fit(*_measurements(10_000, seed=0))
+    trees.fit(*measurements(10_000, seed=0))
     onnx.save(onnxmltools.convert_xgboost(trees, initial_types=BOOSTER_INPUTS), file)
     return _unseen_measurements(model)
 
 
-def _customers(rows: int, seed: int) -> tuple[pd.DataFrame, Array]:
+def customers(rows: int, seed: int) -> tuple[pd.DataFrame, Array]:
     rng = np.random.default_rng(seed)
     age, income, tenure = rng.uniform((18, 15, 0), (80, 150, 20), (rows, 3)).round(1).astype(np.float32).T
     plan = rng.choice(["basic", "plus", "family", "business"], rows)
@@ -63,17 +64,21 @@ def _customers(rows: int, seed: int) -> tuple[pd.DataFrame, Array]:
     return table, (risk > 0).astype(int)
 
 
-def pipeline(model: Model, file: Path) -> Feeds:
-    """One input for each column, two of them text."""
-    numbers, words = ["age", "income", "tenure"], ["plan", "city"]
+def fitted_pipeline() -> Pipeline:
     columns = make_column_transformer(
-        (make_pipeline(SimpleImputer(), StandardScaler()), numbers),
-        (OneHotEncoder(handle_unknown="ignore"), words),
+        (make_pipeline(SimpleImputer(), StandardScaler()), NUMBERS),
+        (OneHotEncoder(handle_unknown="ignore"), WORDS),
     )
     estimator = make_pipeline(columns, RandomForestClassifier(max_depth=10, random_state=0))
-    estimator.fit(*_customers(5000, seed=0))
-    types = [(name, FloatTensorType([None, 1])) for name in numbers]
-    types += [(name, StringTensorType([None, 1])) for name in words]
-    onnx.save(skl2onnx.convert_sklearn(estimator, initial_types=types, options={"zipmap": False}), file)
-    rows = _customers(model.sizes[0]["batch"], seed=1)[0]
-    return {name: rows[[name]].to_numpy().astype(str if name in words else np.float32) for name in rows}
+    return estimator.fit(*customers(5000, seed=0))
+
+
+def pipeline(model: Model, file: Path) -> Feeds:
+    """One input for each column, two of them text."""
+    types = [(name, FloatTensorType([None, 1])) for name in NUMBERS]
+    types += [(name, StringTensorType([None, 1])) for name in WORDS]
+    onnx.save(
+        skl2onnx.convert_sklearn(fitted_pipeline(), initial_types=types, options={"zipmap": False}), file
+    )
+    rows = customers(model.sizes[0]["batch"], seed=1)[0]
+    return {name: rows[[name]].to_numpy().astype(str if name in WORDS else np.float32) for name in rows}
