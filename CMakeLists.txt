@@ -101,7 +101,7 @@ if(SARDONYX_TOOLS OR SARDONYX_TESTS)
     tools/tables)
   target_link_libraries(sardonyx_tools PUBLIC sardonyx_internal
     PRIVATE sardonyx_objects nlohmann_json::nlohmann_json CLI11::CLI11 re2::re2 utf8proc::utf8proc ICU::uc
-    libzip::zip reproc++)
+    FastFloat::fast_float libzip::zip reproc++)
   if(SARDONYX_CODECS)
     # It is under the LGPL, so it stays a shared library, and out of libsardonyx.
     target_link_libraries(sardonyx_tools PRIVATE PkgConfig::libexif)
@@ -109,6 +109,9 @@ if(SARDONYX_TOOLS OR SARDONYX_TESTS)
 
   # Little here is hot, and the higher levels take much longer to compile.
   target_compile_options(sardonyx_tools PRIVATE $<$<CONFIG:Release>:-O1>)
+  set_source_files_properties(
+    tools/formats/csv.cpp tools/tables/cell_numbers.cpp tools/tables/fitting.cpp tools/tables/row_parser.cpp
+    PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
   add_executable(sardonyx_command tools/main.cpp)
   set_target_properties(sardonyx_command PROPERTIES OUTPUT_NAME sardonyx)

@@ -1,6 +1,8 @@
 #include "tools/formats/csv.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <utility>
 
 #include "tools/support/text.h"
@@ -23,6 +25,35 @@ std::string undouble_quotes(std::string_view text) {
   return plain;
 }
 
+// Bit i is set if `text[i]` is the letter, for the first 64. It compares eight at a time.
+std::uint64_t places_of(char letter, std::string_view text) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr std::uint64_t kOnes = 0x0101010101010101, kLowBits = 0x7F * kOnes,
+                          kGatherBits = 0x0102040810204080;
+  std::array<std::uint64_t, 8> words{};
+  text.copy(reinterpret_cast<char*>(words.data()), sizeof(words));
+  std::uint64_t places = 0;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::uint64_t difference = words[i] ^ (static_cast<unsigned char>(letter) * kOnes);
+    const std::uint64_t is_zero = ~(((difference & kLowBits) + kLowBits) | difference | kLowBits) >> 7;
+    places |= (is_zero * kGatherBits >> 56) << (8 * i);
+  }
+  return places;
+}
+
+// For a line without quotes or padding. Its short cells would each wait for the search before.
+void split_plain(std::string_view line, char separator, std::vector<std::string_view>& cells) {
+  const char* cell = line.data();
+  for (std::size_t start = 0; start < line.size(); start += 64) {
+    for (std::uint64_t places = places_of(separator, line.substr(start)); places != 0; places &= places - 1) {
+      const char* end = line.data() + start + std::countr_zero(places);
+      cells.emplace_back(cell, end);
+      cell = end + 1;
+    }
+  }
+  cells.emplace_back(cell, line.data() + line.size());
+}
+
 // Works on whole lines, so that no search runs off the end.
 class RowSplitter {
  public:
@@ -37,7 +68,8 @@ class RowSplitter {
     row.unescaped.clear();
     row.has_quotes = false;
     inner_line_breaks_ = 0;
-    for (bool has_ended = false; !has_ended; rest_.remove_prefix(1)) {
+    find_line_end();
+    for (bool has_ended = take_plain_line(row); !has_ended; rest_.remove_prefix(1)) {
       if (!take_cell(row)) return 0;
       has_ended = rest_.front() == '\n';
     }
@@ -48,11 +80,21 @@ class RowSplitter {
   }
 
  private:
+  void find_line_end() { after_line_ = rest_.size() - rest_.find('\n'); }
   bool ends_cell(char letter) const { return letter == dialect_.separator || letter == '\n'; }
 
   std::size_t skip_spaces(std::size_t position) const {
     while (rest_[position] == ' ') ++position;
     return position;
+  }
+
+  bool take_plain_line(CsvRow& row) {
+    const std::string_view line = rest_.substr(0, rest_.size() - after_line_);
+    const auto has = [&](char letter) { return line.find(letter) != kNotFound; };
+    if (has('"') || has(' ') || (dialect_.separator != '\t' && has('\t'))) return false;
+    split_plain(line, dialect_.separator, row.cells);
+    rest_.remove_prefix(line.size() + 1);
+    return true;
   }
 
   // Leaves `rest_` at the separator or line break after the cell.
@@ -63,11 +105,13 @@ class RowSplitter {
       if (length == kNotFound && !is_complete_) return false;
       if (length != kNotFound && take_quoted(start, start + length, row)) return true;
     }
-    std::size_t end = start;
-    while (!ends_cell(rest_[end])) ++end;
+    const std::size_t line_length = rest_.size() - after_line_;
+    const std::size_t end =
+        std::min(rest_.substr(0, line_length).find(dialect_.separator, start), line_length);
     const std::string_view cell = rest_.substr(0, end);
     const bool has_space = end > 0 && (cell.front() == ' ' || cell.back() == ' ' || cell.back() == '\t');
-    row.cells.push_back(has_space && dialect_.is_padded ? trim(cell, " \t") : cell);
+    row.cells.emplace_back(rest_.data(), end);
+    if (has_space && dialect_.is_padded) row.cells.back() = trim(cell, " \t");
     rest_.remove_prefix(end);
     return true;
   }
@@ -81,10 +125,13 @@ class RowSplitter {
     row.has_quotes = true;
     inner_line_breaks_ += std::ranges::count(cell, '\n');
     rest_.remove_prefix(end);
+    if (rest_.size() < after_line_) find_line_end();
     return true;
   }
 
   std::string_view rest_;
+  /// The size of `rest_` from its first line break on.
+  std::size_t after_line_ = 0;
   bool is_complete_;
   CsvDialect dialect_;
   std::int64_t inner_line_breaks_ = 0;
@@ -97,13 +144,34 @@ bool CsvRow::is_empty() const {
          std::ranges::all_of(cells, [](std::string_view cell) { return trim(cell, " \t").empty(); });
 }
 
-bool read_row(TextReader& reader, CsvDialect dialect, CsvRow& row) {
-  while (true) {
-    const std::size_t length = RowSplitter(reader.text(), reader.is_complete(), dialect).split(row);
-    reader.consume(length);
-    if (length > 0 || reader.is_complete()) return length > 0;
-    reader.read_more();
+std::int64_t take_rows(TextReader& reader, CsvDialect dialect, std::int64_t most, std::string& text) {
+  constexpr std::size_t kMostBytes = 4 << 20;
+  std::int64_t lines = 0;
+  CsvRow row;
+  for (std::int64_t rows = 0; rows < most && text.size() < kMostBytes && !reader.is_at_end();) {
+    std::string_view next = reader.text().substr(0, reader.text().find('\n') + 1);
+    row.last_line = 1;
+    if (next.find('"') != kNotFound) {
+      row.last_line = 0;
+      next = reader.text().substr(0, RowSplitter(reader.text(), reader.is_complete(), dialect).split(row));
+    }
+    if (next.empty()) {
+      reader.read_more();
+      continue;
+    }
+    text += next;
+    reader.consume(next.size());
+    lines += row.last_line;
+    ++rows;
   }
+  return lines;
+}
+
+void for_each_row(const Excerpt& excerpt, CsvDialect dialect, FunctionRef<void(const CsvRow&)> visit) {
+  RowSplitter splitter(excerpt.text, excerpt.is_complete, dialect);
+  CsvRow row;
+  row.last_line = excerpt.lines_before;
+  while (splitter.split(row) > 0) visit(row);
 }
 
 std::vector<CsvRow> split_rows(const Excerpt& excerpt, CsvDialect dialect, std::size_t most) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/function_ref.h"
 #include "tools/formats/text_reader.h"
 
 namespace sardonyx::tools {
@@ -42,9 +43,6 @@ struct CsvRow {
   bool is_blank_line() const { return cells.size() == 1 && is_empty(); }
 };
 
-/// Replaces `row` by the one after it. Returns false at the end of the file.
-bool read_row(TextReader& reader, CsvDialect dialect, CsvRow& row);
-
 /// Whole lines from somewhere in a file.
 struct Excerpt {
   std::string_view text;
@@ -53,6 +51,10 @@ struct Excerpt {
   bool is_complete = true;
 };
 
+/// Moves up to `most` rows, or a few MiB of them, to the end of `text`. Returns the number of their lines.
+std::int64_t take_rows(TextReader& reader, CsvDialect dialect, std::int64_t most, std::string& text);
+/// The empty ones too.
+void for_each_row(const Excerpt& excerpt, CsvDialect dialect, FunctionRef<void(const CsvRow&)> visit);
 /// The first rows that are not empty, up to `most`.
 std::vector<CsvRow> split_rows(const Excerpt& excerpt, CsvDialect dialect, std::size_t most);
 

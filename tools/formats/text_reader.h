@@ -29,6 +29,7 @@ class TextReader {
   void consume(std::size_t count) { consumed_ += count; }
   /// Whether `text` reaches to the end of the file.
   bool is_complete() const { return is_complete_; }
+  bool is_at_end() const { return is_complete_ && text().empty(); }
   /// At least doubles what is held, so that searching it again each time stays linear.
   void read_more();
   std::string_view read_all();

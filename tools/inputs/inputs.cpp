@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "core/control_groups.h"
 #include "core/error.h"
+#include "core/parallel.h"
 #include "tools/inputs/random_input.h"
 #include "tools/support/console.h"
 #include "tools/support/error_context.h"
@@ -90,6 +92,7 @@ RunInputs OpenInputs::read_all() {
 }
 
 RowHeads OpenInputs::read_tables(std::vector<NamedValue>& values) {
+  const ThreadScope scope(options_.compile.threads > 0 ? options_.compile.threads : available_cores());
   RowHeads heads;
   for (Table& table : tables_) {
     TableRows rows = with_errors_in(table.path, [&] { return table.reader.read_all(); });

@@ -1,8 +1,10 @@
 #include "tools/tables/cell_numbers.h"
 
+#include <fast_float/fast_float.h>
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/error.h"
 #include "tools/support/text.h"
@@ -13,16 +15,25 @@ namespace {
 constexpr std::size_t kNotFound = std::string_view::npos;
 
 std::optional<long double> parse_cell(std::string_view cell, char decimal_mark) {
-  if (decimal_mark == '.') {
-    if (const std::optional<long double> plain = parse_number(cell)) return plain;
-  } else if (cell.find('.') != kNotFound) {
-    return std::nullopt;
-  }
+  if (cell.find(decimal_mark == '.' ? ',' : '.') != kNotFound) return std::nullopt;
   std::string text(trim(cell, " \t"));
   std::ranges::replace(text, decimal_mark, '.');
   if (constexpr std::string_view kMinusSign = "\u2212"; text.starts_with(kMinusSign))
     text.replace(0, kMinusSign.size(), "-");
   return parse_number(text);
+}
+
+// A template, so that the parser is compiled with its options.
+template <char kDecimalMark>
+[[gnu::flatten]] bool parse_plain(std::string_view cell, double& number) {
+  constexpr fast_float::parse_options kOptions(fast_float::chars_format::general, kDecimalMark);
+  const char* end = cell.data() + cell.size();
+  // Signs come at random, so the parser's own branch on them would be mispredicted.
+  const int minus = cell.starts_with('-') ? 1 : 0;
+  double size = 0;
+  const auto result = fast_float::from_chars_advanced(cell.data() + minus, end, size, kOptions);
+  number = std::copysign(size, -minus);
+  return result.ec == std::errc() && result.ptr == end && !std::signbit(size) && size < 0x1p53;
 }
 
 }  // namespace
@@ -42,13 +53,25 @@ bool looks_like_number(std::string_view cell) {
 }
 
 NumberReader::NumberReader(std::optional<char> decimal_mark, char separator)
-    : decimal_mark_(decimal_mark), usual_mark_(separator == ';' ? ',' : '.') {}
+    : decimal_mark_(decimal_mark), separator_(separator) {}
 
 void NumberReader::learn_from(std::string_view cell) {
   static const RE2 kGrouped(R"(\s*[-+\x{2212}]?[1-9]\d{0,2}[.,]\d{3}\s*)");
   const std::size_t mark = decimal_mark_ ? kNotFound : cell.find_first_of(".,");
   if (mark == kNotFound || !is_number(cell)) return;
-  if (cell[mark] == usual_mark_ || !RE2::FullMatch(cell, kGrouped)) decimal_mark_ = cell[mark];
+  if (cell[mark] == usual_mark() || !RE2::FullMatch(cell, kGrouped)) decimal_mark_ = cell[mark];
+}
+
+bool NumberReader::has_nothing_to_learn_from(std::string_view text) const {
+  // Between commas, only a cell in quotes can hold one.
+  return decimal_mark_ ||
+         (text.find('.') == kNotFound && text.find(separator_ == ',' ? '"' : ',') == kNotFound);
+}
+
+bool NumberReader::read_plain(std::string_view cell, double& number) const {
+  // No text has a null character, so until the mark is known only integers pass.
+  if (!decimal_mark_) return parse_plain<'\0'>(cell, number);
+  return decimal_mark_ == '.' ? parse_plain<'.'>(cell, number) : parse_plain<','>(cell, number);
 }
 
 std::optional<long double> NumberReader::read(std::string_view cell) {
@@ -69,7 +92,7 @@ std::string NumberReader::explain(std::string_view cell) const {
   std::string problem = fmt::format("{:?} is not a number", fmt::format("{:.{}}", cell, kLineWidth / 2));
   if (!RE2::FullMatch(cell, kDigitsAndMarks)) return problem;
   return fmt::format(R"({} with "{}" as the decimal mark and no thousands separators)", problem,
-                     decimal_mark_.value_or(usual_mark_));
+                     decimal_mark_.value_or(usual_mark()));
 }
 
 }  // namespace sardonyx::tools

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace sardonyx::tools {
@@ -20,14 +21,23 @@ class NumberReader {
   NumberReader(std::optional<char> decimal_mark, char separator);
 
   void learn_from(std::string_view cell);
+  /// Whether `read` would stay as it is for any cell of this text.
+  bool has_nothing_to_learn_from(std::string_view text) const;
+
+  /// A quick way for most cells. False leaves the cell to `read`, as it does an integer that a double may
+  /// round.
+  bool read_plain(std::string_view cell, double& number) const;
   /// Empty for a cell that is no number. Throws if its mark can also separate thousands.
   std::optional<long double> read(std::string_view cell);
   /// What is wrong with a cell that `read` made nothing of.
   std::string explain(std::string_view cell) const;
 
  private:
+  /// Semicolons go with decimal commas.
+  char usual_mark() const { return separator_ == ';' ? ',' : '.'; }
+
   std::optional<char> decimal_mark_;
-  char usual_mark_;
+  char separator_;
 };
 
 }  // namespace sardonyx::tools

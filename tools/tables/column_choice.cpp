@@ -164,6 +164,8 @@ ColumnChoice choose_columns(TableText& text, const std::vector<TableInput>& inpu
   const std::vector<CsvRow> rows = text.whole_sample(layout.dialect);
   if (rows.empty()) invalid_input("the table has no rows");
   find_margins(rows, choice);
+  choice.first_line = rows.front().line;
+  if (rows.size() > 1) choice.second_row.assign(rows[1].cells.begin(), rows[1].cells.end());
   layout.dialect.is_padded = has_padding;
 
   const NameMatcher matcher(layout.header);

@@ -28,6 +28,9 @@ struct ColumnChoice {
   std::size_t end = 0;
   /// A line that has as many cells, to hold the others against.
   std::int64_t widest_line = 0;
+  /// Of the data. With the row after it, it shows whether a header was taken for data.
+  std::int64_t first_line = 0;
+  std::vector<std::string> second_row;
   bool is_by_name = false;
   bool has_empty_margin = false;
 };

@@ -25,9 +25,11 @@ std::vector<long double> exact_values(const Tensor& tensor, int64_t offset, int6
 }
 
 // The coarsest float rounds by up to a quarter. Anything further off was out of range.
-bool is_rounding_of(long double converted, long double original) {
+template <std::floating_point Number>
+bool is_rounding_of(Number converted, Number original) {
   if (std::isnan(original)) return std::isnan(converted);
-  return std::isfinite(original) && std::abs(converted - original) <= std::max(std::abs(original), 1.0L) / 4;
+  return std::isfinite(original) &&
+         std::abs(converted - original) <= std::max<Number>(std::abs(original), 1) / 4;
 }
 
 template <ComputeType T>
@@ -36,22 +38,8 @@ T cast_or_zero(long double number) {
   return in_range || (std::floating_point<T> && !std::isfinite(number)) ? static_cast<T>(number) : 0;
 }
 
-std::optional<int64_t> store_at(int64_t offset, std::span<const long double> numbers, Tensor& to) {
-  return with_compute_type(to.type(), [&]<class T>() -> std::optional<int64_t> {
-    std::vector<T> values(numbers.size());
-    std::ranges::transform(numbers, values.begin(), cast_or_zero<T>);
-    narrow<T>(values, to, offset);
-    widen<T>(to, offset, values);
-    for (int64_t i = 0; i < std::ssize(numbers); ++i) {
-      if (values[i] != numbers[i] && !(std::floating_point<T> && is_rounding_of(values[i], numbers[i])))
-        return i;
-    }
-    return std::nullopt;
-  });
-}
-
 void store_exactly(const std::vector<long double>& numbers, Tensor& to, int64_t offset) {
-  if (const std::optional<int64_t> misfit = store_at(offset, numbers, to)) {
+  if (const std::optional<int64_t> misfit = store_numbers<long double>(numbers, to, offset)) {
     invalid_input("element {} is {}, which does not fit {}",
                   to_string(index_at(offset + *misfit, to.shape())), static_cast<double>(numbers[*misfit]),
                   to_string(to.type()));
@@ -112,9 +100,33 @@ ElementType type_of_cells(const ValueInfo& input) {
   return type == ElementType::Undefined ? ElementType::Float64 : type;
 }
 
-std::optional<int64_t> store_numbers(std::span<const long double> numbers, Tensor& to) {
-  return store_at(0, numbers, to);
+template <std::floating_point Number>
+std::optional<int64_t> store_numbers(std::span<const Number> numbers, Tensor& to, int64_t offset) {
+  return with_compute_type(to.type(), [&]<class T>() -> std::optional<int64_t> {
+    std::vector<T> stored;
+    for (int64_t start = 0; start < std::ssize(numbers); start += kNumbersInBlock) {
+      const auto block = numbers.subspan(start, std::min(kNumbersInBlock, std::ssize(numbers) - start));
+      stored.resize(block.size());
+      if constexpr (std::same_as<T, Number>) {
+        narrow<T>(block, to, offset + start);
+      } else {
+        std::ranges::transform(block, stored.begin(), cast_or_zero<T>);
+        narrow<T>(stored, to, offset + start);
+      }
+      widen<T>(to, offset + start, stored);
+      const auto fits = [](Number number, T value) {
+        if constexpr (std::floating_point<T>) return is_rounding_of<Number>(value, number) || value == number;
+        return static_cast<long double>(value) == number;
+      };
+      const auto misfit = std::ranges::mismatch(block, stored, fits).in1;
+      if (misfit != block.end()) return start + (misfit - block.begin());
+    }
+    return std::nullopt;
+  });
 }
+
+template std::optional<int64_t> store_numbers(std::span<const double>, Tensor&, int64_t);
+template std::optional<int64_t> store_numbers(std::span<const long double>, Tensor&, int64_t);
 
 Tensor tensor_of_numbers(const std::vector<long double>& numbers, const Shape& shape,
                          const ValueInfo& input) {

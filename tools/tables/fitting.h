@@ -1,6 +1,7 @@
 // Making what a file holds into the type and shape that an input takes, where that involves no guess.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -17,8 +18,10 @@ Tensor convert_exactly(const Tensor& from, ElementType type);
 
 /// The type of what is read from text for this input: float64 if it does not say. Throws for a complex one.
 ElementType type_of_cells(const ValueInfo& input);
-/// Writes numbers from the start of `to`, and returns the index of the first that does not fit, if any.
-std::optional<std::int64_t> store_numbers(std::span<const long double> numbers, Tensor& to);
+/// Writes numbers from `offset` on, and returns the index of the first that does not fit, if any.
+template <std::floating_point Number>
+std::optional<std::int64_t> store_numbers(std::span<const Number> numbers, Tensor& to,
+                                          std::int64_t offset = 0);
 /// The same, but throws.
 Tensor tensor_of_numbers(const std::vector<long double>& numbers, const Shape& shape, const ValueInfo& input);
 

@@ -1,6 +1,7 @@
 #include "tools/tables/table_text.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "tools/support/text.h"
 #include "tools/tables/cell_numbers.h"
@@ -75,11 +76,10 @@ void TableText::pass_over(std::int64_t last_line) {
   fill_sample();
 }
 
-bool TableText::read(CsvDialect dialect, CsvRow& row) {
-  row.last_line = lines_taken_;
-  const bool has_row = read_row(reader_, dialect, row);
-  lines_taken_ = row.last_line;
-  return has_row;
+Excerpt TableText::take(CsvDialect dialect, std::int64_t most, std::string& storage) {
+  storage.clear();
+  const std::int64_t lines = take_rows(reader_, dialect, most, storage);
+  return {storage, std::exchange(lines_taken_, lines_taken_ + lines)};
 }
 
 std::string_view TableText::take_line() {

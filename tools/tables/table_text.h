@@ -43,8 +43,9 @@ class TableText {
   TableLayout layout_after_skipped(char separator) const;
 
   void pass_over(std::int64_t last_line);
-  /// Replaces `row` by the next. Returns false at the end of the file.
-  bool read(CsvDialect dialect, CsvRow& row);
+  /// Up to `most` rows, the empty ones counted, which replace what `storage` held.
+  Excerpt take(CsvDialect dialect, std::int64_t most, std::string& storage);
+  bool is_at_end() const { return reader_.is_at_end(); }
   std::optional<double> share_read() const { return reader_.share_read(); }
 
  private:

@@ -14,7 +14,7 @@ from .catalog import MODELS
 from .command import BUILT
 from .field import tabular
 
-ROUNDS = 3
+ROUNDS = 5
 READ_ROWS, READ_COLUMNS = 1_000_000, 30
 SCORED_ROWS = (100_000, 1_000_000)
 # It reads every cell, and costs next to nothing.
@@ -23,7 +23,8 @@ READER = f'<ir_version: 10, opset_import: ["" : 21]> g (float[n,{READ_COLUMNS}] 
 MEASURE = """import resource, subprocess, sys, time
 start = time.perf_counter()
 printed = subprocess.run(sys.argv[1:], check=True, stdout=subprocess.PIPE).stdout
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024, printed.decode())"""
+seconds = time.perf_counter() - start
+print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024, printed.decode())"""
 READ_CSV = """import sys, time, pandas
 start = time.perf_counter()
 pandas.read_csv(sys.argv[1])

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "sardonyx/tensor.h"
+#include "tools/tables/cell_numbers.h"
+#include "tools/tables/column_choice.h"
+
+namespace sardonyx::tools {
+
+/// What a table of results takes over from the rows that went in.
+struct RowHeads {
+  std::int64_t count = 0;
+  /// Row by row.
+  std::vector<std::string> kept_cells;
+  /// For each line of only separators, the number of rows before it.
+  std::vector<std::int64_t> empty_rows;
+};
+
+struct TableRows {
+  RowHeads heads;
+  /// For each input, [rows, columns] in its element type.
+  std::vector<Tensor> cells;
+  /// About the first string with spaces around it, if there is one.
+  std::string warning;
+};
+
+/// Turns the cells of whole rows into the inputs' element types. Errors give the line and the column.
+TableRows parse_rows(const Excerpt& excerpt, const ColumnChoice& choice,
+                     const std::vector<TableInput>& inputs, NumberReader& numbers);
+
+}  // namespace sardonyx::tools
