@@ -15,7 +15,7 @@ import pytest
 from command import BINARY, ROOT, backends, has_image_codecs
 
 # A command with its continuation lines, then the rest of the indented block up to the next command.
-EXAMPLE = re.compile(r"^    \$ ((?:.*\\\n)*.*)\n((?:\n*    (?!\$ ).*\n)*)", re.MULTILINE)
+EXAMPLE = re.compile(r"^    \$ ((?:.*\\\n)*.*(?:\n    > .*)*)\n((?:\n*    (?!\$ ).*\n)*)", re.MULTILINE)
 NUMBER = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)")
 KERNEL = re.compile(r"\[\w+:\w+\]$")
 PAGES = sorted(page for page in (ROOT / "docs").glob("*.md") if "\n    $ sardonyx " in page.read_text())
@@ -41,7 +41,8 @@ def matches(shown, printed):
 
 
 def can_run(command, shown):
-    if command.startswith("sardonyx") and ".png" in command + shown and not has_image_codecs():
+    reads_pictures = "scans" in command or (command.startswith("sardonyx") and ".png" in command)
+    if (reads_pictures or ".png" in shown) and not has_image_codecs():
         return False
     return "onednn" not in command + shown or "onednn" in backends()
 
@@ -53,7 +54,7 @@ def test_comparison_notices_a_difference():
 
 
 def test_pages_about_the_command_have_examples():
-    assert {"cli.md", "debugging.md", "inputs.md"} <= {page.name for page in PAGES}
+    assert {"cli.md", "debugging.md", "inputs.md", "tables.md"} <= {page.name for page in PAGES}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -66,7 +67,7 @@ def test_examples_print_what_the_page_shows(page, tmp_path):
         if not can_run(command, shown):
             continue
         result = subprocess.run(
-            ["bash", "-c", f"exec 2>&1\n{command}"],
+            ["bash", "-c", "exec 2>&1\n" + command.replace("\n    > ", "\n")],
             cwd=tmp_path,
             env=environment,
             capture_output=True,

@@ -1,5 +1,6 @@
 """A table feeds inputs by the names of its columns."""
 
+import json
 import unicodedata
 
 import numpy as np
@@ -142,7 +143,16 @@ def test_two_tables_must_have_their_empty_rows_alike():
     assert "1.csv and 2.csv" in refusal_of("run", model, first, second)
 
 
-def test_spaces_in_a_string_are_kept_and_pointed_out():
-    result = call("run", write_model(PIPELINE), write("t.csv", "age,plan\n1, x\n2,y \n"), "--json")
-    assert '"values": [" x", "y "]' in result.stdout
-    assert result.stderr.count("warning: line 2, column 2 (plan)") == 1
+@pytest.mark.parametrize("typed", ["Köln", "Oslo", " Köln", "KÖLN", unicodedata.normalize("NFD", "Köln")])
+def test_near_miss_of_a_category_is_kept_and_pointed_out(typed):
+    model = write_model("""(string[n,1] city) => (y) {
+        flat = Flatten(city) y = ai.onnx.ml.OneHotEncoder<cats_strings = ["Köln"]>(flat) }""")
+    result = call("run", model, write("t.csv", f"id,city\n1,{typed}\n2,{typed}\n"), "--json")
+    assert json.loads(result.stdout)["outputs"][0]["values"] == [typed == "Köln"] * 2
+    assert result.stderr.count('it knows "Köln"') == (typed not in ("Köln", "Oslo"))
+
+
+def test_null_character_is_named():
+    message = refusal_of("run", write_model(PIPELINE), write("t.csv", "age,plan\n1,x\0\n"))
+    assert "line 2 has a null character" in message
+    assert "--encoding" in refusal_of("run", "model.onnxtxt", write("t.csv", CLEAN.encode("utf-16le")))

@@ -88,11 +88,11 @@ class TextReader::Decoder {
 bool is_text(std::string_view head, const std::string& encoding) {
   if (mark_of(head).encoding != nullptr || ucnv_getMinCharSize(open_converter(encoding).getAlias()) > 1)
     return true;
-  // Every format of ours that is not text has a control character among its first bytes.
-  constexpr std::size_t kTellingBytes = 1024;
-  return std::ranges::none_of(head.substr(0, kTellingBytes), [](unsigned char byte) {
-    return byte < '\t' || (byte > '\r' && byte < '\x1a');
-  });
+  // A .pb has a control character before any line break, except in the tag and the length that it starts
+  // with.
+  const std::string_view first_line = head.substr(0, head.find_first_of("\r\n", 2));
+  return std::ranges::none_of(
+      first_line, [](unsigned char byte) { return byte < '\t' || (byte > '\r' && byte < '\x1a'); });
 }
 
 std::string parse_encoding(const std::string& argument) {
@@ -133,7 +133,9 @@ void TextReader::read_block() {
     ++line_;
     lines_end_ = at + 1;
   }
-  if (!is_valid || null != std::string::npos) decoder_->refuse(line_);
+  if (null != std::string::npos)
+    invalid_input("line {} has a null character, which is no part of text", line_);
+  if (!is_valid) decoder_->refuse(line_);
   is_complete_ = bytes.empty();
   if (is_complete_ && lines_end_ < text_.size()) lines_end_ = text_.append("\n").size();
 }

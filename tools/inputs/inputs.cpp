@@ -43,8 +43,10 @@ OpenInputs::OpenInputs(const Model& model, const Options& options, MissingInputs
   require_known_sizes(model.inputs(), options.sizes);
   bindings_ = bind_arguments(model, options);
   for (const Binding& binding : bindings_) {
-    if (binding.is_open() && !binding.input.type.optional && missing == MissingInputs::Refuse)
-      refuse_missing(binding, bindings_);
+    if (!binding.is_open() || binding.input.type.optional || missing == MissingInputs::Randomize) continue;
+    // A file that cannot be read may have been meant for this input too.
+    shared_values();
+    refuse_missing(binding, bindings_);
   }
   open_tables();
   if (tables_.empty() && !options.table.kept.empty())

@@ -8,7 +8,8 @@ Runner::Runner(const Options& options, Watchdog& watchdog)
     : options_(options),
       watchdog_(watchdog),
       model_(with_fetched(open_model(options), options.fetched)),
-      session_(model_.compile(options.compile).session({.max_memory = options.max_memory})) {}
+      session_(model_.compile(options.compile).session({.max_memory = options.max_memory})),
+      categories_(model_) {}
 
 OpenInputs Runner::open(const Options& options) {
   watchdog_.throw_if_stopped();
@@ -17,6 +18,7 @@ OpenInputs Runner::open(const Options& options) {
 }
 
 RunResult Runner::run(const std::vector<NamedValue>& inputs) {
+  categories_.warn_of_near_misses(inputs);
   RunResult result;
   if (options_.check_finite) {
     result.not_finite =

@@ -5,6 +5,7 @@
 #include "sardonyx/model.h"
 #include "tools/debugging/finite_check.h"
 #include "tools/inputs/inputs.h"
+#include "tools/running/category_check.h"
 #include "tools/support/watchdog.h"
 
 namespace sardonyx::tools {
@@ -31,6 +32,7 @@ class Runner {
   Watchdog& watchdog_;
   Model model_;
   Session session_;
+  CategoryCheck categories_;
 };
 
 }  // namespace sardonyx::tools

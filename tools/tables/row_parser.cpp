@@ -45,7 +45,7 @@ class RowParser {
     require_width(row);
     for (Cells& cells : inputs_) {
       if (cells.type == ElementType::String) {
-        add_strings(row, cells);
+        for (const std::size_t column : cells.columns) cells.strings.emplace_back(row.cells[column]);
       } else {
         add_numbers(row, cells);
       }
@@ -76,15 +76,6 @@ class RowParser {
       if (trim(row.cells[column]).empty()) continue;
       invalid_input("{} is filled, but that column is empty in the first rows, and no header names it",
                     place(row.line, column));
-    }
-  }
-
-  void add_strings(const CsvRow& row, Cells& cells) {
-    for (const std::size_t column : cells.columns) {
-      const std::string& cell = cells.strings.emplace_back(row.cells[column]);
-      if (!rows_.warning.empty() || row.cells.size() == 1 || cell == trim(cell)) continue;
-      rows_.warning = fmt::format("{}: the spaces around a string are a part of it, as in {:?}",
-                                  place(row.line, column), fmt::format("{:.{}}", cell, kLineWidth / 2));
     }
   }
 

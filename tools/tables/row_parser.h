@@ -23,8 +23,6 @@ struct TableRows {
   RowHeads heads;
   /// For each input, [rows, columns] in its element type.
   std::vector<Tensor> cells;
-  /// About the first string with spaces around it, if there is one.
-  std::string warning;
 };
 
 /// Turns the cells of whole rows into the inputs' element types. Errors give the line and the column.

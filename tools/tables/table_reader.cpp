@@ -9,7 +9,6 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/parallel.h"
-#include "tools/support/console.h"
 #include "tools/support/text.h"
 #include "tools/tables/fitting.h"
 
@@ -87,17 +86,13 @@ int64_t TableReader::rows_in_batch() const {
 
 TableRows TableReader::read(int64_t most_rows) {
   std::string storage;
-  TableRows rows =
-      parse_rows(text_.take(choice_.layout.dialect, most_rows, storage), choice_, inputs_, numbers_);
-  warn_once(rows);
-  return rows;
+  return parse_rows(text_.take(choice_.layout.dialect, most_rows, storage), choice_, inputs_, numbers_);
 }
 
 TableRows TableReader::read_all() {
   std::deque<TableRows> batches;
   batches.push_back(read(rows_in_batch()));
   if (!is_at_end()) read_rest_in_parallel(batches);
-  for (const TableRows& batch : batches) warn_once(batch);
   return join(std::move(batches));
 }
 
@@ -127,10 +122,6 @@ void TableReader::read_rest_in_parallel(std::deque<TableRows>& batches) {
     }
   });
   if (!faults.empty()) std::rethrow_exception(faults.begin()->second);
-}
-
-void TableReader::warn_once(const TableRows& rows) {
-  if (!rows.warning.empty() && !std::exchange(has_warned_, true)) print_diagnostic("warning", rows.warning);
 }
 
 Shape TableReader::shape_for(std::size_t input, int64_t rows) const {

@@ -35,13 +35,11 @@ class TableReader {
 
  private:
   void read_rest_in_parallel(std::deque<TableRows>& batches);
-  void warn_once(const TableRows& rows);
 
   TableText text_;
   std::vector<TableInput> inputs_;
   ColumnChoice choice_;
   NumberReader numbers_;
-  bool has_warned_ = false;
 };
 
 }  // namespace sardonyx::tools
