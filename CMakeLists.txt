@@ -110,7 +110,7 @@ if(SARDONYX_TOOLS OR SARDONYX_TESTS)
   # Little here is hot, and the higher levels take much longer to compile.
   target_compile_options(sardonyx_tools PRIVATE $<$<CONFIG:Release>:-O1>)
   set_source_files_properties(
-    tools/formats/csv.cpp tools/tables/cell_numbers.cpp tools/tables/fitting.cpp tools/tables/row_parser.cpp
+    tools/formats/csv.cpp tools/tables/cell_numbers.cpp tools/tables/exact_conversion.cpp tools/tables/row_parser.cpp
     PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
   add_executable(sardonyx_command tools/main.cpp)

@@ -90,6 +90,13 @@ def test_tree_keeps_its_paths_and_leaves_out_loops_and_results():
     assert np.load("in/out/deep/er/a/output_0.npy").item() == 5
 
 
+def test_table_of_results_is_no_input_the_next_time():
+    write("out/a", "5")
+    assert (
+        lines_of(MODEL, "out", "discount=2") == lines_of(MODEL, "out", "discount=2") == ["file,y", "out/a,3"]
+    )
+
+
 def test_folder_of_only_folders_names_the_option():
     write("in/cats/a", "5")
     assert "--recursive" in refusal_of("run", MODEL, "in", "discount=2")

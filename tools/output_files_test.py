@@ -75,6 +75,7 @@ def test_each_row_is_ranked(classifier):
         ('{"model_type": "bert"}', "id2label"),
         ('["a", ["b"], "c", "d"]', "label 1 is"),
         ('["a", "b",', "not valid JSON"),
+        ("{0: 'a',\n 1: 'b',\n 2: 'c',\n 3: 'd'}", "not valid JSON"),
         ("Köln\n".encode("cp1252"), "--encoding"),
         ("\n", "labels.txt: it has no labels"),
         (b"\1\2\3", "labels.txt: labels must be text"),

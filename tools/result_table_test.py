@@ -97,6 +97,7 @@ def test_json_names_the_file():
     [
         ("(float[n,1] a) => (y, s) { y = Neg(a) s = ReduceSum(a) }", "", 'output "s" is float32 [1, 1]'),
         ("(float[n,1] a) => (s) { s = ReduceSum(a) }", "--keep id", "--keep needs a row of results"),
+        ("(float[n] a) => (y) { y = Neg(a) }", "--top 1", "several scores for each row"),
         ("(float[n,1] a) => (s) { s = SequenceConstruct(a) }", "", "--format json"),
         ("(float[n,1] a) => (y) { y = Neg(a) }", "--keep key", 'no column is named "key"'),
     ],

@@ -31,6 +31,9 @@ SAVED_AS = {
     "separator_line": "sep=;\n" + EUROPEAN,
     "excel_unicode_text": ("\ufeff" + EUROPEAN.replace(";", "\t").replace("\n", "\r\n")).encode("utf-16-le"),
     "byte_order_mark": "\ufeffplan,age\nKöln 007,31.5\nNA,\n,45\n",
+    "from_r": '"plan" "age"\n"1" "Köln 007" 31.5\n"2" "NA" NA\n"3" "" 45\n',
+    "from_r_with_empty_column": '"plan","age","note"\n"1","Köln 007",31.5,\n"2","NA",NA,\n"3","",45,\n',
+    "from_numpy": "# plan,age\nKöln 007,31.5\nNA,nan\n,45\n",
     "bars": CLEAN.replace(",", "|"),
     "empty_rows": "\n" + CLEAN.replace("\n", "\n,,\n\n"),
     "margins": "".join(f",{line},\n" for line in CLEAN.splitlines()),
@@ -141,6 +144,8 @@ def test_two_tables_must_have_their_empty_rows_alike():
     model = write_model(difference("a", "b", "float[n,2]"))
     first, second = write("1.csv", "1,2\n,\n3,4\n"), write("2.csv", "p,q\n,\n1,2\n3,4\n")
     assert "1.csv and 2.csv" in refusal_of("run", model, first, second)
+    first, second = write("1.csv", "1\n\n3\n4\n"), write("2.csv", "10\n20\n\n40\n")
+    assert "1.csv and 2.csv" in refusal_of("run", write_model(difference("a", "b")), first, second)
 
 
 @pytest.mark.parametrize("typed", ["Köln", "Oslo", " Köln", "KÖLN", unicodedata.normalize("NFD", "Köln")])

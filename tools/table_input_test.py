@@ -70,7 +70,10 @@ def test_gives_the_clean_result(content, tmp_path):
         (",a,b,c\n0,1.5,2,3\n1,4,5,6\n", "number the rows"),
         (",a\n0,1.5\n1,4\n", "number the rows"),
         (",0,1,2\n0,1.5,2,3\n", "number the rows"),
-        ("a,b\n1,2,3\n", "the header names 2 columns"),
+        ("a,b\n7,2,3\n", "the header names 2 columns"),
+        ('"a","b"\n"1",1,2\n"2",3,4\n', "number the rows"),
+        (",400,410\n0,1.5,2\n1,3,4\n", "number the rows"),
+        ("Unnamed: 0,a\n0,1.5\n", "number the rows"),
         ("1e39,2,3\n", "does not fit float32"),
         ("[\n1,\n2,\n3", "not valid JSON"),
     ],
@@ -88,6 +91,8 @@ def test_fault_is_named(content, words, tmp_path):
         ("1,125\t2\n", "--decimal ,", [[1.125, 2]]),
         ("0,1,2\n0.5,1.5,2.5\n", "--skip-rows 1", [[0.5, 1.5, 2.5]]),
         ("0,1,2\n0.5,1.5,2.5\n", "--skip-rows 0", [[0, 1, 2], [0.5, 1.5, 2.5]]),
+        ("2019,2020\n0.5,1.5\n2.5,3.5\n", "--skip-rows 1", [[0.5, 1.5], [2.5, 3.5]]),
+        ("Report,2024\na,b\n1,2\n", "--skip-rows 2", [[1, 2]]),
         ("name,2023,2024\n1,2,3\n", "--skip-rows 1", [[1, 2, 3]]),
     ],
 )
@@ -222,7 +227,7 @@ def test_cells_may_cross_the_blocks_of_a_file(encoding, tmp_path):
         ("good, really\nbad, truly\n", "--skip-rows 0", ["good, really", "bad, truly"]),
         ("review\ngood,really\nbad,truly\n", "--skip-rows 1", ["good,really", "bad,truly"]),
         ('x\n"a, ""b"""\nNA\n 007 \n', "", ['a, "b"', "NA", " 007 "]),
-        ("id,X\n1,good\n2,\n", "", ["good", ""]),
+        ("Reviews\nid,X\n1,good\n2,\n", "", ["good", ""]),
         ('"a\nb"\nx\n', "--skip-rows 0 --separator none", ['"a', 'b"', "x"]),
         ('"a\nb"\nx\n', "--skip-rows 0 --separator ,", ["a\nb", "x"]),
         ("a,b\n", "--skip-rows 0 --separator ,", ["a", "b"]),
@@ -238,9 +243,15 @@ def test_one_string_on_each_line(content, options, expected, tmp_path):
         ("string[n]", "id,text\n1,good\n", "--skip-rows 1", "--columns"),
         ("string[n]", "1\tgood\n2\tbad\n", "--skip-rows 0", "--separator tab"),
         ("string[n]", '"It was late.\nWe left."\n', "--skip-rows 0", "lines 1 to 2"),
-        ("string[n]", "good\nx\nbad\n", "", "line 1 can be a title or data"),
+        ("string[n]", "good\nx\nbad\n", "", "line 1 can be a header or data"),
+        ("string[n]", "good\n\nx\nbad\n", "", "--skip-rows"),
+        ("string[n]", "Good\nX, or y\nFine, thanks\n", "", "--skip-rows"),
+        ("string[n]", "A, x, b\nFine, thanks, bye\n", "", "--skip-rows"),
+        ("string[n]", "id,text\n1,good\n2,bad, very\n", "--skip-rows 1", "--columns"),
+        ("float[n,2]", ",a\n0,1\n", "--skip-rows 1", "number the rows"),
+        ("float[n,2]", "id,a,b\n1,1,2\n2,3,4\n", "", "--columns"),
         ("string[n,2]", "x;y,z\nu;v,w\n", "--skip-rows 0", "--separator"),
     ],
 )
-def test_doubtful_strings_are_refused(declared, content, options, words, tmp_path):
+def test_doubtful_table_is_refused(declared, content, options, words, tmp_path):
     assert words in Echo(tmp_path, declared).refusal("t.csv", content, *options.split())

@@ -15,7 +15,7 @@
 #include "tools/support/error_context.h"
 #include "tools/support/files.h"
 #include "tools/support/text.h"
-#include "tools/tables/fitting.h"
+#include "tools/tables/exact_conversion.h"
 #include "tools/tables/table_reader.h"
 
 namespace sardonyx::tools {

@@ -19,15 +19,12 @@ bool is_unused(const ValueInfo& input) {
   return input.type.optional && input.type.kind == ValueKind::Unknown;
 }
 
-// Rows are paired by their places, so one that only one table lacks would shift the rest.
-void require_same_empty_rows(RowHeads first, RowHeads second, std::string_view paths) {
-  std::erase(first.empty_rows, first.count);
-  std::erase(second.empty_rows, second.count);
-  if (first.empty_rows == second.empty_rows) return;
-  invalid_input(
-      "{} have lines of only separators in different places, so their rows cannot be paired; write NA "
-      "for a missing value",
-      paths);
+// The numbers of rows before the lines that are no rows.
+std::vector<int64_t> gaps_in(const RowHeads& rows) {
+  std::vector<int64_t> gaps;
+  std::ranges::merge(rows.empty_rows, rows.blank_lines, std::back_inserter(gaps));
+  std::erase(gaps, rows.count);
+  return gaps;
 }
 
 }  // namespace
@@ -96,6 +93,7 @@ RunInputs OpenInputs::read_all() {
 RowHeads OpenInputs::read_tables(std::vector<NamedValue>& values) {
   const ThreadScope scope(options_.compile.threads > 0 ? options_.compile.threads : available_cores());
   RowHeads heads;
+  std::vector<int64_t> gaps;
   for (Table& table : tables_) {
     TableRows rows = with_errors_in(table.path, [&] { return table.reader.read_all(); });
     for (std::size_t i = 0; i < rows.cells.size(); ++i) {
@@ -104,10 +102,14 @@ RowHeads OpenInputs::read_tables(std::vector<NamedValue>& values) {
       values.push_back({table.reader.inputs()[i].info.name, rows.cells[i].reshaped(shape)});
     }
     if (&table != &tables_.front()) {
-      require_same_empty_rows({heads.count, {}, heads.empty_rows}, std::move(rows.heads),
-                              fmt::format("{} and {}", tables_.front().path, table.path));
-      continue;
+      // Rows are paired by their places, so one that only one table lacks would shift the rest.
+      if (gaps_in(rows.heads) == gaps) continue;
+      invalid_input(
+          "{} and {} have empty lines in different places, so their rows cannot be paired; write NA for a "
+          "missing value",
+          tables_.front().path, table.path);
     }
+    gaps = gaps_in(rows.heads);
     const Shape& shape = values.back().value.shape();
     const bool keeps_rows =
         shape.empty() || shape.front() == rows.heads.count || !options_.table.kept.empty();

@@ -9,6 +9,7 @@
 #include "core/shape.h"
 #include "tools/formats/json_document.h"
 #include "tools/support/text.h"
+#include "tools/tables/exact_conversion.h"
 #include "tools/tables/fitting.h"
 
 namespace sardonyx::tools {

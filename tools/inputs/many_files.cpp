@@ -59,6 +59,9 @@ class FolderWalk {
   void add(const fs::directory_entry& entry) {
     // A broken link is kept, so that it is reported in its turn.
     std::error_code broken_link;
+    if (options_.format == FileFormat::Csv &&
+        is_same(entry.path(), fs::path(options_.output_folder.value_or("")) / "outputs.csv"))
+      return;
     if (entry.is_regular_file(broken_link) || !entry.exists(broken_link))
       return files_.push_back(entry.path());
     if (!entry.is_directory(broken_link) || is_same(entry.path(), options_.output_folder.value_or("")))

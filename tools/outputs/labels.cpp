@@ -18,6 +18,8 @@ using nlohmann::json;
 
 std::string label_in(const json& item, std::size_t index) {
   if (item.is_string()) return item.get<std::string>();
+  // Keras has an identifier before each name.
+  if (item.is_array() && item.size() == 2 && item.back().is_string()) return item.back().get<std::string>();
   if (item.is_number() || item.is_boolean()) return item.dump();
   invalid_input("label {} is {:.{}}, not a string", index, item.is_object() ? "an object" : item.dump(),
                 kLineWidth / 2);
@@ -67,7 +69,9 @@ std::vector<std::string> labels_on_lines(std::string_view text) {
 // A vocabulary's lines can be in brackets too, as "[PAD]" is.
 bool is_json(std::string_view content) {
   if (content.find_first_of("[{") != 0) return false;
-  return trim(content.substr(1), " \t\n").starts_with('"') || json::accept(content);
+  // Python's own spelling, as in {0: 'cat'}, is refused as bad JSON.
+  const std::string_view rest = trim(content.substr(1), " \t\n");
+  return rest.find_first_of(content.starts_with('{') ? "\"'0" : "\"'") == 0 || json::accept(content);
 }
 
 }  // namespace

@@ -67,6 +67,7 @@ ResultColumns::ResultColumns(const Outputs& outputs, int64_t rows, const Ranking
   };
   if (std::ranges::none_of(tables, has_rows)) rows_ = 1;
   auto table = tables.begin();
+  bool has_places = false;
   for (const auto& [name, value] : outputs) {
     if (!has_rows(*table)) {
       invalid_input("output {:?} is {}, and so has no row for each of {}; choose the others with --output",
@@ -74,12 +75,14 @@ ResultColumns::ResultColumns(const Outputs& outputs, int64_t rows, const Ranking
     }
     const std::optional<NamedScores> ranked = places ? ranking.to_rank(value) : std::nullopt;
     if (ranked && count_rows(ranked->scores) == rows_) {
+      has_places = true;
       add_places(name, *ranked, ranking);
     } else {
       add_elements(name, *table);
     }
     ++table;
   }
+  if (places && !has_places) invalid_input("--top needs an output with several scores for each row");
 }
 
 void ResultColumns::add_elements(const std::string& output, const NamedScores& named) {

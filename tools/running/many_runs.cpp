@@ -110,7 +110,7 @@ class FileRuns {
     for (const Job& job : jobs) {
       RunResult result;
       const auto run = [&] {
-        result = together ? RunResult{take_rows(*together, row, job.rows)} : runner_.run(job.inputs->values);
+        result = together ? RunResult{slice_rows(*together, row, job.rows)} : runner_.run(job.inputs->values);
         row += job.rows;
       };
       const auto report = [&] { reporter_.add(runner_.model(), result, *job.inputs, *job.file); };

@@ -6,7 +6,7 @@
 namespace sardonyx::tools {
 namespace {
 
-Value take_rows(const Value& value, int64_t first, int64_t count) {
+Value slice_rows(const Value& value, int64_t first, int64_t count) {
   if (value.is_sequence()) {
     const auto start = value.sequence().items.begin() + first;
     return Sequence{value.sequence().element, {start, start + count}};
@@ -32,9 +32,9 @@ Tensor stack(std::span<const Tensor> tensors) {
   return all;
 }
 
-Outputs take_rows(const Outputs& outputs, int64_t first, int64_t count) {
+Outputs slice_rows(const Outputs& outputs, int64_t first, int64_t count) {
   std::vector<NamedValue> rows;
-  for (const auto& [name, value] : outputs) rows.push_back({name, take_rows(value, first, count)});
+  for (const auto& [name, value] : outputs) rows.push_back({name, slice_rows(value, first, count)});
   return Outputs(std::move(rows));
 }
 

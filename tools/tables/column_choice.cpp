@@ -57,7 +57,9 @@ TableLayout find_layout(const TableText& text, const std::vector<TableInput>& in
   const TableInput& first = inputs.front();
   const bool is_required = !names.empty();
   if (first.columns.empty() && row_width(first.info) == 1) names.push_back(first.info.name);
-  if (auto layout = names.empty() ? std::nullopt : find_named_layout(text, names, is_required)) {
+  std::optional<TableLayout> layout =
+      names.empty() ? std::nullopt : find_named_layout(text, names, is_required);
+  if (layout && (is_required || !takes_strings(first) || is_surely_table(text, *layout))) {
     require_only_titles_above(text, *layout, std::ranges::all_of(inputs, takes_strings));
     return std::move(*layout);
   }
@@ -102,25 +104,28 @@ void find_margins(const std::vector<CsvRow>& rows, ColumnChoice& choice) {
 // pandas and R number the rows, in a first column that has no name.
 void refuse_row_numbers(const ColumnChoice& choice) {
   const std::vector<std::string>& header = choice.layout.header;
-  if (header.size() < 2 || choice.first > 0 || !header.front().empty()) return;
+  if (header.size() < 2 || choice.first > 0 || !(header.front().empty() || header.front() == "Unnamed: 0"))
+    return;
   invalid_input(
-      "line {}: the first column has no name and seems to number the rows; choose among {} with --columns, "
-      "or "
-      "save the table without it",
+      "line {}: the first column has no name and seems to number the rows; choose among {} with --columns",
       choice.layout.header_line, list_names({header.begin() + 1, header.end()}));
 }
 
-Columns whole_table(const ColumnChoice& choice, const ValueInfo& input, const TableOptions& options) {
-  if (!options.skipped_rows) refuse_row_numbers(choice);
+Columns whole_table(const ColumnChoice& choice, const ValueInfo& input) {
+  refuse_row_numbers(choice);
   Columns columns(choice.end - choice.first);
   std::iota(columns.begin(), columns.end(), choice.first);
-  if (choice.kept.empty() || row_width(input) == std::ssize(columns)) return columns;
-  std::erase_if(columns, [&](std::size_t column) { return std::ranges::count(choice.kept, column) > 0; });
-  if (!row_width(input)) {
+  if (choice.kept.empty()) return columns;
+  if (row_width(input) == std::ssize(columns)) {
     print_diagnostic(
-        "note",
-        fmt::format("input {:?} gets the columns that are not kept; --columns chooses others", input.name));
+        "warning",
+        fmt::format("input {:?} takes {}, so it gets the kept ones too; --columns says so outright",
+                    input.name, counted(std::ssize(columns), "column")));
+    return columns;
   }
+  std::erase_if(columns, [&](std::size_t column) { return std::ranges::count(choice.kept, column) > 0; });
+  if (!row_width(input))
+    print_diagnostic("note", fmt::format("input {:?} gets the columns that are not kept", input.name));
   return columns;
 }
 
@@ -172,11 +177,10 @@ ColumnChoice choose_columns(TableText& text, const std::vector<TableInput>& inpu
   choice.kept = find_columns(layout, matcher, kept);
   for (const auto& [info, columns] : inputs) {
     const bool has_namesake = row_width(info) == 1 && !matcher.find(info.name).empty();
-    choice.is_by_name = !columns.empty() || has_namesake;
-    choice.of_inputs.push_back(
-        !choice.is_by_name
-            ? whole_table(choice, info, text.options())
-            : find_columns(layout, matcher, columns.empty() ? std::vector{info.name} : columns));
+    const std::vector<std::string> names = columns.empty() && has_namesake ? std::vector{info.name} : columns;
+    choice.of_inputs.push_back(names.empty() ? whole_table(choice, info)
+                                             : find_columns(layout, matcher, names));
+    choice.is_by_name |= !names.empty();
   }
   require_separate_columns(choice, inputs);
   if (choice.is_by_name) choice.first = 0;

@@ -17,6 +17,8 @@ std::optional<TableLayout> find_named_layout(const TableText& text, const std::v
                                              bool is_required);
 /// The row that is most like a header, for a message about a name that none has.
 TableLayout guess_header(const TableText& text);
+/// False if the header that was found may be one of some sentences, which has the name among its words.
+bool is_surely_table(const TableText& text, const TableLayout& layout);
 /// Throws if a row above the header may be data.
 void require_only_titles_above(const TableText& text, const TableLayout& layout, bool of_strings);
 

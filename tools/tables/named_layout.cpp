@@ -31,14 +31,14 @@ std::optional<Candidate> best_header(const TableText& text, char separator,
   const std::vector<CsvRow> sample = text.sample(dialect);
   std::optional<Candidate> best;
   for (const CsvRow& row : possible_headers(text, dialect, is_required)) {
-    TableLayout layout = TableLayout::under(row, dialect);
+    const auto next = std::ranges::upper_bound(sample, row.line, {}, &CsvRow::line);
+    TableLayout layout = TableLayout::under(row, dialect, {next, sample.end()});
     const NameMatcher matcher(layout.header);
     const auto found =
         std::ranges::count_if(names, [&](const std::string& name) { return !matcher.find(name).empty(); });
-    const auto next = std::ranges::upper_bound(sample, row.line, {}, &CsvRow::line);
-    const bool lines_up = next != sample.end() && next->cells.size() == row.cells.size();
+    const bool lines_up = next != sample.end() && next->cells.size() == layout.header.size();
     const bool is_doubtful =
-        separator == ' ' && !text.options().separator && !(lines_up && !has_number(row) && has_number(*next));
+        separator == ' ' && !text.options().separator && !(lines_up && !holds_data(row) && holds_data(*next));
     if (found == 0 || is_doubtful) continue;
     Candidate candidate{std::move(layout), {found, lines_up && row.cells.size() > 1, count_filled(row)}};
     if (!best || candidate.merit > best->merit) best = std::move(candidate);
@@ -69,12 +69,22 @@ TableLayout guess_header(const TableText& text) {
   for (const char separator : text.separators()) {
     if (separator == ' ' && most_filled > 0) break;
     for (const CsvRow& row : possible_headers(text, text.dialect(separator), /*is_required=*/true)) {
-      if (count_filled(row) > most_filled) best = TableLayout::under(row, text.dialect(separator));
+      if (count_filled(row) > most_filled) best = TableLayout::under(row, text.dialect(separator), {});
       most_filled = std::max(most_filled, count_filled(row));
-      if (has_number(row)) break;
+      if (holds_data(row)) break;
     }
   }
   return best;
+}
+
+bool is_surely_table(const TableText& text, const TableLayout& layout) {
+  const std::vector<CsvRow> rows = text.sample({.separator = layout.dialect.separator, .is_padded = false});
+  const auto header = std::ranges::lower_bound(rows, layout.header_line, {}, &CsvRow::line);
+  const auto lines_up = [&](const CsvRow& row) { return row.cells.size() == layout.header.size(); };
+  if (header == rows.end() || header->line != layout.header_line) return true;
+  if (is_prose(*header)) return false;
+  return header == rows.begin() ||
+         (layout.header.size() > 1 && std::all_of(header + 1, rows.end(), lines_up));
 }
 
 void require_only_titles_above(const TableText& text, const TableLayout& layout, bool of_strings) {
@@ -84,7 +94,7 @@ void require_only_titles_above(const TableText& text, const TableLayout& layout,
     const bool is_set_apart = header[-1].last_line + 1 < header->line && header - rows.begin() == 1;
     const bool fills_table = row->cells.size() == header->cells.size() &&
                              count_filled(*row) >= std::min<std::size_t>(count_filled(*header), 2);
-    if (is_set_apart || !fills_table || !(of_strings || has_number(*row))) continue;
+    if (is_set_apart || !fills_table || !(of_strings || holds_data(*row))) continue;
     invalid_input(
         "line {0} can be a title or data, and line {1} has the names of a header; if the data starts below "
         "that, give --skip-rows {2}",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 #include <span>
+#include <utility>
 
 #include "core/error.h"
 #include "core/type_set.h"
@@ -19,7 +20,7 @@ char guess_separator(const TableText& text) {
   for (const char separator : text.separators()) {
     const auto is_split = [&](const CsvRow& row) {
       return row.cells.size() > 1 &&
-             (separator == ' ' ? std::ranges::all_of(row.cells, is_number) : has_number(row));
+             (separator == ' ' ? std::ranges::all_of(row.cells, is_number) : holds_data(row));
     };
     if (std::ranges::any_of(text.sample({separator}), is_split)) return separator;
   }
@@ -29,7 +30,7 @@ char guess_separator(const TableText& text) {
 // "1,5" on a line can be two numbers or one.
 bool could_be_one_column(const TableText& text, Rows rows) {
   static const RE2 kDecimalComma(R"([-+]?\d+(,\d+)?([eE][-+]?\d+)?|NA|)");
-  const auto first = std::ranges::find_if(rows, has_number);
+  const auto first = std::ranges::find_if(rows, holds_data);
   const std::vector<CsvRow> skipped = text.skipped({','});
   const Rows heading = first == rows.begin() ? Rows(skipped) : Rows(rows.begin(), first);
   if (!heading.empty() && heading.back().cells.size() > 1) return false;
@@ -49,45 +50,72 @@ char choose_separator(const TableText& text, const ValueInfo& input) {
   if (options.decimal_mark == ',') return kNoSeparator;
   if (input.shape && !input.shape->empty() && input.shape->back().size == 2) return ',';
   const auto pair =
-      std::ranges::find_if(rows, [](const CsvRow& row) { return row.cells.size() == 2 && has_number(row); });
+      std::ranges::find_if(rows, [](const CsvRow& row) { return row.cells.size() == 2 && holds_data(row); });
   if (pair == rows.end()) return ',';
   invalid_input(
       R"(line {}: "{},{}" can be two numbers or one; give --separator , for two or --decimal , for one)",
       pair->line, pair->cells[0], pair->cells[1]);
 }
 
-bool counts_from_zero(std::span<const std::string_view> cells) {
+bool counts_from_zero(const CsvRow& row) {
   int next = 0;
-  return std::ranges::all_of(cells, [&](std::string_view cell) { return cell == std::to_string(next++); });
+  return std::ranges::all_of(row.cells,
+                             [&](std::string_view cell) { return cell == std::to_string(next++); });
 }
 
-// pandas numbers the columns that have no names. Positions repeat on each row, and its floats have a point.
+bool has_rising_integers(const CsvRow& row) {
+  std::int64_t last = -1;
+  return std::ranges::all_of(row.cells, [&](std::string_view cell) {
+    const std::int64_t before = std::exchange(last, parse_size(cell).value_or(-1));
+    return before < last;
+  });
+}
+
+// pandas writes each float with a mark.
+bool has_only_floats(const CsvRow& row) {
+  return std::ranges::all_of(row.cells, [](std::string_view cell) {
+    return is_missing(cell) || cell.find_first_of(".,e") != std::string_view::npos;
+  });
+}
+
+// pandas numbers the columns that have no names, and people name them after years. Positions repeat on each
+// row.
 void refuse_numbered_header(Rows rows) {
   const CsvRow& first = rows.front();
-  if (!counts_from_zero(first.cells) || rows.size() == 1) return;
-  const auto shows_no_header = [&](const CsvRow& row) {
-    const std::string_view cell = row.cells.front();
-    return first.cells.size() == 1 ? !is_missing(cell) && cell.find_first_of(".,") == std::string_view::npos
-                                   : row.cells == first.cells;
-  };
-  if (first.cells.size() == 1 ? std::ranges::any_of(rows.subspan(1), shows_no_header)
-                              : std::ranges::all_of(rows.subspan(1), shows_no_header)) {
-    return;
+  const Rows rest = rows.subspan(1);
+  const bool is_above_floats = !rest.empty() && std::ranges::all_of(rest, has_only_floats);
+  const bool is_above_others =
+      std::ranges::any_of(rest, [&](const CsvRow& row) { return row.cells != first.cells; });
+  const bool is_wide = first.cells.size() > 1;
+  if (counts_from_zero(first) ? is_above_floats || (is_wide && is_above_others)
+                              : is_wide && rest.size() > 1 && is_above_floats && has_rising_integers(first)) {
+    invalid_input(
+        "line {0} counts up, so it can be a header or data; give --skip-rows {0} or --skip-rows {1}",
+        first.line, first.line - 1);
   }
-  invalid_input(
-      "line {0} counts from 0, so it can be a header or data; give --skip-rows {0} or --skip-rows {1}",
-      first.line, first.line - 1);
 }
 
-// What pandas writes above an index and columns that have no names.
-bool is_numbered_header_with_index(Rows rows) {
-  const std::span cells(rows.front().cells);
-  return rows.size() > 1 && cells.size() > 1 && cells.front().empty() && counts_from_zero(cells.subspan(1)) &&
-         !rows[1].cells.front().empty();
+// As pandas writes it, whatever the names look like.
+bool is_header_above_index(Rows rows) {
+  const CsvRow& first = rows.front();
+  return first.cells.front().empty() && count_filled(first) + 1 == first.cells.size() &&
+         count_filled(first) > 0 && are_numbered(rows.subspan(1)) &&
+         (rows.size() > 2 || first.cells[1] == "0");
+}
+
+// A title with a date or a year has been taken for data if a header follows it.
+void refuse_late_header(Rows rows) {
+  for (std::size_t i = 1; i + 1 < std::min(rows.size(), kMostHeadingRows); ++i) {
+    if (std::ranges::count_if(rows[i - 1].cells, is_number) > 1) return;
+    if (holds_data(rows[i]) || count_filled(rows[i]) < 2 || !holds_data(rows[i + 1])) continue;
+    invalid_input("line {} can be a title or data; only if line {} is the header, give --skip-rows {}",
+                  rows.front().line, rows[i].line, rows[i].last_line);
+  }
 }
 
 // Whether a row of words has one for each column, that of the row numbers aside.
 bool could_be_header(const CsvRow& row, Rows data) {
+  if (have_row_names(data, row)) return true;
   std::size_t extent = 0;
   for (const CsvRow& numbers : data) extent = std::max(extent, extent_of(numbers));
   const std::size_t names = count_filled(row) + (row.cells.front().empty() ? 1 : 0);
@@ -97,10 +125,6 @@ bool could_be_header(const CsvRow& row, Rows data) {
 
 // Whether the row is surely no header, with another row of words below it.
 bool is_title(const CsvRow& row, const CsvRow& next, char separator) {
-  const auto starts_with_space = [](std::string_view cell) { return cell.starts_with(' '); };
-  const auto is_prose = [&](const CsvRow& words) {
-    return std::ranges::any_of(words.cells, starts_with_space);
-  };
   return row.last_line + 1 < next.line || row.cells.front().starts_with("# ") || separator == ' ' ||
          (is_prose(row) && !is_prose(next));
 }
@@ -113,20 +137,15 @@ const CsvRow* find_header(const TableText& text, char separator, Rows heading, R
     if (i + 1 == heading.size()) return &heading[i];
     const CsvRow& next = heading[i + 1];
     if (is_title(as_typed[i], as_typed[i + 1], separator)) continue;
-    invalid_input(
-        "line {}: {:?} is not a number, and line {} can be the header; only if no data is above line {}, "
-        "give "
-        "--skip-rows {}",
-        next.line, fmt::format("{:.{}}", next.cells[extent_of(next) - 1], kLineWidth / 2), heading[i].line,
-        data.front().line, data.front().line - 1);
+    invalid_input("line {}: {:?} is not a number; only if no data is above line {}, give --skip-rows {}",
+                  next.line, fmt::format("{:.{}}", next.cells[extent_of(next) - 1], kLineWidth / 2),
+                  data.front().line, data.front().line - 1);
   }
-  // R leaves out the name of its column of row numbers.
   if (!heading.empty() && count_filled(heading.back()) > 1 && separator != ' ') {
     invalid_input(
-        "the header names {} columns, but line {} has {}; remove any column of row numbers, or give "
-        "--skip-rows {}",
+        "the header names {} columns, but line {} has {}; only if line {} is a title, give --skip-rows {}",
         count_filled(heading.back()), data.front().line, counted(std::ssize(data.front().cells), "value"),
-        data.front().line - 1);
+        heading.back().line, data.front().line - 1);
   }
   return nullptr;
 }
@@ -138,12 +157,13 @@ TableLayout guess_number_layout(const TableText& text, const ValueInfo& input) {
   const CsvDialect dialect = text.dialect(separator);
   const std::vector<CsvRow> rows = text.sample(dialect);
   if (text.options().skipped_rows || rows.empty()) return text.layout_after_skipped(separator);
-  const auto first = std::ranges::find_if(rows, has_number);
+  const auto first = std::ranges::find_if(rows, holds_data);
   if (first == rows.end()) invalid_input("this is text, but no line of it is a row of numbers");
   const Rows data(first, rows.end());
-  if (is_numbered_header_with_index(data)) return TableLayout::under(*first, dialect);
+  if (is_header_above_index(data)) return TableLayout::under(*first, dialect, {});
+  refuse_late_header(data);
   const CsvRow* header = find_header(text, separator, {rows.begin(), first}, data);
-  if (header != nullptr) return TableLayout::under(*header, dialect);
+  if (header != nullptr) return TableLayout::under(*header, dialect, data);
   refuse_numbered_header(data);
   return {.dialect = dialect, .last_heading_line = first->line - 1};
 }

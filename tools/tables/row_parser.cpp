@@ -7,7 +7,7 @@
 #include "core/shape.h"
 #include "core/type_set.h"
 #include "tools/support/text.h"
-#include "tools/tables/fitting.h"
+#include "tools/tables/exact_conversion.h"
 
 namespace sardonyx::tools {
 namespace {
@@ -40,6 +40,7 @@ class RowParser {
   void add(const CsvRow& row) {
     if (row.is_empty()) {
       if (!row.is_blank_line()) rows_.heads.empty_rows.push_back(std::ssize(lines_));
+      if (row.is_blank_line() && choice_.end == 1) rows_.heads.blank_lines.push_back(std::ssize(lines_));
       return;
     }
     require_width(row);

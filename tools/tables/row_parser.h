@@ -17,6 +17,8 @@ struct RowHeads {
   std::vector<std::string> kept_cells;
   /// For each line of only separators, the number of rows before it.
   std::vector<std::int64_t> empty_rows;
+  /// The same for each blank line in a table of one column, where it may have meant a missing value.
+  std::vector<std::int64_t> blank_lines;
 };
 
 struct TableRows {

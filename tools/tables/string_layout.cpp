@@ -23,12 +23,6 @@ bool splits_alike(const std::vector<CsvRow>& rows) {
   return width > 1 && std::ranges::all_of(rows, [&](const CsvRow& row) { return row.cells.size() == width; });
 }
 
-// A sentence has a space after each of its commas.
-bool is_prose(const CsvRow& row) {
-  return std::all_of(row.cells.begin() + 1, row.cells.end(),
-                     [](std::string_view cell) { return cell.starts_with(' '); });
-}
-
 std::string separators_of_text(const TableText& text) {
   std::string separators = text.separators();
   std::erase(separators, ' ');
@@ -39,7 +33,10 @@ void require_one_string_on_each_line(const TableText& text) {
   const bool has_header = !text.skipped({kNoSeparator}).empty();
   for (const char separator : separators_of_text(text)) {
     const std::vector<CsvRow> rows = header_and_rows(text, separator);
-    if (rows.empty() || !splits_alike(rows) || (!has_header && std::ranges::all_of(rows, is_prose))) continue;
+    if (rows.empty() || rows.front().cells.size() == 1) continue;
+    const bool is_table = has_header ? splits_alike(rows) || !is_prose(rows.front())
+                                     : splits_alike(rows) && !std::ranges::all_of(rows, is_prose);
+    if (!is_table) continue;
     invalid_input(
         "line {} can be one string or {} cells; give --separator none for one, --columns NAME for a column, "
         "or --separator {} for all",

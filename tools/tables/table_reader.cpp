@@ -19,7 +19,7 @@ constexpr int64_t kCellsInBatch = 1 << 17;
 constexpr int64_t kMostRowsInBatch = 4096;
 
 std::size_t bytes_held_by(const TableRows& rows) {
-  std::size_t bytes = rows.heads.empty_rows.size() * sizeof(int64_t);
+  std::size_t bytes = (rows.heads.empty_rows.size() + rows.heads.blank_lines.size()) * sizeof(int64_t);
   const auto add_strings = [&](std::span<const std::string> strings) {
     for (const std::string& string : strings) bytes += sizeof(string) + string.size();
   };
@@ -40,6 +40,7 @@ TableRows join(std::deque<TableRows> batches) {
     first_rows.push_back(all.heads.count);
     std::ranges::move(std::exchange(batch.heads.kept_cells, {}), std::back_inserter(all.heads.kept_cells));
     for (const int64_t row : batch.heads.empty_rows) all.heads.empty_rows.push_back(all.heads.count + row);
+    for (const int64_t row : batch.heads.blank_lines) all.heads.blank_lines.push_back(all.heads.count + row);
     all.heads.count += batch.heads.count;
   }
   for (const Tensor& cells : batches.front().cells)
@@ -127,8 +128,13 @@ void TableReader::read_rest_in_parallel(std::deque<TableRows>& batches) {
 Shape TableReader::shape_for(std::size_t input, int64_t rows) const {
   const ValueInfo& info = inputs_[input].info;
   const int64_t columns = std::ssize(choice_.of_inputs[input]);
-  const Shape shape = fit_shape({rows, columns}, info);
   const bool has_names = !choice_.layout.header.empty();
+  if (has_names && columns > row_width(info).value_or(columns) &&
+      fitting_shapes({rows, columns}, info).empty()) {
+    invalid_input("it has {}, and input {:?} takes {}; choose among them with --columns",
+                  counted(columns, "column"), info.name, to_string(*info.shape));
+  }
+  const Shape shape = fit_shape({rows, columns}, info);
   // A bare list of numbers may fill any shape, but a column with a name or a place is one feature.
   const bool takes_rows = shape.size() == 2 && !info.shape.value_or(std::vector<Dimension>(1)).front().size;
   if (!takes_rows || shape.front() == rows || !(has_names || choice_.has_empty_margin)) return shape;

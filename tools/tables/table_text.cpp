@@ -17,8 +17,13 @@ bool is_filled(std::string_view cell) { return !trim(cell, " \t").empty(); }
 
 }  // namespace
 
-TableLayout TableLayout::under(const CsvRow& header, CsvDialect dialect) {
-  return {dialect, {header.cells.begin(), header.cells.end()}, header.line, header.last_line};
+TableLayout TableLayout::under(const CsvRow& header, CsvDialect dialect, std::span<const CsvRow> data) {
+  std::vector<std::string> names(header.cells.begin(), header.cells.end());
+  // NumPy writes its header as a comment.
+  if (names.front().starts_with("# ")) names.front().erase(0, 2);
+  if (names.front() == "#" && dialect.separator == ' ' && names.size() > 1) names.erase(names.begin());
+  if (have_row_names(data, header)) names.emplace(names.begin());
+  return {dialect, std::move(names), header.line, header.last_line};
 }
 
 TableText::TableText(TextReader reader, TableOptions options)
@@ -61,11 +66,13 @@ std::vector<CsvRow> TableText::skipped(CsvDialect dialect) const {
 TableLayout TableText::layout_after_skipped(char separator) const {
   const std::vector<CsvRow> heading = skipped(dialect(separator));
   const std::vector<CsvRow> rows = sample(dialect(separator));
-  const bool has_header = !heading.empty() && !rows.empty() &&
-                          extent_of(heading.back()) >= extent_of(rows.front()) &&
-                          extent_of(heading.back()) <= rows.front().cells.size();
-  TableLayout layout =
-      has_header ? TableLayout::under(heading.back(), dialect(separator)) : TableLayout{dialect(separator)};
+  TableLayout layout{dialect(separator)};
+  if (!heading.empty() && !rows.empty()) {
+    const std::size_t names = extent_of(heading.back());
+    if (have_row_names(rows, heading.back()) ||
+        (names >= extent_of(rows.front()) && names <= rows.front().cells.size()))
+      layout = TableLayout::under(heading.back(), dialect(separator), rows);
+  }
   layout.last_heading_line = lines_taken_;
   return layout;
 }
@@ -104,7 +111,29 @@ std::size_t extent_of(const CsvRow& row) {
   return row.cells.rend() - std::find_if(row.cells.rbegin(), row.cells.rend(), is_filled);
 }
 
-bool has_number(const CsvRow& row) {
+bool is_prose(const CsvRow& row) {
+  const auto starts_with_space = [](std::string_view cell) { return cell.starts_with(' '); };
+  return row.cells.size() > 1 && std::all_of(row.cells.begin() + 1, row.cells.end(), starts_with_space);
+}
+
+bool are_numbered(std::span<const CsvRow> rows) {
+  int next = !rows.empty() && rows.front().cells.front() == "0" ? 0 : 1;
+  return !rows.empty() && std::ranges::all_of(rows, [&](const CsvRow& row) {
+    return row.cells.front() == std::to_string(next++);
+  });
+}
+
+bool have_row_names(std::span<const CsvRow> rows, const CsvRow& header) {
+  // Without its quotes, it might be a separator at the end of each row, or a decimal comma.
+  const auto is_longer = [&](const CsvRow& row) {
+    return row.cells.size() == header.cells.size() + 1 &&
+           ((row.has_quotes && header.has_quotes) ||
+            (rows.size() > 1 && header.cells.size() > 1 && !row.cells.back().empty()));
+  };
+  return are_numbered(rows) && std::ranges::all_of(rows, is_longer);
+}
+
+bool holds_data(const CsvRow& row) {
   // NumPy writes its header as a comment.
   if (row.cells.front().starts_with("# ")) return false;
   return count_filled(row) == 0 || std::ranges::any_of(row.cells, looks_like_number);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,8 @@ struct TableLayout {
   /// The data is all that follows this line.
   std::int64_t last_heading_line = 0;
 
-  static TableLayout under(const CsvRow& header, CsvDialect dialect);
+  /// `data` are the first rows below the header.
+  static TableLayout under(const CsvRow& header, CsvDialect dialect, std::span<const CsvRow> data);
 };
 
 /// A table's text, with enough of its start at hand to work out the layout from.
@@ -66,7 +68,14 @@ inline constexpr std::size_t kMostHeadingRows = 64;
 std::size_t count_filled(const CsvRow& row);
 /// The number of cells up to the last that is not empty.
 std::size_t extent_of(const CsvRow& row);
+/// Whether each cell but the first starts with a space, as the clauses of a sentence do. For a row that kept
+/// them.
+bool is_prose(const CsvRow& row);
+/// Whether the first cells of the rows count up, from 0 or from 1.
+bool are_numbered(std::span<const CsvRow> rows);
+/// Whether the rows have one cell more than their header, as R's have for their numbers.
+bool have_row_names(std::span<const CsvRow> rows, const CsvRow& header);
 /// Whether a cell is a number, or stands for one.
-bool has_number(const CsvRow& row);
+bool holds_data(const CsvRow& row);
 
 }  // namespace sardonyx::tools
