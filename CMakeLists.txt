@@ -26,22 +26,25 @@ if(SARDONYX_SANITIZERS)
     -fsanitize=${SARDONYX_SANITIZERS} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${SARDONYX_SANITIZERS})
   # The checks keep its `omp simd` loop from being vectorised.
-  set_source_files_properties(backends/reference/matrix_product.cpp PROPERTIES COMPILE_OPTIONS -Wno-pass-failed)
+  set_source_files_properties(backends/reference/math/matrix_product.cpp PROPERTIES COMPILE_OPTIONS -Wno-pass-failed)
 endif()
 # This needs no OpenMP library.
-set_property(SOURCE backends/reference/matrix_product.cpp APPEND PROPERTY COMPILE_OPTIONS -fopenmp-simd)
+set_property(SOURCE backends/reference/math/matrix_product.cpp APPEND PROPERTY COMPILE_OPTIONS -fopenmp-simd)
 
-# Adds the folders' sources to a target. Their tests, which sit beside them, go to `test_sources`.
+# Adds the sources in these folders, at any depth, to a target, but for those whose paths match EXCEPT. Their tests, which
+# sit beside them, go to `test_sources`, unless they are in a folder named `standalone` and so have a program of their own.
 function(sardonyx_add_folders target)
-  foreach(folder IN LISTS ARGN)
-    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-    set(tests ${sources})
-    list(FILTER sources EXCLUDE REGEX "(_test|test_support|/main)\\.cpp$")
-    list(FILTER tests INCLUDE REGEX "(_test|test_support)\\.cpp$")
-    target_sources(${target} PRIVATE ${sources})
-    list(APPEND test_sources ${tests})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" EXCEPT)
+  list(TRANSFORM arg_UNPARSED_ARGUMENTS APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${patterns})
+  foreach(pattern IN LISTS arg_EXCEPT ITEMS /standalone/ "/main\\.cpp$")
+    list(FILTER sources EXCLUDE REGEX ${pattern})
   endforeach()
-  set(test_sources ${test_sources} PARENT_SCOPE)
+  set(tests ${sources})
+  list(FILTER sources EXCLUDE REGEX "(_test|test_support)\\.cpp$")
+  list(FILTER tests INCLUDE REGEX "(_test|test_support)\\.cpp$")
+  target_sources(${target} PRIVATE ${sources})
+  set(test_sources ${test_sources} ${tests} PARENT_SCOPE)
 endfunction()
 
 # What all of our own code is compiled with.
@@ -58,17 +61,16 @@ target_compile_options(sardonyx_internal INTERFACE
 
 # Compiled once, for the library that others link and for our own tools, which also reach its hidden parts.
 add_library(sardonyx_objects OBJECT)
-sardonyx_add_folders(sardonyx_objects
-  core graph ops ops/extensions loader backends backends/reference backends/reference/extensions runtime)
+sardonyx_add_folders(sardonyx_objects core graph ops loader backends runtime EXCEPT /onednn/ /codecs/)
 set_target_properties(sardonyx_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 set(libraries fmt::fmt Threads::Threads ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf re2::re2 utf8proc::utf8proc)
 if(SARDONYX_ONEDNN)
-  sardonyx_add_folders(sardonyx_objects backends/onednn backends/onednn/simd)
+  sardonyx_add_folders(sardonyx_objects backends/onednn)
   include(third_party/private_onednn.cmake)
   list(APPEND libraries hwy::hwy)
   # Lets the product prefetch for writing. A CPU without that instruction passes over it.
-  set_source_files_properties(backends/onednn/simd/panel.cpp backends/onednn/simd/integer_panel.cpp
+  set_source_files_properties(backends/onednn/kernels/gemm/f32_microkernel.cpp backends/onednn/kernels/gemm/int8_microkernel.cpp
     PROPERTIES COMPILE_OPTIONS -mprfchw)
 endif()
 if(SARDONYX_CODECS)
@@ -78,7 +80,7 @@ endif()
 target_link_libraries(sardonyx_objects PRIVATE sardonyx_internal ${libraries} ${private_onednn})
 if(CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize=thread")
   # Protobuf's headers would add a member to each message, which its prebuilt library lacks.
-  file(GLOB protobuf_users loader/*.cpp)
+  file(GLOB_RECURSE protobuf_users loader/*.cpp)
   set_source_files_properties(${protobuf_users} PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 endif()
 
@@ -96,9 +98,7 @@ endif()
 
 if(SARDONYX_TOOLS OR SARDONYX_TESTS)
   add_library(sardonyx_tools STATIC)
-  sardonyx_add_folders(sardonyx_tools
-    conformance tools tools/debugging tools/formats tools/inputs tools/outputs tools/running tools/support
-    tools/tables)
+  sardonyx_add_folders(sardonyx_tools conformance tools/sardonyx)
   target_link_libraries(sardonyx_tools PUBLIC sardonyx_internal
     PRIVATE sardonyx_objects nlohmann_json::nlohmann_json CLI11::CLI11 re2::re2 utf8proc::utf8proc ICU::uc
     FastFloat::fast_float libzip::zip reproc++)
@@ -110,10 +110,10 @@ if(SARDONYX_TOOLS OR SARDONYX_TESTS)
   # Little here is hot, and the higher levels take much longer to compile.
   target_compile_options(sardonyx_tools PRIVATE $<$<CONFIG:Release>:-O1>)
   set_source_files_properties(
-    tools/formats/csv.cpp tools/tables/cell_numbers.cpp tools/tables/exact_conversion.cpp tools/tables/row_parser.cpp
+    tools/sardonyx/formats/csv.cpp tools/sardonyx/tables/cell_numbers.cpp tools/sardonyx/tables/exact_conversion.cpp tools/sardonyx/tables/row_parser.cpp
     PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
-  add_executable(sardonyx_command tools/main.cpp)
+  add_executable(sardonyx_command tools/sardonyx/main.cpp)
   set_target_properties(sardonyx_command PROPERTIES OUTPUT_NAME sardonyx)
   target_link_libraries(sardonyx_command PRIVATE sardonyx_tools)
 
@@ -139,20 +139,20 @@ if(SARDONYX_TESTS)
     endforeach()
   endif()
 
-  add_executable(sardonyx_threads_test runtime/concurrency/threads_test.cpp)
+  add_executable(sardonyx_threads_test runtime/standalone/threads_test.cpp)
   target_link_libraries(sardonyx_threads_test PRIVATE sardonyx sardonyx_internal GTest::gtest_main)
   add_test(NAME threads COMMAND sardonyx_threads_test --gtest_brief=1)
 
   if(NOT SARDONYX_SANITIZERS)
     # The pool alone is compiled again, under ThreadSanitizer.
-    add_executable(sardonyx_pool_test core/concurrency/pool_test.cpp core/parallel.cpp core/thread_pool.cpp)
+    add_executable(sardonyx_pool_test core/threads/standalone/pool_test.cpp core/threads/parallel.cpp core/threads/thread_pool.cpp)
     target_link_libraries(sardonyx_pool_test PRIVATE sardonyx_tools GTest::gtest_main)
     target_compile_options(sardonyx_pool_test PRIVATE -O1 -g1 -fsanitize=thread)
     target_link_options(sardonyx_pool_test PRIVATE -fsanitize=thread)
     add_test(NAME pool COMMAND sardonyx_pool_test --gtest_brief=1)
   endif()
 
-  add_executable(sardonyx_allocation_test runtime/allocation/failure_test.cpp)
+  add_executable(sardonyx_allocation_test runtime/standalone/allocation_failure_test.cpp)
   target_link_libraries(sardonyx_allocation_test PRIVATE sardonyx_tools GTest::gtest_main)
   add_test(NAME allocation COMMAND sardonyx_allocation_test --gtest_brief=1)
 

@@ -10,15 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = [
-    "core",
-    "graph",
-    "ops",
-    "ops/extensions",
-    "backends",
-    "backends/reference",
-    "backends/reference/extensions",
-]
+FOLDERS = ["core", "graph", "ops", "backends"]
+NEED_LIBRARIES = {"onednn", "codecs"}
 TARGET = "aarch64-conda-linux-gnu"
 
 
@@ -44,7 +37,8 @@ def main() -> int:
         ]
         return subprocess.run(command, cwd=build, check=False).returncode == 0
 
-    found = (path for folder in FOLDERS for path in (ROOT / folder).glob("*.cpp"))
+    found = (path for folder in FOLDERS for path in (ROOT / folder).rglob("*.cpp"))
+    found = (path for path in found if NEED_LIBRARIES.isdisjoint(path.relative_to(ROOT).parts))
     sources = [path for path in found if not path.stem.endswith(("_test", "test_support"))]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(compiles, sources))

@@ -3,20 +3,20 @@
 #include <vector>
 
 #include "graph/graph.h"
-#include "graph/sizing.h"
+#include "graph/shapes/sizing.h"
 
 namespace sardonyx {
 
-/// A stretch of a graph for one set of input shapes: every size is a number, and the arithmetic that
+/// A segment of a graph for one set of input shapes: every size is a number, and the arithmetic that
 /// computed sizes is gone. Backends match their patterns here, so a fusion never rests on a guess.
 class SizedGraph {
  public:
   struct Entry : SizedValue {
-    /// Null for a value that is constant or comes from before this stretch.
+    /// Null for a value that is constant or comes from before this segment.
     const Node* producer = nullptr;
     /// A node is listed once for each of its inputs that is this value.
     std::vector<const Node*> readers;
-    /// It is an output of the graph, or is read after this stretch.
+    /// It is an output of the graph, or is read after this segment.
     bool escapes = false;
   };
 
@@ -33,7 +33,7 @@ class SizedGraph {
   /// The node that reads `value`, if nothing else needs it.
   const Node* only_reader(ValueId value) const;
 
-  // For the runtime, which fills it in. One object serves for stretch after stretch.
+  // For the runtime, which fills it in. One object serves for segment after segment.
   void clear();
   void set_value(ValueId value, SizedValue sized, bool escapes);
   void add_node(const Node& node);

@@ -2,13 +2,14 @@
 
 import json
 
+import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
 from onnx.backend.test.runner import Runner
 
 from case_files import EXCEPTIONS, SUITE, write_case
-from command import backends, conformance, failures_in, has_image_codecs
+from command import backends, conformance, failures_in, has_image_codecs, json_of
 
 LIGHT_MODELS = [
     "bvlc_alexnet",
@@ -52,3 +53,38 @@ def test_light_model(backend, name, tmp_path):
     report = conformance(tmp_path, "--backend", backend)
     assert failures_in(report) == {}
     assert (report["onednn_nodes"] > 0) == (backend == "onednn")
+
+
+def seed_weights(model):
+    """Each weight is a ConstantOfShape. These take their places, at a scale that keeps the layers' variance."""
+    random = np.random.default_rng(0)
+    shapes = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    for node in [node for node in model.graph.node if node.op_type == "ConstantOfShape"]:
+        shape = shapes[node.input[0]]
+        weights = random.random(shape, np.float32)
+        weights = (
+            (weights - 0.5) * np.float32(np.sqrt(12 / shape[1:].prod()))
+            if len(shape) > 1
+            else weights / 2 + 0.5
+        )
+        model.graph.node.remove(node)
+        model.graph.initializer.append(numpy_helper.from_array(weights, node.output[0]))
+
+
+@pytest.mark.skipif("onednn" not in backends(), reason="it holds one backend to the other")
+@pytest.mark.parametrize("name", ["inception_v1", "inception_v2", "resnet50", "shufflenet", "squeezenet"])
+def test_light_model_with_seeded_weights(name, tmp_path):
+    """With equal weights every class has one score, whatever a kernel does with the channels."""
+    model = onnx.load(SUITE / f"light/light_{name}.onnx")
+    seed_weights(model)
+    onnx.save(model, tmp_path / "model.onnx")
+    last = model.graph.node[-1]
+    scores = ("--output", last.input[0] if last.op_type == "Softmax" else last.output[0])
+    results = [
+        json_of("run", tmp_path / "model.onnx", "--random", *scores, "--backend", backend)["outputs"][0][
+            "values"
+        ]
+        for backend in ("reference", "onednn")
+    ]
+    assert len(set(results[0])) > 900
+    np.testing.assert_allclose(results[1], results[0], atol=1e-4 * np.abs(results[0]).max())

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <random>
 
-#include "conformance/compare.h"
+#include "conformance/suite/compare.h"
 #include "core/convert.h"
 #include "ops/registry.h"
 #include "runtime/model_access.h"

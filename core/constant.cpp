@@ -1,12 +1,14 @@
 #include "core/constant.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
+#include "core/convert.h"
 #include "core/elements.h"
-#include "core/guest_scope.h"
 #include "core/memory.h"
-#include "core/parallel.h"
+#include "core/threads/guest_scope.h"
+#include "core/threads/parallel.h"
 
 namespace sardonyx {
 
@@ -33,6 +35,23 @@ Constant::Constant(const Tensor& elements)
 Constant::Constant(ElementType type, Shape shape, Source source)
     : type_(type), shape_(std::move(shape)), size_(element_count(shape_)), source_(std::move(source)) {}
 
+Constant::Constant(const ConstantPtr& narrow)
+    : Constant(ElementType::Float32, narrow->shape(), [narrow](std::span<std::byte> to) {
+        const Tensor stored = narrow->transient();
+        Tensor wide(ElementType::Float32, stored.shape(), to.data(), nullptr);
+        constexpr std::int64_t kBlock = 1024;
+        parallel_for(ceil_div(stored.size(), kBlock), grain_for(kBlock), [&](int64_t begin, int64_t end) {
+          std::array<double, kBlock> numbers;
+          for (int64_t first = begin * kBlock; first < end * kBlock; first += kBlock) {
+            const auto block = std::span(numbers).first(std::min(kBlock, stored.size() - first));
+            widen<double>(stored, first, block);
+            sardonyx::narrow<double>(block, wide, first);
+          }
+        });
+      }) {
+  narrow_source_ = narrow;
+}
+
 const Tensor& Constant::tensor() const {
   if (!is_kept_.load(std::memory_order_acquire)) {
     const Lock lock(mutex_);
@@ -45,6 +64,18 @@ const Tensor& Constant::tensor() const {
 Tensor Constant::in_memory() const {
   const Lock lock(mutex_);
   return elements_;
+}
+
+Tensor Constant::transient() const {
+  if (Tensor held = in_memory(); held.type() != ElementType::Undefined) return held;
+  const std::shared_ptr<std::byte> memory = allocate_returnable(byte_size());
+  read({memory.get(), byte_size()});
+  return {type_, shape_, memory.get(), memory};
+}
+
+ConstantPtr Constant::narrow_source() const {
+  const Lock lock(mutex_);
+  return narrow_source_;
 }
 
 void Constant::read(std::span<std::byte> to) const {
@@ -63,6 +94,7 @@ void Constant::restore_from(Source source) const {
   if (is_kept_) return;
   source_ = std::move(source);
   source_lasts_ = true;
+  narrow_source_ = nullptr;
   elements_ = {};
 }
 
@@ -72,6 +104,7 @@ void Constant::load() const {
   source_({memory.get(), byte_size()});
   elements_ = Tensor(type_, shape_, memory.get(), memory);
   source_ = nullptr;
+  narrow_source_ = nullptr;
 }
 
 ConstantPtr make_constant(const Tensor& tensor) { return std::make_shared<const Constant>(tensor); }

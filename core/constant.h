@@ -22,6 +22,8 @@ class Constant {
   explicit Constant(const Tensor& elements);
   /// For elements that may go away, as those in a file do. Not for strings.
   Constant(ElementType type, Shape shape, Source source);
+  /// The float32 values of a float16 or bfloat16 constant, which are made only if they are read.
+  explicit Constant(const std::shared_ptr<const Constant>& narrow);
 
   ElementType type() const { return type_; }
   const Shape& shape() const { return shape_; }
@@ -34,7 +36,10 @@ class Constant {
 
   /// These do not. The first has no type unless they happen to be there.
   Tensor in_memory() const;
+  Tensor transient() const;
   void read(std::span<std::byte> to) const;
+  /// What its elements would be widened from, if they were read now. Otherwise null.
+  std::shared_ptr<const Constant> narrow_source() const;
 
   /// Makes it independent of the source that it was made with.
   void detach() const;
@@ -50,6 +55,7 @@ class Constant {
   mutable std::mutex mutex_;
   mutable Tensor elements_;
   mutable Source source_;
+  mutable std::shared_ptr<const Constant> narrow_source_;
   mutable bool source_lasts_ = false;
   mutable std::atomic<bool> is_kept_ = false;
 };

@@ -4,8 +4,8 @@
 #include <array>
 #include <cstring>
 
-#include "core/parallel.h"
-#include "core/strided_walk.h"
+#include "core/indexing/strided_walk.h"
+#include "core/threads/parallel.h"
 
 namespace sardonyx {
 namespace {

@@ -9,9 +9,9 @@
 #include <cstdlib>
 #include <new>
 
-#include "core/control_groups.h"
 #include "core/error.h"
 #include "core/shape.h"
+#include "core/threads/control_groups.h"
 
 namespace sardonyx {
 namespace {

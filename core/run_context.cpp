@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "core/guest_scope.h"
 #include "core/memory.h"
 #include "core/shape.h"
+#include "core/threads/guest_scope.h"
 
 namespace sardonyx {
 namespace {
@@ -37,17 +37,17 @@ RunContext::RunContext(std::size_t max_memory, Observer observer)
       allocated_(std::make_shared<Counter>(0)) {}
 
 Tensor RunContext::allocate(ElementType type, Shape shape) {
-  require_room(byte_size(type, shape));
+  require_memory(byte_size(type, shape));
   const auto counted = std::make_shared<CountedTensor>(uninitialized_tensor(type, shape), allocated_);
   return {type, std::move(shape), counted->elements(), counted};
 }
 
 void RunContext::set_retained_bytes(std::size_t bytes) {
-  if (bytes > retained_) require_room(bytes - retained_);
+  if (bytes > retained_) require_memory(bytes - retained_);
   retained_ = bytes;
 }
 
-void RunContext::require_room(std::size_t bytes) const {
+void RunContext::require_memory(std::size_t bytes) const {
   const std::size_t in_use = retained_ + *allocated_;
   if (in_use > max_memory_ || bytes > max_memory_ - in_use) {
     fail(ErrorKind::LimitExceeded, "needs {} bytes beside the {} in use, but the memory limit is {} bytes",

@@ -25,7 +25,7 @@ class RunContext {
   void set_retained_bytes(std::size_t bytes);
   std::size_t retained_bytes() const { return retained_; }
   /// Throws if `bytes` more would pass the limit. Kernels ask before they make large temporaries.
-  void require_room(std::size_t bytes) const;
+  void require_memory(std::size_t bytes) const;
 
   /// Forgets the outputs of earlier runs, which are the caller's now, and any earlier cancellation.
   void begin_run();

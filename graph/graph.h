@@ -29,6 +29,14 @@ struct GraphValue {
   ConstantPtr constant;
 };
 
+/// A node of the model, after a pass has replaced it.
+struct SourceNode {
+  /// Where it was, to keep several in their order.
+  std::size_t position;
+  std::string label;
+  std::string_view op;
+};
+
 struct Node {
   std::string name;
   /// Empty for the default domain.
@@ -48,6 +56,8 @@ struct Node {
   int formula = 0;
   /// That operator, for messages.
   std::string_view part_of;
+  /// What it stands for in `explain` and `compare`, if a pass has made it or merged others into it.
+  std::vector<SourceNode> sources;
 
   int own_input_count() const { return static_cast<int>(inputs.size()) - capture_count; }
   std::span<const ValueId> captures() const { return std::span(inputs).last(capture_count); }

@@ -4,11 +4,11 @@
 
 #include "core/error.h"
 #include "core/function_ref.h"
-#include "core/guest_scope.h"
-#include "loader/file_kind.h"
+#include "core/threads/guest_scope.h"
+#include "loader/files/file_kind.h"
+#include "loader/files/text_model.h"
+#include "loader/files/wire.h"
 #include "loader/graph_reader.h"
-#include "loader/text_model.h"
-#include "loader/wire.h"
 #include "ops/custom.h"
 #include "ops/registry.h"
 

@@ -9,7 +9,7 @@
 
 #include "conformance/test_support.h"
 #include "core/type_set.h"
-#include "loader/model_file.h"
+#include "loader/files/model_file.h"
 #include "loader/test_support.h"
 #include "loader/value_proto.h"
 

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "conformance/test_data.h"
+#include "conformance/suite/test_data.h"
 #include "conformance/test_support.h"
 #include "loader/test_support.h"
 #include "runtime/model_access.h"

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/shape.h"
-#include "loader/model_file.h"
+#include "loader/files/model_file.h"
 
 namespace sardonyx::loader {
 

@@ -11,8 +11,8 @@
 #include "core/error.h"
 #include "core/shape.h"
 #include "core/type_set.h"
+#include "loader/files/wire.h"
 #include "loader/packing.h"
-#include "loader/wire.h"
 
 namespace sardonyx::loader {
 namespace {

@@ -3,8 +3,8 @@
 #include <unordered_map>
 
 #include "core/constant.h"
-#include "loader/external_data.h"
-#include "loader/model_file.h"
+#include "loader/files/external_data.h"
+#include "loader/files/model_file.h"
 
 namespace onnx {
 class SparseTensorProto;

@@ -10,9 +10,9 @@
 #include "core/elements.h"
 #include "core/error.h"
 #include "core/type_set.h"
+#include "loader/files/wire.h"
 #include "loader/packing.h"
 #include "loader/tensor_reader.h"
-#include "loader/wire.h"
 
 namespace sardonyx {
 namespace loader {

@@ -5,11 +5,11 @@
 #include <set>
 
 #include "core/error.h"
-#include "core/guest_scope.h"
 #include "core/shape.h"
-#include "loader/external_data.h"
-#include "loader/text_model.h"
-#include "loader/wire.h"
+#include "core/threads/guest_scope.h"
+#include "loader/files/external_data.h"
+#include "loader/files/text_model.h"
+#include "loader/files/wire.h"
 #include "sardonyx/inspection.h"
 
 namespace sardonyx {

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "core/error.h"
-#include "core/guest_scope.h"
-#include "graph/shape_context.h"
+#include "core/threads/guest_scope.h"
+#include "graph/shapes/shape_context.h"
 
 namespace sardonyx::ops {
 namespace {

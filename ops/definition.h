@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "graph/operation.h"
-#include "graph/shape_context.h"
+#include "graph/shapes/shape_context.h"
 #include "ops/node_parser.h"
 
 namespace sardonyx::ops {

@@ -8,7 +8,7 @@
 #include "ops/extensions/families.h"
 #include "ops/families.h"
 #include "ops/formula.h"
-#include "ops/gradient.h"
+#include "ops/training/gradient.h"
 
 namespace sardonyx::ops {
 namespace {

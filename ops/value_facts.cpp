@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/movement.h"
+#include "ops/tensor/movement.h"
 
 namespace sardonyx::ops {
 namespace {

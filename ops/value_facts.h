@@ -4,7 +4,7 @@
 //   either([batch, 3], [batch, 4]) is [batch, local], and `state_of` makes that [batch, ?1] of an output.
 #pragma once
 
-#include "graph/shape_context.h"
+#include "graph/shapes/shape_context.h"
 
 namespace sardonyx::ops {
 

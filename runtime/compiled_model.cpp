@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "core/build_options.h"
-#include "core/control_groups.h"
 #include "core/error.h"
-#include "core/guest_scope.h"
-#include "core/parallel.h"
+#include "core/threads/control_groups.h"
+#include "core/threads/guest_scope.h"
+#include "core/threads/parallel.h"
 #include "ops/registry.h"
 
 #if SARDONYX_ONEDNN

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "graph/solver.h"
+#include "graph/shapes/solver.h"
 
 namespace sardonyx {
 

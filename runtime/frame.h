@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "graph/graph.h"
-#include "graph/sizing.h"
+#include "graph/shapes/sizing.h"
 #include "sardonyx/value.h"
 
 namespace sardonyx {

@@ -1,12 +1,12 @@
 #include "sardonyx/inspection.h"
 
 #include "core/error.h"
-#include "core/guest_scope.h"
-#include "graph/float_sizes.h"
-#include "graph/shape_reporting.h"
+#include "core/threads/guest_scope.h"
+#include "graph/shapes/float_sizes.h"
+#include "graph/shapes/shape_reporting.h"
 #include "runtime/flops.h"
-#include "runtime/fold.h"
 #include "runtime/model_access.h"
+#include "runtime/passes/fold.h"
 
 namespace sardonyx {
 namespace {

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "core/error.h"
-#include "core/guest_scope.h"
+#include "core/threads/guest_scope.h"
 #include "graph/pruning.h"
 #include "loader/loader.h"
 #include "runtime/compiled_model.h"

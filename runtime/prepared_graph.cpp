@@ -2,8 +2,8 @@
 
 #include "backends/backend.h"
 #include "graph/pruning.h"
-#include "runtime/fold.h"
-#include "runtime/widening.h"
+#include "runtime/passes/fold.h"
+#include "runtime/passes/widening.h"
 
 namespace sardonyx {
 namespace {

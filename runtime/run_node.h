@@ -6,7 +6,7 @@
 
 #include "backends/kernel_call.h"
 #include "core/function_ref.h"
-#include "graph/sizing.h"
+#include "graph/shapes/sizing.h"
 
 namespace sardonyx {
 

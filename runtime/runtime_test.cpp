@@ -4,9 +4,9 @@
 #include "conformance/test_support.h"
 #include "loader/test_support.h"
 #include "ops/registry.h"
-#include "runtime/arena_layout.h"
-#include "runtime/fold.h"
 #include "runtime/model_access.h"
+#include "runtime/passes/fold.h"
+#include "runtime/plan/arena_layout.h"
 
 namespace sardonyx::test {
 namespace {

@@ -4,11 +4,11 @@
 #include <optional>
 
 #include "core/error.h"
-#include "core/guest_scope.h"
-#include "core/parallel.h"
+#include "core/threads/guest_scope.h"
+#include "core/threads/parallel.h"
 #include "runtime/compiled_model.h"
-#include "runtime/executor.h"
-#include "runtime/feed.h"
+#include "runtime/execute/executor.h"
+#include "runtime/execute/feed.h"
 
 namespace sardonyx {
 

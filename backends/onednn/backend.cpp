@@ -5,9 +5,9 @@
 #include <new>
 #include <unordered_map>
 
-#include "backends/onednn/claimers.h"
-#include "backends/onednn/quantization.h"
-#include "backends/onednn/stream.h"
+#include "backends/onednn/bind/claimers.h"
+#include "backends/onednn/bind/quantization.h"
+#include "backends/onednn/primitives/stream.h"
 #include "core/lasting.h"
 
 namespace sardonyx::onednn {
@@ -58,7 +58,7 @@ Claimer claimer_for(std::string_view op) {
       {"com.microsoft.GroupQueryAttention", claim_fused_attention},
       {"RotaryEmbedding", claim_rotary_embedding},
       {"com.microsoft.RotaryEmbedding", claim_rotary_embedding},
-      {"com.microsoft.MatMulNBits", claim_few_bits_product},
+      {"com.microsoft.MatMulNBits", claim_gemm_nbits},
   });
   const auto found = claimers.find(op);
   return found == claimers.end() ? claim_elementwise : found->second;
@@ -110,7 +110,7 @@ class OneDnnBackend final : public FastBackend {
       if (!planner.is_free(node) || !planner.is_float(node->output(0))) continue;
       if (node->is("MatMul")) claim_attention(planner, *node);
       if (node->is("DequantizeLinear")) claim_dequantized_product(planner, *node);
-      if (node->is("Sqrt")) claim_spelt_out_normalization(planner, *node);
+      if (node->is("Sqrt")) claim_decomposed_normalization(planner, *node);
     }
     for (const Node* node : graph.nodes()) {
       if (planner.is_free(node)) claim_node(planner, *node);

@@ -15,14 +15,14 @@ TEST_F(OneDnnLayers, TransposedConvolutionThatTiles) {
     const int64_t channels = between(1, 40);
     const int64_t outputs = between(1, 70);
     const Shape kernel = several(rank, 1, 3);
-    Trial trial;
-    const ValueId x = image(trial, joined({between(1, 2), channels}, several(rank, 1, 19)));
-    const ValueId y = trial.node(
+    DifferentialTest test;
+    const ValueId x = image(test, joined({between(1, 2), channels}, several(rank, 1, 19)));
+    const ValueId y = test.node(
         "ConvTranspose",
-        {x, trial.weights(joined({channels, outputs}, kernel)), coin() ? trial.weights({outputs}) : kAbsent},
+        {x, test.weights(joined({channels, outputs}, kernel)), coin() ? test.weights({outputs}) : kAbsent},
         {{"strides", kernel}});
-    ASSERT_TRUE(trial.agrees(maybe_scaled(trial, y, outputs, rank))) << round;
-    EXPECT_EQ(trial.kernel_of("ConvTranspose"), "tiling_product");
+    ASSERT_TRUE(test.agrees(maybe_scaled(test, y, outputs, rank))) << round;
+    EXPECT_EQ(test.kernel_of("ConvTranspose"), "tiling_product");
   }
 }
 
@@ -37,29 +37,29 @@ TEST_F(OneDnnLayers, AnyTransposedConvolution) {
     const Ints strides = several(rank, 1, 3);
     Ints extra = strides;
     for (int64_t& cells : extra) cells = between(0, cells - 1);
-    Trial trial;
-    const ValueId x = trial.feed(joined({between(1, 2), channels}, several(rank, 3, 7)));
-    const ValueId y = trial.node("ConvTranspose",
-                                 {x, coin() ? trial.weights(kernels) : trial.feed(kernels),
-                                  coin() ? trial.weights({groups * outputs}) : kAbsent},
-                                 {{"group", groups},
-                                  {"strides", strides},
-                                  {"output_padding", extra},
-                                  {"dilations", several(rank, 1, coin() ? 1 : 2)},
-                                  {"pads", several(2 * rank, 0, 1)}});
-    ASSERT_TRUE(
-        trial.agrees(maybe_scaled(trial, coin() ? y : trial.node("Relu", {y}), groups * outputs, rank)))
+    DifferentialTest test;
+    test.allow_refusal("ConvTranspose");
+    const ValueId x = test.feed(joined({between(1, 2), channels}, several(rank, 3, 7)));
+    const ValueId y = test.node("ConvTranspose",
+                                {x, coin() ? test.weights(kernels) : test.feed(kernels),
+                                 coin() ? test.weights({groups * outputs}) : kAbsent},
+                                {{"group", groups},
+                                 {"strides", strides},
+                                 {"output_padding", extra},
+                                 {"dilations", several(rank, 1, coin() ? 1 : 2)},
+                                 {"pads", several(2 * rank, 0, 1)}});
+    ASSERT_TRUE(test.agrees(maybe_scaled(test, coin() ? y : test.node("Relu", {y}), groups * outputs, rank)))
         << round;
-    fast += trial.step_of("ConvTranspose").backend == "onednn" ? 1 : 0;
+    fast += test.step_of("ConvTranspose").backend == "onednn" ? 1 : 0;
   }
   EXPECT_TRUE(fast > 60 || !has_fast_primitives()) << fast;
 }
 
 TEST_F(OneDnnLayers, WeightsSharedWithAConvolution) {
-  Trial trial;
-  const ValueId w = trial.weights({16, 16, 3, 3, 3});
-  const ValueId code = trial.node("Conv", {trial.feed({1, 16, 5, 5, 5}), w});
-  EXPECT_TRUE(trial.agrees(trial.node("ConvTranspose", {code, w})));
+  DifferentialTest test;
+  const ValueId w = test.weights({16, 16, 3, 3, 3});
+  const ValueId code = test.node("Conv", {test.feed({1, 16, 5, 5, 5}), w});
+  EXPECT_TRUE(test.agrees(test.node("ConvTranspose", {code, w})));
 }
 
 TEST_F(OneDnnLayers, GroupAndInstanceNormalization) {
@@ -67,27 +67,27 @@ TEST_F(OneDnnLayers, GroupAndInstanceNormalization) {
     const int64_t groups = between(1, 7);
     const int64_t channels = groups * between(1, 9);
     const int64_t rank = between(1, 2);
-    Trial trial;
+    DifferentialTest test;
     const ValueId x =
-        image(trial, joined({between(1, 2), channels}, several(rank, 3, round % 3 == 0 ? 60 : 9)));
-    const std::vector inputs{x, trial.weights({channels}), trial.feed({channels})};
+        image(test, joined({between(1, 2), channels}, several(rank, 3, round % 3 == 0 ? 60 : 9)));
+    const std::vector inputs{x, test.weights({channels}), test.feed({channels})};
     const char* op = coin() ? "GroupNormalization" : "InstanceNormalization";
-    const ValueId y = trial.node(op, inputs, *op == 'G' ? Attributes{{"num_groups", groups}} : Attributes{});
-    ASSERT_TRUE(trial.agrees(coin() ? y : trial.node("Relu", {y}))) << round;
-    EXPECT_EQ(trial.kernel_of(op), "group_norm");
+    const ValueId y = test.node(op, inputs, *op == 'G' ? Attributes{{"num_groups", groups}} : Attributes{});
+    ASSERT_TRUE(test.agrees(coin() ? y : test.node("Relu", {y}))) << round;
+    EXPECT_EQ(test.kernel_of(op), "group_norm");
   }
 }
 
 TEST_F(OneDnnLayers, GroupNormalizationAsPyTorchWritesItWithALargeMean) {
   for (const double scale : {1, 2}) {
     const Shape shape{2, 6, 31, 33};
-    Trial trial;
-    const ValueId x = trial.node("Add", {trial.channels_last(shape), trial.number(1000)});
-    const ValueId grouped = trial.node("Reshape", {x, trial.constant(ints({0, 2, -1}))});
-    const ValueId y = trial.node("InstanceNormalization", {grouped, trial.constant(f32({2}, {1, scale})),
-                                                           trial.constant(f32({2}, {0, 0}))});
-    ASSERT_TRUE(trial.agrees(trial.node("Reshape", {y, trial.constant(ints(shape))}), 2e-4));
-    EXPECT_EQ(trial.step_of("InstanceNormalization").operators.size(), scale == 1 ? 3 : 1);
+    DifferentialTest test;
+    const ValueId x = test.node("Add", {test.channels_last(shape), test.number(1000)});
+    const ValueId grouped = test.node("Reshape", {x, test.constant(ints({0, 2, -1}))});
+    const ValueId y = test.node("InstanceNormalization", {grouped, test.constant(f32({2}, {1, scale})),
+                                                          test.constant(f32({2}, {0, 0}))});
+    ASSERT_TRUE(test.agrees(test.node("Reshape", {y, test.constant(ints(shape))}), 2e-4));
+    EXPECT_EQ(test.step_of("InstanceNormalization").operators.size(), scale == 1 ? 3 : 1);
   }
 }
 
@@ -103,25 +103,25 @@ TEST_F(OneDnnLayers, Recurrent) {
     const Shape state = batch_first ? Shape{batch, directions, hidden} : Shape{directions, batch, hidden};
     const std::vector<int64_t> lengths = several(batch, coin() ? 0 : steps - 1, steps);
 
-    Trial trial;
+    DifferentialTest test;
     std::vector inputs{
-        trial.feed(batch_first ? Shape{batch, steps, features} : Shape{steps, batch, features}),
-        trial.weights({directions, gates * hidden, features}),
-        trial.weights({directions, gates * hidden, hidden}, -0.1F, 0.1F),
-        coin() ? trial.weights({directions, 2 * hidden * gates}) : kAbsent,
-        coin() ? trial.feed(tensor(ElementType::Int32, {batch}, {lengths.begin(), lengths.end()})) : kAbsent,
-        coin() ? trial.feed(state) : kAbsent};
-    if (gates == 4 && coin()) inputs.push_back(trial.feed(state));
+        test.feed(batch_first ? Shape{batch, steps, features} : Shape{steps, batch, features}),
+        test.weights({directions, gates * hidden, features}),
+        test.weights({directions, gates * hidden, hidden}, -0.1F, 0.1F),
+        coin() ? test.weights({directions, 2 * hidden * gates}) : kAbsent,
+        coin() ? test.feed(tensor(ElementType::Int32, {batch}, {lengths.begin(), lengths.end()})) : kAbsent,
+        coin() ? test.feed(state) : kAbsent};
+    if (gates == 4 && coin()) inputs.push_back(test.feed(state));
     Attributes attributes{{"hidden_size", hidden}, {"direction", direction}, {"layout", batch_first ? 1 : 0}};
     if (gates == 3) attributes["linear_before_reset"] = between(0, 1);
     if (round % 4 == 0) attributes["clip"] = 0.7F;
     if (round % 5 == 0)
       attributes["activations"] =
           Strings(directions * (gates == 1 ? 1 : gates - 1), gates == 1 ? "Relu" : "HardSigmoid");
-    const auto outputs = trial.node_with_outputs(gates == 4 ? 3 : 2, op, inputs, attributes);
-    for (const ValueId output : std::span(outputs).subspan(1)) trial.output(output);
-    ASSERT_TRUE(trial.agrees(outputs[0])) << round;
-    EXPECT_EQ(trial.kernel_of(op), "recurrent");
+    const auto outputs = test.node_with_outputs(gates == 4 ? 3 : 2, op, inputs, attributes);
+    for (const ValueId output : std::span(outputs).subspan(1)) test.output(output);
+    ASSERT_TRUE(test.agrees(outputs[0])) << round;
+    EXPECT_EQ(test.kernel_of(op), "recurrent");
   }
 }
 
@@ -139,17 +139,17 @@ TEST_F(OneDnnLayers, ProductsWithAVector) {
   for (int round = 0; round < 30; ++round) {
     const int64_t depth = between(1, 70);
     const Shape batch = several(between(0, 2), 1, 5);
-    Trial trial;
-    const ValueId vector = coin() ? trial.feed({depth}) : trial.weights({depth});
+    DifferentialTest test;
+    const ValueId vector = coin() ? test.feed({depth}) : test.weights({depth});
     const std::vector inputs = coin()
-                                   ? std::vector{trial.feed(joined(batch, {depth})), vector}
-                                   : std::vector{vector, trial.feed(joined(batch, {depth, between(1, 40)}))};
-    ASSERT_TRUE(trial.agrees(trial.node("MatMul", inputs))) << round;
-    EXPECT_TRUE(trial.step_of("MatMul").backend == "onednn" || !has_fast_primitives());
+                                   ? std::vector{test.feed(joined(batch, {depth})), vector}
+                                   : std::vector{vector, test.feed(joined(batch, {depth, between(1, 40)}))};
+    ASSERT_TRUE(test.agrees(test.node("MatMul", inputs))) << round;
+    EXPECT_TRUE(test.step_of("MatMul").backend == "onednn" || !has_fast_primitives());
   }
 }
 
-// Each element on its own scale, which `Trial::agrees` does not check.
+// Each element on its own scale, which `DifferentialTest::agrees` does not check.
 testing::AssertionResult is_accurate(const char* op, const Tensor& x, std::optional<double> exponent = {}) {
   GraphBuilder builder;
   std::vector inputs{builder.input_like("x", x)};
@@ -171,11 +171,11 @@ TEST_F(OneDnnLayers, FunctionsAreAccurateAndKeepInfinities) {
 }
 
 TEST_F(OneDnnLayers, FunctionsJoinTheChain) {
-  Trial trial;
-  ValueId x = trial.node("MatMul", {trial.feed({5, 7}), trial.weights({7, 19})});
-  for (const char* op : {"Mish", "Softplus", "Log", "Sin", "Cos"}) x = trial.node(op, {x});
-  ASSERT_TRUE(trial.agrees(trial.node("Pow", {x, trial.number(0.5)})));
-  EXPECT_EQ(trial.steps().size(), 1);
+  DifferentialTest test;
+  ValueId x = test.node("MatMul", {test.feed({5, 7}), test.weights({7, 19})});
+  for (const char* op : {"Mish", "Softplus", "Log", "Sin", "Cos"}) x = test.node(op, {x});
+  ASSERT_TRUE(test.agrees(test.node("Pow", {x, test.number(0.5)})));
+  EXPECT_EQ(test.steps().size(), 1);
 }
 
 }  // namespace

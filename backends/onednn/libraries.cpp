@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <hwy/base.h>
 
-#include "backends/onednn/dnnl.h"
-#include "backends/onednn/simd/target.h"
+#include "backends/onednn/kernels/target.h"
+#include "backends/onednn/primitives/dnnl.h"
 
 namespace sardonyx::onednn {
 

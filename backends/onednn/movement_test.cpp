@@ -20,14 +20,14 @@ TEST_F(OneDnnMovement, Concat) {
   for (int round = 0; round < 60; ++round) {
     Shape shape = image_shape(round, between(1, 2));
     const int64_t axis = between(0, std::ssize(shape) - 1);
-    Trial trial;
-    std::vector parts{image(trial, shape)};
+    DifferentialTest test;
+    std::vector parts{image(test, shape)};
     for (const int64_t size : several(between(0, 3), 0, 19)) {
       shape[axis] = size;
-      parts.push_back(size == 0 || coin() ? trial.weights(shape) : image(trial, shape));
+      parts.push_back(size == 0 || coin() ? test.weights(shape) : image(test, shape));
     }
-    ASSERT_TRUE(trial.agrees(trial.node("Concat", parts, {{"axis", axis}}), 0)) << round;
-    EXPECT_EQ(trial.kernel_of("Concat"), "concat");
+    ASSERT_TRUE(test.agrees(test.node("Concat", parts, {{"axis", axis}}), 0)) << round;
+    EXPECT_EQ(test.kernel_of("Concat"), "concat");
   }
 }
 
@@ -37,13 +37,13 @@ TEST_F(OneDnnMovement, Split) {
     const int64_t axis = between(0, 3);
     const Ints sizes = several(3, 1, 18);
     shape[axis] = sizes[0] + sizes[1] + sizes[2];
-    Trial trial;
-    const auto parts = trial.node_with_outputs(3, "Split", {image(trial, shape), trial.constant(ints(sizes))},
-                                               {{"axis", axis - 4}});
-    trial.output(parts[0]);
-    trial.output(parts[1]);
-    ASSERT_TRUE(trial.agrees(parts[2], 0)) << round;
-    EXPECT_EQ(trial.kernel_of("Split"), "split");
+    DifferentialTest test;
+    const auto parts = test.node_with_outputs(3, "Split", {image(test, shape), test.constant(ints(sizes))},
+                                              {{"axis", axis - 4}});
+    test.output(parts[0]);
+    test.output(parts[1]);
+    ASSERT_TRUE(test.agrees(parts[2], 0)) << round;
+    EXPECT_EQ(test.kernel_of("Split"), "split");
   }
 }
 
@@ -58,11 +58,11 @@ TEST_F(OneDnnMovement, Slice) {
       steps.push_back(coin() ? 1 : between(1, 3) * (coin() ? 1 : -1));
       ends.push_back(steps.back() > 0 ? INT64_MAX : INT64_MIN);
     }
-    Trial trial;
-    std::vector inputs{image(trial, shape)};
-    for (const Ints& list : {starts, ends, axes, steps}) inputs.push_back(trial.constant(ints(list)));
-    ASSERT_TRUE(trial.agrees(trial.node("Slice", inputs), 0)) << round;
-    EXPECT_EQ(trial.kernel_of("Slice"), "slice");
+    DifferentialTest test;
+    std::vector inputs{image(test, shape)};
+    for (const Ints& list : {starts, ends, axes, steps}) inputs.push_back(test.constant(ints(list)));
+    ASSERT_TRUE(test.agrees(test.node("Slice", inputs), 0)) << round;
+    EXPECT_EQ(test.kernel_of("Slice"), "slice");
   }
 }
 
@@ -71,35 +71,35 @@ TEST_F(OneDnnMovement, DepthToSpaceAndBack) {
     const int64_t block = between(1, 3);
     Shape shape = image_shape(round);
     shape[1] *= block * block;
-    Trial trial;
-    const ValueId wide = trial.node("DepthToSpace", {image(trial, shape)},
-                                    {{"blocksize", block}, {"mode", one_of({"DCR", "CRD"})}});
-    trial.output(wide);
-    ASSERT_TRUE(trial.agrees(trial.node("SpaceToDepth", {wide}, {{"blocksize", block}}), 0)) << round;
-    EXPECT_EQ(trial.kernel_of("DepthToSpace"), "depth_to_space");
-    EXPECT_EQ(trial.kernel_of("SpaceToDepth"), "space_to_depth");
+    DifferentialTest test;
+    const ValueId wide = test.node("DepthToSpace", {image(test, shape)},
+                                   {{"blocksize", block}, {"mode", one_of({"DCR", "CRD"})}});
+    test.output(wide);
+    ASSERT_TRUE(test.agrees(test.node("SpaceToDepth", {wide}, {{"blocksize", block}}), 0)) << round;
+    EXPECT_EQ(test.kernel_of("DepthToSpace"), "depth_to_space");
+    EXPECT_EQ(test.kernel_of("SpaceToDepth"), "space_to_depth");
   }
 }
 
 TEST_F(OneDnnMovement, ChannelShuffleAndALookAlike) {
   for (const Ints& order : {Ints{0, 2, 1, 3, 4}, Ints{0, 2, 1, 4, 3}}) {
     const Shape shape{2, 21, 5, 5};
-    Trial trial;
+    DifferentialTest test;
     const ValueId grouped =
-        trial.node("Reshape", {trial.channels_last(shape), trial.constant(ints({2, 3, 7, 5, 5}))});
-    const ValueId swapped = trial.node("Transpose", {grouped}, {{"perm", order}});
-    ASSERT_TRUE(trial.agrees(trial.node("Reshape", {swapped, trial.constant(ints(shape))}), 0));
-    EXPECT_EQ(trial.kernel_of("Transpose"), order[3] == 3 ? "channel_shuffle" : "transpose");
+        test.node("Reshape", {test.channels_last(shape), test.constant(ints({2, 3, 7, 5, 5}))});
+    const ValueId swapped = test.node("Transpose", {grouped}, {{"perm", order}});
+    ASSERT_TRUE(test.agrees(test.node("Reshape", {swapped, test.constant(ints(shape))}), 0));
+    EXPECT_EQ(test.kernel_of("Transpose"), order[3] == 3 ? "channel_shuffle" : "transpose");
   }
 }
 
 TEST_F(OneDnnMovement, PixelsBecomeTokensWithoutACopy) {
-  Trial trial;
+  DifferentialTest test;
   const ValueId flat =
-      trial.node("Reshape", {trial.channels_last({2, 7, 3, 5}), trial.constant(ints({2, 7, 15}))});
-  ASSERT_TRUE(trial.agrees(trial.node("Transpose", {flat}, {{"perm", Ints{0, 2, 1}}}), 0));
-  EXPECT_EQ(trial.kernel_of("Transpose"), "view");
-  EXPECT_EQ(trial.conversions(), 1);
+      test.node("Reshape", {test.channels_last({2, 7, 3, 5}), test.constant(ints({2, 7, 15}))});
+  ASSERT_TRUE(test.agrees(test.node("Transpose", {flat}, {{"perm", Ints{0, 2, 1}}}), 0));
+  EXPECT_EQ(test.kernel_of("Transpose"), "view");
+  EXPECT_EQ(test.conversions(), 1);
 }
 
 TEST_F(OneDnnMovement, Pad) {
@@ -107,11 +107,11 @@ TEST_F(OneDnnMovement, Pad) {
     const Shape shape = image_shape(round);
     Ints pads = several(8, 0, 4);
     if (coin()) pads[0] = pads[1] = pads[4] = pads[5] = 0;
-    Trial trial;
-    const ValueId y = trial.node("Pad", {image(trial, shape), trial.constant(ints(pads)), trial.number(-2.5)},
-                                 {{"mode", one_of({"constant", "reflect", "edge", "wrap"})}});
-    ASSERT_TRUE(trial.agrees(maybe_scaled(trial, y, shape[1] + pads[1] + pads[5], 2), 0)) << round;
-    EXPECT_EQ(trial.kernel_of("Pad"), "pad");
+    DifferentialTest test;
+    const ValueId y = test.node("Pad", {image(test, shape), test.constant(ints(pads)), test.number(-2.5)},
+                                {{"mode", one_of({"constant", "reflect", "edge", "wrap"})}});
+    ASSERT_TRUE(test.agrees(maybe_scaled(test, y, shape[1] + pads[1] + pads[5], 2), 0)) << round;
+    EXPECT_EQ(test.kernel_of("Pad"), "pad");
   }
 }
 
@@ -128,11 +128,11 @@ TEST_F(OneDnnMovement, Resize) {
         {"nearest_mode", one_of({"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})},
         {"antialias", mode == "nearest" ? 0 : between(0, 1)},
         {"exclude_outside", between(0, 1)}};
-    Trial trial;
+    DifferentialTest test;
     const ValueId y =
-        trial.node("Resize", {image(trial, shape), kAbsent, kAbsent, trial.constant(ints(size))}, attributes);
-    ASSERT_TRUE(trial.agrees(coin() ? y : trial.node("Add", {y, image(trial, size)}))) << round;
-    EXPECT_EQ(trial.kernel_of("Resize"), mode == "nearest" ? "resize_nearest" : "interpolate");
+        test.node("Resize", {image(test, shape), kAbsent, kAbsent, test.constant(ints(size))}, attributes);
+    ASSERT_TRUE(test.agrees(coin() ? y : test.node("Add", {y, image(test, size)}))) << round;
+    EXPECT_EQ(test.kernel_of("Resize"), mode == "nearest" ? "resize_nearest" : "interpolate");
   }
 }
 
@@ -154,19 +154,20 @@ TEST_F(OneDnnMovement, NoTableIsMadeForAResultThatIsTooLarge) {
 }
 
 TEST_F(OneDnnMovement, AColumnIsNotWidenedWholeToBecomeARow) {
-  Trial trial;
-  ASSERT_TRUE(trial.agrees(
-      trial.node("Resize", {trial.feed({300, 1}, 1, 2), kAbsent, kAbsent, trial.constant(ints({1, 300}))},
-                 {{"mode", "linear"}, {"antialias", int64_t{1}}})));
-  EXPECT_EQ(trial.step_of("Resize").backend, "reference");
+  DifferentialTest test;
+  test.allow_refusal("Resize");
+  ASSERT_TRUE(test.agrees(
+      test.node("Resize", {test.feed({300, 1}, 1, 2), kAbsent, kAbsent, test.constant(ints({1, 300}))},
+                {{"mode", "linear"}, {"antialias", int64_t{1}}})));
+  EXPECT_EQ(test.step_of("Resize").backend, "reference");
 }
 
 TEST_F(OneDnnMovement, UpsampleKeepsInfinities) {
-  Trial trial(9);
-  const ValueId x = trial.feed(f32({1, 1, 2, 3}, {1, INFINITY, 2, 3, 4, -INFINITY}));
-  EXPECT_TRUE(trial.agrees(
-      trial.node("Upsample", {x, trial.constant(f32({4}, {1, 1, 2, 2.5}))}, {{"mode", "linear"}})));
-  EXPECT_EQ(trial.kernel_of("Upsample"), "interpolate");
+  DifferentialTest test(9);
+  const ValueId x = test.feed(f32({1, 1, 2, 3}, {1, INFINITY, 2, 3, 4, -INFINITY}));
+  EXPECT_TRUE(
+      test.agrees(test.node("Upsample", {x, test.constant(f32({4}, {1, 1, 2, 2.5}))}, {{"mode", "linear"}})));
+  EXPECT_EQ(test.kernel_of("Upsample"), "interpolate");
 }
 
 TEST_F(OneDnnMovement, GatherFromActivations) {
@@ -176,43 +177,43 @@ TEST_F(OneDnnMovement, GatherFromActivations) {
     const bool is_constant = coin();
     const int64_t axis = between(0, is_constant ? 3 : 2);
     const Tensor indices = ints(several(between(1, 9), -shape[axis], shape[axis] - 1));
-    Trial trial;
-    const ValueId x = image(trial, shape);
-    const ValueId chosen = is_constant ? trial.constant(indices) : trial.feed(indices);
-    ASSERT_TRUE(trial.agrees(trial.node("Gather", {x, chosen}, {{"axis", axis}}), 0)) << round;
-    EXPECT_EQ(trial.kernel_of("Gather"), is_constant ? "gather" : "table_lookup");
+    DifferentialTest test;
+    const ValueId x = image(test, shape);
+    const ValueId chosen = is_constant ? test.constant(indices) : test.feed(indices);
+    ASSERT_TRUE(test.agrees(test.node("Gather", {x, chosen}, {{"axis", axis}}), 0)) << round;
+    EXPECT_EQ(test.kernel_of("Gather"), is_constant ? "gather" : "table_lookup");
   }
 }
 
 TEST_F(OneDnnMovement, Where) {
   for (int round = 0; round < 60; ++round) {
     const Shape shape{between(1, 3), round % 5 == 0 ? 301 : between(1, 9), between(1, 70)};
-    Trial trial;
+    DifferentialTest test;
+    test.allow_refusal("Less");
     const auto operand = [&] {
       Shape stretched = shape;
       for (int64_t& size : stretched) size = between(0, 2) == 0 ? 1 : size;
-      return trial.feed(stretched);
+      return test.feed(stretched);
     };
-    const ValueId condition = trial.node("Less", {operand(), trial.number(0)});
-    ASSERT_TRUE(trial.agrees(trial.node("Where", {condition, operand(), operand()}), 0)) << round;
-    EXPECT_EQ(trial.kernel_of("Where"), "select");
+    const ValueId condition = test.node("Less", {operand(), test.number(0)});
+    ASSERT_TRUE(test.agrees(test.node("Where", {condition, operand(), operand()}), 0)) << round;
+    EXPECT_EQ(test.kernel_of("Where"), "select");
   }
 }
 
 TEST_F(OneDnnMovement, AnImageStaysChannelsLastThroughThemAll) {
-  Trial trial;
-  const auto halves = trial.node_with_outputs(2, "Split", {trial.channels_last({1, 24, 5, 7})},
-                                              {{"axis", 1}, {"num_outputs", 2}});
-  ValueId x = trial.node("Concat", {halves[1], halves[0]}, {{"axis", 1}});
-  x = trial.node("Pad", {x, trial.constant(ints({0, 0, 1, 1, 0, 0, 1, 1}))}, {{"mode", "reflect"}});
+  DifferentialTest test;
+  const auto halves = test.node_with_outputs(2, "Split", {test.channels_last({1, 24, 5, 7})},
+                                             {{"axis", 1}, {"num_outputs", 2}});
+  ValueId x = test.node("Concat", {halves[1], halves[0]}, {{"axis", 1}});
+  x = test.node("Pad", {x, test.constant(ints({0, 0, 1, 1, 0, 0, 1, 1}))}, {{"mode", "reflect"}});
   for (const char* mode : {"nearest", "linear"})
-    x = trial.node("Resize", {x, kAbsent, trial.constant(f32({4}, {1, 1, 2, 2}))}, {{"mode", mode}});
-  x = trial.node("InstanceNormalization", {x, trial.weights({24}), trial.weights({24})});
-  x = trial.node("DepthToSpace", {x}, {{"blocksize", 2}});
-  x = trial.node("ConvTranspose", {x, trial.weights({6, 5, 2, 2})}, {{"strides", Ints{2, 2}}});
-  ASSERT_TRUE(
-      trial.agrees(trial.node("Slice", {x, trial.constant(ints({0, 1})), trial.constant(ints({1, 4}))})));
-  EXPECT_EQ(trial.conversions(), 2);
+    x = test.node("Resize", {x, kAbsent, test.constant(f32({4}, {1, 1, 2, 2}))}, {{"mode", mode}});
+  x = test.node("InstanceNormalization", {x, test.weights({24}), test.weights({24})});
+  x = test.node("DepthToSpace", {x}, {{"blocksize", 2}});
+  x = test.node("ConvTranspose", {x, test.weights({6, 5, 2, 2})}, {{"strides", Ints{2, 2}}});
+  ASSERT_TRUE(test.agrees(test.node("Slice", {x, test.constant(ints({0, 1})), test.constant(ints({1, 4}))})));
+  EXPECT_EQ(test.conversions(), 2);
 }
 
 }  // namespace

@@ -7,13 +7,15 @@
 namespace sardonyx::test {
 namespace {
 
-ValueId with_number(Trial& trial, std::string_view op, ValueId x, double number) {
-  return trial.node(op, {x, trial.number(number)});
+ValueId with_number(DifferentialTest& test, std::string_view op, ValueId x, double number) {
+  return test.node(op, {x, test.number(number)});
 }
 
-ValueId linear(Trial& trial) { return trial.node("MatMul", {trial.feed({2, 7, 9}), trial.weights({9, 21})}); }
+ValueId linear(DifferentialTest& test) {
+  return test.node("MatMul", {test.feed({2, 7, 9}), test.weights({9, 21})});
+}
 
-using Spelling = ValueId (*)(Trial&, ValueId x, double constant);
+using Spelling = ValueId (*)(DifferentialTest&, ValueId x, double constant);
 
 struct Activation {
   const char* name;
@@ -23,23 +25,23 @@ struct Activation {
   bool any_constant_fuses = false;
 };
 
-ValueId one_plus_erf(Trial& t, ValueId x, double root_two) {
+ValueId one_plus_erf(DifferentialTest& t, ValueId x, double root_two) {
   return with_number(t, "Add", t.node("Erf", {with_number(t, "Div", x, root_two)}), 1);
 }
 
 const Activation kActivations[] = {
     {"Gelu, halved last",
-     [](Trial& t, ValueId x, double c) {
+     [](DifferentialTest& t, ValueId x, double c) {
        return with_number(t, "Mul", t.node("Mul", {x, one_plus_erf(t, x, c)}), 0.5);
      },
      std::numbers::sqrt2},
     {"Gelu, halved first",
-     [](Trial& t, ValueId x, double c) {
+     [](DifferentialTest& t, ValueId x, double c) {
        return t.node("Mul", {t.node("Mul", {t.number(0.5), x}), one_plus_erf(t, x, c)});
      },
      std::numbers::sqrt2},
     {"Gelu by tanh",
-     [](Trial& t, ValueId x, double c) {
+     [](DifferentialTest& t, ValueId x, double c) {
        const ValueId inner = t.node("Add", {x, with_number(t, "Mul", with_number(t, "Pow", x, 3), c)});
        const ValueId gate =
            with_number(t, "Add", t.node("Tanh", {with_number(t, "Mul", inner, 0.7978845608)}), 1);
@@ -47,44 +49,44 @@ const Activation kActivations[] = {
      },
      0.044715},
     {"HardSwish by Clip",
-     [](Trial& t, ValueId x, double c) {
+     [](DifferentialTest& t, ValueId x, double c) {
        const ValueId gate = t.node("Clip", {with_number(t, "Add", x, 3), t.number(0), t.number(6)});
        return with_number(t, "Div", t.node("Mul", {x, gate}), c);
      },
      6},
     {"Swish",
-     [](Trial& t, ValueId x, double c) {
+     [](DifferentialTest& t, ValueId x, double c) {
        return t.node("Mul", {t.node("Sigmoid", {with_number(t, "Mul", x, c)}), x});
      },
      1.702, true},
 };
 
-TEST(OneDnnPatterns, SpeltOutActivationsFuseAndLookAlikesDoNot) {
+TEST(OneDnnPatterns, DecomposedActivationsFuseAndLookAlikesDoNot) {
   for (const auto& [name, spell, constant, any_constant_fuses] : kActivations) {
     for (const double factor : {1.0, 1.001}) {
-      Trial trial;
-      ASSERT_TRUE(trial.agrees(spell(trial, linear(trial), constant * factor))) << name;
-      EXPECT_EQ(trial.steps().size() == 1, factor == 1 || any_constant_fuses) << name << " times " << factor;
+      DifferentialTest test;
+      ASSERT_TRUE(test.agrees(spell(test, linear(test), constant * factor))) << name;
+      EXPECT_EQ(test.steps().size() == 1, factor == 1 || any_constant_fuses) << name << " times " << factor;
     }
   }
 }
 
 TEST(OneDnnPatterns, AnActivationOfASharedValueIsOneStepOfItsOwn) {
   for (const Activation& activation : kActivations) {
-    Trial trial;
-    const ValueId x = linear(trial);
-    trial.output(x);
-    ASSERT_TRUE(trial.agrees(activation.spell(trial, x, activation.constant)));
-    EXPECT_EQ(trial.steps().size(), 2U) << activation.name;
+    DifferentialTest test;
+    const ValueId x = linear(test);
+    test.output(x);
+    ASSERT_TRUE(test.agrees(activation.spell(test, x, activation.constant)));
+    EXPECT_EQ(test.steps().size(), 2U) << activation.name;
   }
 }
 
 TEST(OneDnnPatterns, AGateThatIsNeededElsewhereIsKept) {
-  Trial trial;
-  const ValueId x = linear(trial);
-  const ValueId gate = trial.node("Sigmoid", {x});
-  trial.output(gate);
-  EXPECT_TRUE(trial.agrees(trial.node("Mul", {x, gate})));
+  DifferentialTest test;
+  const ValueId x = linear(test);
+  const ValueId gate = test.node("Sigmoid", {x});
+  test.output(gate);
+  EXPECT_TRUE(test.agrees(test.node("Mul", {x, gate})));
 }
 
 struct NormForm {
@@ -97,25 +99,25 @@ struct NormForm {
 };
 
 std::string kernel_for(const NormForm& form) {
-  Trial trial(17);
+  DifferentialTest test(17);
   const auto mean = [&](ValueId of) {
-    return trial.node("ReduceMean", {of}, {{"axes", form.axes}, {"keepdims", form.keeps_dims}});
+    return test.node("ReduceMean", {of}, {{"axes", form.axes}, {"keepdims", form.keeps_dims}});
   };
-  const ValueId x = trial.feed({19, 19, 19}, 0, 3);
-  const ValueId d = form.centres ? trial.node("Sub", {x, mean(x)}) : x;
+  const ValueId x = test.feed({19, 19, 19}, 0, 3);
+  const ValueId d = form.centres ? test.node("Sub", {x, mean(x)}) : x;
   const ValueId variance =
-      mean(form.squares_by_mul ? trial.node("Mul", {d, d}) : with_number(trial, "Pow", d, 2));
-  if (form.exposes_variance) trial.output(variance);
-  const ValueId deviation = trial.node("Sqrt", {with_number(trial, "Add", variance, 1e-3)});
+      mean(form.squares_by_mul ? test.node("Mul", {d, d}) : with_number(test, "Pow", d, 2));
+  if (form.exposes_variance) test.output(variance);
+  const ValueId deviation = test.node("Sqrt", {with_number(test, "Add", variance, 1e-3)});
   const ValueId unit = form.multiplies_by_reciprocal
-                           ? trial.node("Mul", {trial.node("Reciprocal", {deviation}), d})
-                           : trial.node("Div", {d, deviation});
+                           ? test.node("Mul", {test.node("Reciprocal", {deviation}), d})
+                           : test.node("Div", {d, deviation});
   EXPECT_TRUE(
-      trial.agrees(trial.node("Add", {trial.node("Mul", {trial.weights({19}), unit}), trial.weights({19})})));
-  return trial.kernel_of("Sqrt");
+      test.agrees(test.node("Add", {test.node("Mul", {test.weights({19}), unit}), test.weights({19})})));
+  return test.kernel_of("Sqrt");
 }
 
-TEST(OneDnnPatterns, SpeltOutNormalization) {
+TEST(OneDnnPatterns, DecomposedNormalization) {
   EXPECT_EQ(kernel_for({}), "layer_norm");
   EXPECT_EQ(kernel_for({.squares_by_mul = true, .multiplies_by_reciprocal = true}), "layer_norm");
   EXPECT_EQ(kernel_for({.axes = {1, 2}}), "layer_norm");
@@ -139,28 +141,28 @@ struct AttentionForm {
 };
 
 std::size_t steps_for(const AttentionForm& form) {
-  Trial trial;
+  DifferentialTest test;
   const auto heads = [&](int64_t length, int64_t count, const Ints& order) {
-    return trial.node("Transpose", {trial.feed({2, length, count, form.depth})}, {{"perm", order}});
+    return test.node("Transpose", {test.feed({2, length, count, form.depth})}, {{"perm", order}});
   };
   ValueId q = heads(form.queries, 3, {0, 2, 1, 3});
   ValueId k = heads(form.keys, form.key_heads, {0, 2, 3, 1});
   if (form.scales_operands) {
-    q = with_number(trial, "Mul", q, 0.6);
-    k = trial.node("Mul", {trial.number(0.6), k});
+    q = with_number(test, "Mul", q, 0.6);
+    k = test.node("Mul", {test.number(0.6), k});
   }
-  ValueId scores = trial.node("MatMul", {q, k});
-  if (!form.scales_operands) scores = with_number(trial, "Div", scores, 3);
+  ValueId scores = test.node("MatMul", {q, k});
+  if (!form.scales_operands) scores = with_number(test, "Div", scores, 3);
   if (!form.mask.empty()) {
     Tensor mask = random(form.mask, 1);
     mask.mutable_data<float>()[0] = -INFINITY;
-    scores = trial.node("Add", {scores, trial.feed(mask)});
+    scores = test.node("Add", {scores, test.feed(mask)});
   }
-  const ValueId weights = trial.node("Softmax", {scores}, {{"axis", form.softmax_axis}});
-  if (form.exposes_weights) trial.output(weights);
-  const ValueId mixed = trial.node("MatMul", {weights, heads(form.keys, form.key_heads, {0, 2, 1, 3})});
-  EXPECT_TRUE(trial.agrees(trial.node("Transpose", {mixed}, {{"perm", Ints{0, 2, 1, 3}}})));
-  return trial.steps().size();
+  const ValueId weights = test.node("Softmax", {scores}, {{"axis", form.softmax_axis}});
+  if (form.exposes_weights) test.output(weights);
+  const ValueId mixed = test.node("MatMul", {weights, heads(form.keys, form.key_heads, {0, 2, 1, 3})});
+  EXPECT_TRUE(test.agrees(test.node("Transpose", {mixed}, {{"perm", Ints{0, 2, 1, 3}}})));
+  return test.steps().size();
 }
 
 TEST(OneDnnPatterns, Attention) {
@@ -176,17 +178,17 @@ TEST(OneDnnPatterns, Attention) {
 }
 
 TEST(OneDnnPatterns, ConstantsThatCancelStillRound) {
-  Trial trial;
-  const ValueId x = trial.feed({90}, -3, 3);
-  const ValueId rounded = with_number(trial, "Add", with_number(trial, "Add", x, 0x1.8p23), -0x1.8p23);
-  EXPECT_TRUE(trial.agrees(trial.node("Mul", {x, trial.node("Sigmoid", {rounded})})));
+  DifferentialTest test;
+  const ValueId x = test.feed({90}, -3, 3);
+  const ValueId rounded = with_number(test, "Add", with_number(test, "Add", x, 0x1.8p23), -0x1.8p23);
+  EXPECT_TRUE(test.agrees(test.node("Mul", {x, test.node("Sigmoid", {rounded})})));
 }
 
 TEST(OneDnnPatterns, ExtremeFactorsStayOnTheOperandsOfAttention) {
-  Trial trial;
-  const auto operand = [&] { return with_number(trial, "Mul", trial.feed({5, 5}, -1e25F, 1e25F), 1e-25); };
-  const ValueId weights = trial.node("Softmax", {trial.node("MatMul", {operand(), operand()})});
-  EXPECT_TRUE(trial.agrees(trial.node("MatMul", {weights, trial.feed({5, 5})})));
+  DifferentialTest test;
+  const auto operand = [&] { return with_number(test, "Mul", test.feed({5, 5}, -1e25F, 1e25F), 1e-25); };
+  const ValueId weights = test.node("Softmax", {test.node("MatMul", {operand(), operand()})});
+  EXPECT_TRUE(test.agrees(test.node("MatMul", {weights, test.feed({5, 5})})));
 }
 
 }  // namespace

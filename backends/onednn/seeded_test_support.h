@@ -28,13 +28,13 @@ class SeededTest : public testing::Test {
   }
 
   /// In either layout.
-  ValueId image(Trial& trial, const Shape& shape) {
-    return coin() ? trial.feed(shape) : trial.channels_last(shape);
+  ValueId image(DifferentialTest& test, const Shape& shape) {
+    return coin() ? test.feed(shape) : test.channels_last(shape);
   }
 
   /// Half of the time, `x` times a number for each of its channels.
-  ValueId maybe_scaled(Trial& trial, ValueId x, int64_t channels, int64_t spatial_rank) {
-    return coin() ? x : trial.node("Mul", {x, trial.weights(joined({channels}, Shape(spatial_rank, 1)))});
+  ValueId maybe_scaled(DifferentialTest& test, ValueId x, int64_t channels, int64_t spatial_rank) {
+    return coin() ? x : test.node("Mul", {x, test.weights(joined({channels}, Shape(spatial_rank, 1)))});
   }
 
  private:

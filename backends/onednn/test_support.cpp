@@ -5,7 +5,7 @@
 #include <ranges>
 #include <stdexcept>
 
-#include "backends/onednn/simd/target.h"
+#include "backends/onednn/kernels/target.h"
 #include "core/convert.h"
 
 namespace sardonyx::test {
@@ -22,20 +22,20 @@ double largest_finite(const Value& value) {
 
 bool has_fast_primitives() { return onednn::simd::target() != onednn::simd::Target::Baseline; }
 
-ValueId Trial::feed(const Tensor& tensor) {
+ValueId DifferentialTest::feed(const Tensor& tensor) {
   inputs_.push_back({"input_" + std::to_string(inputs_.size()), tensor});
   return input_like(inputs_.back().name, tensor);
 }
 
-ValueId Trial::channels_last(const Shape& shape) {
+ValueId DifferentialTest::channels_last(const Shape& shape) {
   return node("MaxPool", {feed(shape)}, {{"kernel_shape", Ints(shape.size() - 2, 1)}});
 }
 
-testing::AssertionResult Trial::agrees(ValueId result, double tolerance) {
+testing::AssertionResult DifferentialTest::agrees(ValueId result, double tolerance) {
   output(result);
   const Model model = model_of(*this);
   const Outputs expected = model.compile({.backend = Backend::Reference}).session().run(inputs_);
-  for (const int threads : {1, 3, 2}) {
+  for (const int threads : {1, 3, 7, 32, 2}) {
     const auto record = [&](const Step& step, double /*milliseconds*/) { steps_.push_back(step); };
     Session session =
         model.compile({.backend = Backend::OneDnn, .threads = threads}).session({.observer = record});
@@ -47,25 +47,31 @@ testing::AssertionResult Trial::agrees(ValueId result, double tolerance) {
       if (!same) return same << " in output " << i << " on " << threads << " threads";
     }
   }
+  if (!has_fast_primitives()) allow_refusal("oneDNN has no fast kernel");
   for (const Step& step : steps_) {
+    const auto allows = [&](std::string_view words) {
+      return step.kernel == words || step.note.find(words) != std::string::npos;
+    };
     if (step.kernel.starts_with("ref")) return testing::AssertionFailure() << "a step uses " << step.kernel;
+    if (step.backend == "reference" && step.kernel != "view" && std::ranges::none_of(refusable_, allows))
+      return testing::AssertionFailure() << "the fast backend refuses " << step.kernel << ": " << step.note;
   }
   return testing::AssertionSuccess();
 }
 
-const Step& Trial::step_of(std::string_view op) const {
+const Step& DifferentialTest::step_of(std::string_view op) const {
   for (const Step& step : std::views::reverse(steps_)) {
     if (std::ranges::find(step.operators, op) != step.operators.end()) return step;
   }
   throw std::logic_error("no step computes " + std::string(op));
 }
 
-std::string Trial::kernel_of(std::string_view op) const {
+std::string DifferentialTest::kernel_of(std::string_view op) const {
   const std::string& kernel = step_of(op).kernel;
   return kernel.substr(0, kernel.find(':'));
 }
 
-int Trial::conversions() const {
+int DifferentialTest::conversions() const {
   return static_cast<int>(std::ranges::count_if(steps_, [](const Step& step) { return step.nodes.empty(); }));
 }
 

@@ -13,7 +13,7 @@ namespace sardonyx::test {
 bool has_fast_primitives();
 
 /// A graph with seeded inputs.
-class Trial : public GraphBuilder {
+class DifferentialTest : public GraphBuilder {
  public:
   using GraphBuilder::GraphBuilder;
 
@@ -28,9 +28,12 @@ class Trial : public GraphBuilder {
   /// An image that reaches the next node channels last, as it does behind a Conv.
   ValueId channels_last(const Shape& shape);
 
-  /// Makes `result` an output and runs both backends, the fast one twice and on 1, 2 and 3 threads. The
-  /// results must agree within `tolerance` of the largest finite one, and no `ref` primitive may be used.
+  /// Makes `result` an output and runs both backends, the fast one on 1, 2, 3, 7 and 32 threads. The results
+  /// must agree within `tolerance` of the largest finite one. No `ref` primitive may be used, and no node be
+  /// refused.
   testing::AssertionResult agrees(ValueId result, double tolerance = 1e-5);
+  /// Lets `agrees` pass although the fast backend refuses this operator, or gives a reason with these words.
+  void allow_refusal(std::string_view operator_or_reason) { refusable_.push_back(operator_or_reason); }
 
   // About the steps that the fast backend took.
 
@@ -45,6 +48,7 @@ class Trial : public GraphBuilder {
  private:
   std::vector<NamedValue> inputs_;
   std::vector<Step> steps_;
+  std::vector<std::string_view> refusable_;
   unsigned seed_ = 0;
 };
 

@@ -2,7 +2,7 @@
 
 #include "backends/reference/families.h"
 #include "core/error.h"
-#include "core/guest_scope.h"
+#include "core/threads/guest_scope.h"
 #include "core/value_check.h"
 
 namespace sardonyx::reference {

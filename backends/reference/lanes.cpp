@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/convert.h"
-#include "core/parallel.h"
+#include "core/threads/parallel.h"
 
 namespace sardonyx::reference {
 namespace {

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/broadcast.h"
 #include "core/convert.h"
+#include "core/indexing/broadcast.h"
 
 namespace sardonyx::reference {
 

@@ -3,7 +3,7 @@
 
 #include "ops/extensions/families.h"
 #include "ops/extensions/qlinear.h"
-#include "ops/recurrent.h"
+#include "ops/nn/recurrent.h"
 
 namespace sardonyx::ops {
 namespace {

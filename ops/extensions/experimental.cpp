@@ -6,7 +6,7 @@
 
 #include "ops/extensions/families.h"
 #include "ops/formula.h"
-#include "ops/nn_rules.h"
+#include "ops/nn/nn_rules.h"
 
 namespace sardonyx::ops {
 namespace {

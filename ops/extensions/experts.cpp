@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "ops/extensions/families.h"
-#include "ops/nn_rules.h"
+#include "ops/nn/nn_rules.h"
 
 namespace sardonyx::ops {
 namespace {

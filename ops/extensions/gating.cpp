@@ -2,7 +2,7 @@
 #include "ops/extensions/gating.h"
 
 #include "ops/extensions/families.h"
-#include "ops/nn_rules.h"
+#include "ops/nn/nn_rules.h"
 
 namespace sardonyx::ops {
 namespace {

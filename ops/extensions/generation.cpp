@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "ops/extensions/families.h"
-#include "ops/nn_rules.h"
+#include "ops/nn/nn_rules.h"
 
 namespace sardonyx::ops {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "ops/extensions/attention/packed_batch.h"
 #include "ops/extensions/families.h"
-#include "ops/extensions/packed_batch.h"
 
 namespace sardonyx::ops {
 namespace {

@@ -1,7 +1,7 @@
 #include "ops/extensions/pipeline.h"
 
 #include "ops/extensions/families.h"
-#include "ops/nn_rules.h"
+#include "ops/nn/nn_rules.h"
 
 namespace sardonyx::ops {
 namespace {

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "ops/extensions/families.h"
-#include "ops/window.h"
+#include "ops/nn/window.h"
 
 namespace sardonyx::ops {
 namespace {

@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "ops/extensions/families.h"
-#include "ops/nn_rules.h"
+#include "ops/nn/nn_rules.h"
 
 namespace sardonyx::ops {
 namespace {

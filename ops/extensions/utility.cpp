@@ -3,8 +3,8 @@
 
 #include "ops/extensions/families.h"
 #include "ops/formula.h"
-#include "ops/movement.h"
-#include "ops/nn_rules.h"
+#include "ops/nn/nn_rules.h"
+#include "ops/tensor/movement.h"
 
 namespace sardonyx::ops {
 namespace {

@@ -1,12 +1,12 @@
 // .npy, .npz and its zip archive, and ONNX's own messages for values.
 #include <stdexcept>
 
-#include "conformance/compare.h"
+#include "conformance/suite/compare.h"
 #include "loader/value_proto.h"
-#include "tools/formats/npy.h"
-#include "tools/formats/zip.h"
 #include "tools/fuzz/harness.h"
-#include "tools/tables/fitting.h"
+#include "tools/sardonyx/formats/npy.h"
+#include "tools/sardonyx/formats/zip.h"
+#include "tools/sardonyx/tables/fitting.h"
 
 namespace sardonyx::fuzz {
 namespace {

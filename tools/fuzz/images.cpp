@@ -1,9 +1,9 @@
 // BMP, PNM and TIFF's samples, which we parse ourselves, and our use of the libraries for the rest.
-#include "backends/reference/image.h"
-#include "backends/reference/image_orientation.h"
-#include "tools/formats/exif.h"
+#include "backends/reference/image/image.h"
+#include "backends/reference/image/image_orientation.h"
 #include "tools/fuzz/harness.h"
-#include "tools/inputs/image_input.h"
+#include "tools/sardonyx/formats/exif.h"
+#include "tools/sardonyx/inputs/image_input.h"
 
 namespace sardonyx::fuzz {
 

@@ -6,7 +6,7 @@
 
 #include "sardonyx/inspection.h"
 #include "tools/fuzz/harness.h"
-#include "tools/inputs/random_input.h"
+#include "tools/sardonyx/inputs/random_input.h"
 
 namespace sardonyx::fuzz {
 namespace {

@@ -15,8 +15,11 @@ from command import BINARY, ROOT
 MOST_BYTES = 8192
 TESTS = [
     *(f"conformance/{name}_test.py" for name in ("odd_files", "pitfalls")),
-    *(f"tools/{name}_test.py" for name in ("image_input", "inputs", "json_input", "model_formats")),
-    *(f"tools/{name}_test.py" for name in ("image_formats", "output_files", "table_columns", "table_input")),
+    *(f"tools/sardonyx/{name}_test.py" for name in ("image_input", "inputs", "json_input", "model_formats")),
+    *(
+        f"tools/sardonyx/{name}_test.py"
+        for name in ("image_formats", "output_files", "table_columns", "table_input")
+    ),
     "conformance/extensions",
 ]
 SUFFIXES = {

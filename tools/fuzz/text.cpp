@@ -1,11 +1,11 @@
 // Text encodings, tables, JSON, labels, the values of options, and the file of conformance rules.
-#include "conformance/rules.h"
+#include "conformance/suite/rules.h"
 #include "tools/fuzz/harness.h"
-#include "tools/inputs/json_input.h"
-#include "tools/outputs/labels.h"
-#include "tools/outputs/result_columns.h"
-#include "tools/support/options.h"
-#include "tools/tables/table_reader.h"
+#include "tools/sardonyx/inputs/json_input.h"
+#include "tools/sardonyx/outputs/labels.h"
+#include "tools/sardonyx/outputs/result_columns.h"
+#include "tools/sardonyx/support/options.h"
+#include "tools/sardonyx/tables/table_reader.h"
 
 namespace sardonyx::fuzz {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/broadcast.h"
+#include "core/indexing/broadcast.h"
 #include "tools/random_graphs/motifs.h"
 
 namespace sardonyx::random_graphs {
@@ -127,7 +127,7 @@ ValueId gelu_gate(Draft& draft, ValueId x) {
                     {commute(draft, "Mul", sum, draft.number(std::sqrt(2 / std::numbers::pi)))});
 }
 
-ValueId spelt_out_activation(Draft& draft, ValueId x, const Shape& result) {
+ValueId decomposed_activation(Draft& draft, ValueId x, const Shape& result) {
   Dice& dice = draft.dice;
   const ValueId gated = draft.slips() ? operand_for(draft, result) : x;
   if (dice.coin()) {
@@ -146,7 +146,7 @@ ValueId spelt_out_activation(Draft& draft, ValueId x, const Shape& result) {
   return draft.node("Div", {commute(draft, "Mul", gated, gate), draft.number(6)});
 }
 
-ValueId rounding(Draft& draft, ValueId x, const Shape& /*result*/) { return round_to_levels(draft, x); }
+ValueId rounding(Draft& draft, ValueId x, const Shape& /*result*/) { return fake_quantize(draft, x); }
 
 }  // namespace
 
@@ -167,7 +167,7 @@ ValueId add_chain(Draft& draft, ValueId x, int64_t most, bool keeps_shape) {
     const Shape result = !keeps_shape && dice.chance(0.08) ? enlarged(draft, draft.shape(x)) : draft.shape(x);
     const auto common = dice.pick({unary, binary});
     const auto rare = dice.pick({on_positive, variadic, clip, parametric_relu, batch_normalization, select,
-                                 unchanged, spelt_out_activation, spelt_out_activation, rounding});
+                                 unchanged, decomposed_activation, decomposed_activation, rounding});
     x = (dice.chance(0.6) ? common : rare)(draft, x, result);
   }
   return x;

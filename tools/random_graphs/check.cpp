@@ -8,13 +8,13 @@
 #include <map>
 #include <ranges>
 
-#include "conformance/shape_witness.h"
+#include "conformance/suite/shape_witness.h"
 #include "core/convert.h"
-#include "graph/declared_solve.h"
 #include "graph/pruning.h"
+#include "graph/shapes/declared_solve.h"
 #include "loader/model_writer.h"
 #include "runtime/model_access.h"
-#include "tools/random_graphs/leeway.h"
+#include "tools/random_graphs/tolerance.h"
 
 namespace sardonyx::random_graphs {
 namespace {
@@ -23,7 +23,7 @@ using conformance::Difference;
 
 // One run's inputs, and what they give with every rewrite off.
 struct Truth {
-  Truth(const Graph& graph, const Inputs& inputs) : leeway(graph, inputs, values) {
+  Truth(const Graph& graph, const Inputs& inputs) : tolerance(graph, inputs, values) {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       feed.push_back({graph.name_of(graph.inputs[i]), inputs[i]});
       is_poisoned |=
@@ -44,7 +44,7 @@ struct Truth {
   std::optional<std::string> refusal;
   bool is_poisoned = false;
   bool is_wild = false;
-  Leeway leeway;
+  Tolerance tolerance;
 };
 
 class Checker {
@@ -75,7 +75,7 @@ class Checker {
                                            : truth.is_wild ? ", too wild for oneDNN"
                                                            : ""));
     }
-    if (std::ranges::any_of(truths_, [](const Truth& truth) { return truth.leeway.was_needed(); }))
+    if (std::ranges::any_of(truths_, [](const Truth& truth) { return truth.tolerance.was_needed(); }))
       verdict_.features.insert("(sensitive to rounding)");
     return verdict_;
   }
@@ -129,7 +129,7 @@ class Checker {
       const ValueId value = ids_.at(name);
       const Difference difference = is_exact
                                         ? conformance::first_difference(actual, truth.values[value], {0, 0})
-                                        : truth.leeway.excess(value, actual);
+                                        : truth.tolerance.excess(value, actual);
       if (difference) return fmt::format("{}: {}", name, *difference);
     }
     return std::nullopt;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "conformance/compare.h"
+#include "conformance/suite/compare.h"
 #include "tools/random_graphs/coverage.h"
 #include "tools/random_graphs/sample.h"
 

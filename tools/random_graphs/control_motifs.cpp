@@ -17,7 +17,7 @@ ValueId transform(Draft& draft, ValueId x) {
   if (!shape.empty() && element_count(shape) > 0 && shape.back() <= 70) {
     if (dice.chance(0.3))
       x = draft.node("MatMul", {x, draft.weights({shape.back(), shape.back()}, -0.4, 0.4)});
-    if (dice.chance(0.15)) x = spell_out_normalization(draft, x);
+    if (dice.chance(0.15)) x = decompose_normalization(draft, x);
   }
   if (dice.chance(0.1)) x = dice.coin() ? branch_on(draft, x, true) : loop_on(draft, x);
   return add_chain(draft, x, 2, true);

@@ -6,10 +6,10 @@
 #include <map>
 
 #include "sardonyx/sardonyx.h"
-#include "tools/debugging/saved_case.h"
 #include "tools/random_graphs/check.h"
-#include "tools/random_graphs/leeway.h"
 #include "tools/random_graphs/shrink.h"
+#include "tools/random_graphs/tolerance.h"
+#include "tools/sardonyx/debugging/saved_case.h"
 
 namespace sardonyx::random_graphs {
 namespace {

@@ -29,10 +29,10 @@ ValueId add_chain(Draft& draft, ValueId x, int64_t most, bool keeps_shape = fals
 ValueId operand_for(Draft& draft, const Shape& shape, double low = -1, double high = 1);
 
 /// Layer or RMS normalisation over trailing axes, as exporters spell it out. `x` has an axis.
-ValueId spell_out_normalization(Draft& draft, ValueId x);
+ValueId decompose_normalization(Draft& draft, ValueId x);
 
 /// A QuantizeLinear and the DequantizeLinear that undoes it.
-ValueId round_to_levels(Draft& draft, ValueId x);
+ValueId fake_quantize(Draft& draft, ValueId x);
 
 /// Random `strides`, `dilations` and padding with which the window fits the spatial axes of `input`.
 Attributes window_for(Draft& draft, const Shape& input, const Ints& kernel, bool may_dilate = true);

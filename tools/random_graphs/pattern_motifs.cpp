@@ -47,7 +47,7 @@ ValueId layer_normalization(Draft& draft) {
                                  {x, parameter(), dice.coin() ? parameter() : kAbsent}, attributes)[0];
 }
 
-ValueId spelt_out_normalization(Draft& draft) { return spell_out_normalization(draft, draft.filled(2, 4)); }
+ValueId decomposed_normalization(Draft& draft) { return decompose_normalization(draft, draft.filled(2, 4)); }
 
 ValueId group_normalization(Draft& draft) {
   Dice& dice = draft.dice;
@@ -87,7 +87,7 @@ ValueId heads_of(Draft& draft, const Shape& shape) {
                                                                  : draft.number(dice.uniform(0.5, 2))});
 }
 
-ValueId spelt_out_attention(Draft& draft) {
+ValueId decomposed_attention(Draft& draft) {
   Dice& dice = draft.dice;
   const int64_t batch = dice.between(1, 2), heads = dice.between(1, 3), size = dice.between(1, 18);
   const int64_t queries = draft.random_size(), keys = dice.coin() ? queries : draft.random_size();
@@ -152,7 +152,7 @@ ValueId only_a_chain(Draft& draft) { return add_chain(draft, draft.any(), 4); }
 
 }  // namespace
 
-ValueId spell_out_normalization(Draft& draft, ValueId x) {
+ValueId decompose_normalization(Draft& draft, ValueId x) {
   Dice& dice = draft.dice;
   const int64_t rank = draft.rank(x);
   const Ints trailing = rank > 1 && dice.chance(0.2) ? Ints{-2, -1} : Ints{dice.coin() ? -1 : rank - 1};
@@ -181,9 +181,9 @@ std::vector<Motif> pattern_motifs() {
           {reduction, 4},
           {softmax, 2},
           {layer_normalization, 3, 17},
-          {spelt_out_normalization, 5},
+          {decomposed_normalization, 5},
           {group_normalization, 4},
-          {spelt_out_attention, 5},
+          {decomposed_attention, 5},
           {attention, 2, 23},
           {multi_head_attention, 0.5},
           {rotary_embedding, 1.5, 23}};

@@ -80,7 +80,7 @@ ValueId dequantized_product(Draft& draft) {
   const IntegerLayer layer = layer_of(draft, 62);
   const ElementType type = byte_type(draft), weight_type = byte_type(draft);
   const ValueId x = dice.coin()
-                        ? round_to_levels(draft, draft.data(layer.input))
+                        ? fake_quantize(draft, draft.data(layer.input))
                         : draft.node("DequantizeLinear", {draft.input(levels(draft, type, layer.input)),
                                                           draft.number(0.01), zero_point(draft, type)});
   const int64_t axis = layer.is_matmul != draft.slips() ? 1 : 0;
@@ -132,7 +132,7 @@ ValueId half_precision(Draft& draft) {
 
 }  // namespace
 
-ValueId round_to_levels(Draft& draft, ValueId x) {
+ValueId fake_quantize(Draft& draft, ValueId x) {
   const ElementType type = byte_type(draft);
   const ValueId scale = draft.number(draft.dice.uniform(0.005, 0.05)), zero = zero_point(draft, type);
   return draft.node("DequantizeLinear", {draft.node("QuantizeLinear", {x, scale, zero}),

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "backends/kernel_call.h"
-#include "graph/sizing.h"
+#include "graph/shapes/sizing.h"
 
 namespace sardonyx::random_graphs {
 

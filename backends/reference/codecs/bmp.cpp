@@ -121,9 +121,9 @@ class Colors {
  private:
   void read_palette(Bytes file, const Header& header) {
     // OS/2's header has no count, so a short palette just ends where the pixels start.
-    const int64_t room =
+    const int64_t capacity =
         ceil_div(pixels_offset(file, header) - header.palette_offset(), header.palette_entry_size());
-    for (int64_t i = 0; i < std::min(header.color_count(), room); ++i) {
+    for (int64_t i = 0; i < std::min(header.color_count(), capacity); ++i) {
       const Bytes bgr = slice(file, header.palette_offset() + i * header.palette_entry_size(), 3);
       palette_.push_back({bgr[2], bgr[1], bgr[0]});
     }

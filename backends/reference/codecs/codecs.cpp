@@ -45,7 +45,7 @@ Tensor allocate_image(int64_t height, int64_t width, std::uint16_t white, int64_
                       RunContext& context) {
   if (height <= 0 || width <= 0) invalid_input("its size is {} by {}", width, height);
   const bool is_deep = white == kDeepWhite;
-  context.require_room(element_count(Shape{height, width, (is_deep ? 6 : 3) + working_bytes}));
+  context.require_memory(element_count(Shape{height, width, (is_deep ? 6 : 3) + working_bytes}));
   return context.allocate(is_deep ? ElementType::UInt16 : ElementType::UInt8, {height, width, 3});
 }
 

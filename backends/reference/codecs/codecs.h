@@ -8,7 +8,7 @@
 #include <span>
 #include <string_view>
 
-#include "backends/reference/image.h"
+#include "backends/reference/image/image.h"
 #include "core/run_context.h"
 #include "core/shape.h"
 

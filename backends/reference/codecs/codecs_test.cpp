@@ -4,7 +4,7 @@
 #include <turbojpeg.h>
 #include <webp/encode.h>
 
-#include "backends/reference/image.h"
+#include "backends/reference/image/image.h"
 #include "conformance/test_support.h"
 
 namespace sardonyx::test {

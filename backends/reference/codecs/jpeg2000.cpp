@@ -32,7 +32,7 @@ Handle<opj_stream_t> open_stream(MemoryFile& file) {
 }
 
 /// The library sets up each component of each tile while it reads the header, before it tells any size.
-void require_room_for_tiles(Bytes file, const RunContext& context) {
+void require_memory_for_tiles(Bytes file, const RunContext& context) {
   constexpr std::array<std::uint8_t, 4> kStartAndSizeMarkers{0xFF, 0x4F, 0xFF, 0x51};
   constexpr int64_t kBytesPerTile = 8192, kBytesPerTileComponent = 1280;
   const Bytes header(std::ranges::search(file, kStartAndSizeMarkers).begin(), file.end());
@@ -48,7 +48,7 @@ void require_room_for_tiles(Bytes file, const RunContext& context) {
     return size > 0 && end > start ? ceil_div(end - start, size) : 0;
   };
   const int64_t components = field(40, 2);
-  context.require_room(element_count(
+  context.require_memory(element_count(
       Shape{tiles_along(0), tiles_along(1), kBytesPerTile + components * kBytesPerTileComponent}));
 }
 
@@ -108,7 +108,7 @@ Tensor pixels_of(const opj_image_t& decoded, int64_t height, int64_t width, RunC
 }  // namespace
 
 Picture decode_jpeg2000(Bytes file, RunContext& context) {
-  require_room_for_tiles(file, context);
+  require_memory_for_tiles(file, context);
   MemoryFile source{file};
   std::string error = "it is damaged";
   const Handle<opj_stream_t> stream = open_stream(source);
@@ -134,7 +134,7 @@ Picture decode_jpeg2000(Bytes file, RunContext& context) {
   if (height <= 0 || width <= 0) invalid_input("its size is {} by {}", width, height);
   // The library keeps four bytes for each sample, once in its tile and once in the image. Our own pixels take
   // up to six: a palette can change their depth, so it is known only afterwards.
-  context.require_room(element_count(Shape{height, width, 8 * int64_t{decoded->numcomps} + 6}));
+  context.require_memory(element_count(Shape{height, width, 8 * int64_t{decoded->numcomps} + 6}));
   check(opj_decode(codec.get(), stream.get(), decoded.get()));
   return {pixels_of(*decoded, height, width, context)};
 }

@@ -6,7 +6,7 @@
 
 #include "backends/reference/codecs/codecs.h"
 #include "backends/reference/codecs/tiff_file.h"
-#include "backends/reference/image_orientation.h"
+#include "backends/reference/image/image_orientation.h"
 #include "core/error.h"
 
 namespace sardonyx::reference::codecs {
@@ -198,7 +198,7 @@ Tensor read_pixels(const TiffFile& tiff, RunContext& context) {
   const int64_t block_bytes =
       TIFFIsTiled(tiff.get()) != 0 ? TIFFTileSize(tiff.get()) : TIFFStripSize(tiff.get());
   tiff.check(block_bytes > 0);
-  context.require_room(checked_multiply(4, block_bytes));
+  context.require_memory(checked_multiply(4, block_bytes));
 
   const int colors = color_count(tiff, layout);
   if (colors == 0) return read_converted(tiff, layout, context);

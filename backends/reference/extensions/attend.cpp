@@ -3,10 +3,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "backends/reference/attention/scores.h"
 #include "backends/reference/extensions/attention_call.h"
-#include "backends/reference/scores.h"
-#include "core/parallel.h"
-#include "core/workers.h"
+#include "core/threads/parallel.h"
+#include "core/threads/workers.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -92,7 +92,7 @@ class HeadWorker {
     }
   }
 
-  /// The present may have room for more rows than there are, which get zeros.
+  /// Unused KV cache rows are zero-filled.
   void store(const AttentionCall::Operand& fresh, std::span<const T> rows, int64_t head,
              Tensor& present) const {
     if (present.size() == 0) return;
@@ -261,7 +261,7 @@ void attend(const AttentionCall& attention, const KernelCall& call,
             FunctionRef<std::unique_ptr<HeadArithmetic<T>>()> make_arithmetic) {
   const int64_t keys = attention.past_key.length + attention.key.length + 1;
   const int64_t row_elements = 2 * (attention.key.size + attention.value.size) + kQueriesAtOnce;
-  call.context().require_room(byte_size(element_type_of<T>, Shape{worker_count(), keys, row_elements}));
+  call.context().require_memory(byte_size(element_type_of<T>, Shape{worker_count(), keys, row_elements}));
   const std::vector<T> angles =
       attention.rotation ? read_all_angles<T>(*attention.rotation) : std::vector<T>();
   parallel_for(std::ssize(attention.sequences) * attention.query.heads,

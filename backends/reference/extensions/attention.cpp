@@ -1,12 +1,12 @@
-#include "ops/extensions/attention.h"
+#include "ops/extensions/attention/attention.h"
 
 #include <algorithm>
 #include <numeric>
 
 #include "backends/reference/extensions/attention_call.h"
 #include "backends/reference/extensions/families.h"
-#include "backends/reference/matrix_product.h"
-#include "backends/reference/softmax.h"
+#include "backends/reference/math/matrix_product.h"
+#include "backends/reference/nn/softmax.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -56,7 +56,7 @@ void multimodal_rotary(const Operation& operation, const KernelCall& call) {
                             op.interleaved);
 
   // Tables with a row for each token.
-  call.context().require_room(byte_size(ElementType::Float64, Shape{2, tokens, pairs}));
+  call.context().require_memory(byte_size(ElementType::Float64, Shape{2, tokens, pairs}));
   Tensor cosines(ElementType::Float64, {tokens, pairs}), sines(ElementType::Float64, {tokens, pairs});
   std::vector<double> angles(along_axes.angles_size());
   for (int64_t row = 0; row < 3 * tokens; ++row) {

@@ -3,12 +3,12 @@
 #include <limits>
 #include <utility>
 
-#include "backends/reference/scores.h"
-#include "core/broadcast.h"
+#include "backends/reference/attention/scores.h"
 #include "core/convert.h"
 #include "core/error.h"
-#include "ops/attention.h"
-#include "ops/extensions/attention.h"
+#include "core/indexing/broadcast.h"
+#include "ops/extensions/attention/attention.h"
+#include "ops/nn/attention.h"
 
 namespace sardonyx::reference {
 namespace {

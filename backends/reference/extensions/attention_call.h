@@ -5,11 +5,11 @@
 #include <optional>
 
 #include "backends/kernel_call.h"
-#include "backends/reference/extensions/cache_levels.h"
-#include "backends/reference/head_rows.h"
-#include "backends/reference/rotation.h"
+#include "backends/reference/attention/head_rows.h"
+#include "backends/reference/attention/rotation.h"
+#include "backends/reference/extensions/quantized_cache.h"
 #include "core/function_ref.h"
-#include "ops/extensions/attention.h"
+#include "ops/extensions/attention/attention.h"
 
 namespace sardonyx::reference {
 
@@ -25,7 +25,7 @@ struct AttentionCall {
     std::vector<double> norm_weights;
     double norm_epsilon = 0;
     /// For keys or values whose cache is quantised.
-    std::optional<CacheLevels> levels;
+    std::optional<QuantizedCache> levels;
   };
 
   struct Sequence {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "backends/reference/axis_slices.h"
-#include "backends/reference/blocks.h"
+#include "backends/reference/quantization/blocks.h"
+#include "backends/reference/tensor/axis_slices.h"
 #include "core/convert.h"
 #include "core/error.h"
 #include "core/type_set.h"
@@ -198,7 +198,7 @@ Tensor Decoder::take_rows(const Value& value, int axis, const Ints& rows) const 
                   sequences_.size());
   }
   const AxisSplit split = split_at_axis(from.shape(), axis);
-  require_room_to_gather(from, split, rows, call_.context());
+  require_memory_to_gather(from, split, rows, call_.context());
   Shape shape = from.shape();
   shape[axis] = std::ssize(rows);
   Tensor taken = call_.context().allocate(from.type(), shape);

@@ -2,7 +2,7 @@
 
 #include "backends/reference/extensions/families.h"
 #include "core/convert.h"
-#include "core/strided_view.h"
+#include "core/indexing/strided_view.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -17,7 +17,7 @@ void crop(const ops::Crop& op, const KernelCall& call) {
 void image_scaler(const ops::ImageScaler& op, const KernelCall& call) {
   const Tensor& x = call.input(0);
   const int64_t channels = x.shape()[1], planes = x.shape()[0] * channels, pixels = x.size() / planes;
-  call.context().require_room(byte_size(ElementType::Float64, Shape{pixels}));
+  call.context().require_memory(byte_size(ElementType::Float64, Shape{pixels}));
   std::vector<double> values(pixels);
   for (int64_t plane = 0; plane < planes; ++plane) {
     widen<double>(x, plane * pixels, values);

@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "backends/reference/extensions/families.h"
-#include "backends/reference/extensions/packed_levels.h"
-#include "backends/reference/matrix_product.h"
-#include "backends/reference/scalar_activations.h"
-#include "backends/reference/softmax.h"
+#include "backends/reference/extensions/packed_weights.h"
+#include "backends/reference/math/matrix_product.h"
+#include "backends/reference/math/scalar_activations.h"
+#include "backends/reference/nn/softmax.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -106,15 +106,15 @@ std::vector<std::vector<Route>> route_tokens(const MoE& op, const KernelCall& ca
 }
 
 /// The number at `index` of those that are packed from byte `start` on.
-int level_at(const Tensor& packed, int64_t start, int64_t index, int bits) {
-  return packed_level(packed.bytes().data() + start, index, bits);
+int quantized_at(const Tensor& packed, int64_t start, int64_t index, int bits) {
+  return packed_value(packed.bytes().data() + start, index, bits);
 }
 
 /// One layer of one expert.
 struct Projection {
   Values operator()(const Values& x) const {
     const int64_t rows = std::ssize(x) / inputs;
-    call.context().require_room(byte_size(ElementType::Float64, Shape{rows, outputs}));
+    call.context().require_memory(byte_size(ElementType::Float64, Shape{rows, outputs}));
     const Values bias =
         call.has_input(layer.bias) ? read_row(call.input(layer.bias), expert) : Values(outputs);
     Values y(rows * outputs);
@@ -148,7 +148,7 @@ struct Projection {
         widen<double>(scales, (expert * outputs + row) * blocks + k / step, {&scale, 1});
         zero = zero_point(row, k / step);
       }
-      const int level = level_at(weights, start, row * inputs + k, layer.bits);
+      const int level = quantized_at(weights, start, row * inputs + k, layer.bits);
       to[k - column] = (layer.fp4_global_scale ? kFp4Values[level] : level - zero) * scale * global_scale;
     }
   }
@@ -157,8 +157,8 @@ struct Projection {
     const Tensor* given = call.optional_input(layer.zero_points);
     if (given == nullptr) return 1 << (layer.bits - 1);
     const int64_t bytes = given->shape().back();
-    return given->rank() == 2 ? level_at(*given, expert * bytes, row, layer.bits)
-                              : level_at(*given, (expert * outputs + row) * bytes, block, layer.bits);
+    return given->rank() == 2 ? quantized_at(*given, expert * bytes, row, layer.bits)
+                              : quantized_at(*given, (expert * outputs + row) * bytes, block, layer.bits);
   }
 
   const KernelCall& call;
@@ -211,7 +211,7 @@ Values run_expert(const MoE& op, const KernelCall& call, int64_t expert, const V
 void moe(const MoE& op, const KernelCall& call) {
   const Tensor& input = call.input(0);
   const int64_t hidden = input.shape().back();
-  call.context().require_room(byte_size(ElementType::Float64, Shape{3, input.size()}));
+  call.context().require_memory(byte_size(ElementType::Float64, Shape{3, input.size()}));
   Values sums(input.size());
   const std::vector<std::vector<Route>> routes = route_tokens(op, call);
   for (int64_t expert = 0; expert < std::ssize(routes); ++expert) {
@@ -246,7 +246,7 @@ void group_router(const MoEGroupRouter& op, const KernelCall& call) {
   const bool selects = call.has_output(MoEGroupRouter::kLogScores);
   const Shape& shape = call.output(selects ? MoEGroupRouter::kLogScores : MoEGroupRouter::kScores).shape();
   const int64_t tokens = shape[0], experts = shape[1];
-  call.context().require_room(byte_size(ElementType::Float64, shape));
+  call.context().require_memory(byte_size(ElementType::Float64, shape));
   Values logits = widen<double>(call.input(0));
   if (const Tensor* projection = call.optional_input(MoEGroupRouter::kProjection)) {
     const Values x = std::exchange(logits, Values(tokens * experts)), weights = widen<double>(*projection);

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "backends/reference/extensions/families.h"
-#include "backends/reference/scalar_activations.h"
+#include "backends/reference/math/scalar_activations.h"
 #include "core/convert.h"
 
 namespace sardonyx::reference {
@@ -14,7 +14,7 @@ namespace {
 using Values = std::vector<double>;
 
 Values read(const KernelCall& call, int input) {
-  call.context().require_room(byte_size(ElementType::Float64, call.input(input).shape()));
+  call.context().require_memory(byte_size(ElementType::Float64, call.input(input).shape()));
   return widen<double>(call.input(input));
 }
 
@@ -128,7 +128,7 @@ void branchwise_norm(const ops::BranchwiseRMSNorm& op, const KernelCall& call) {
 void pre_mix(const ops::HyperConnectionPreMix& op, const KernelCall& call) {
   const Streams x(call, op.branches);
   const Values gates = read(call, 1);
-  call.context().require_room(byte_size(ElementType::Float64, call.output(0).shape()));
+  call.context().require_memory(byte_size(ElementType::Float64, call.output(0).shape()));
   Values y(call.output(0).size());
   for (int64_t i = 0; i < std::ssize(x.values); ++i)
     y[x.without_branch(i)] += op.scale * x.gate(gates, i) * x.values[i];

@@ -12,8 +12,8 @@
 #include "backends/reference/extensions/decoder.h"
 #include "backends/reference/extensions/families.h"
 #include "backends/reference/extensions/logits_processor.h"
-#include "backends/reference/room.h"
-#include "backends/reference/softmax.h"
+#include "backends/reference/memory_budget.h"
+#include "backends/reference/nn/softmax.h"
 #include "core/elements.h"
 #include "core/error.h"
 #include "core/function_ref.h"
@@ -90,10 +90,10 @@ class Generation {
 };
 
 /// For the lists of tokens, of which each row has several at a time.
-void require_room_for_rows(const KernelCall& call, int64_t beams) {
+void require_memory_for_rows(const KernelCall& call, int64_t beams) {
   const int64_t bytes =
       kBytesPerItem + 4 * int64_t{sizeof(int64_t)} * scalar_of<int64_t>(call.input(kMaxLength));
-  call.context().require_room(
+  call.context().require_memory(
       checked_multiply(checked_multiply(call.input(kInput).shape()[0], beams), bytes));
 }
 
@@ -138,7 +138,7 @@ class Sampler {
 
 /// GreedySearch and Sampling. The end token is not kept: padding starts in its place.
 void single_search(const ops::Search& op, const KernelCall& call) {
-  require_room_for_rows(call, 1);
+  require_memory_for_rows(call, 1);
   Generation search(op, call, 1);
   Sampler sampler(setting<int64_t>(call, kSeed, 0));
   search.run([&](int64_t batch, std::span<int64_t> /*parents*/, std::span<int64_t> tokens) {
@@ -231,12 +231,12 @@ void beam_search(const ops::Search& op, const KernelCall& call) {
   const auto beams = scalar_of<int64_t>(call.input(kBeamCount));
   const auto returned = scalar_of<int64_t>(call.input(kReturnCount));
   if (beams < returned) invalid_input("num_beams is {}, but num_return_sequences is {}", beams, returned);
-  require_room_for_rows(call, beams);
+  require_memory_for_rows(call, beams);
   Generation search(op, call, beams);
   const Decoder& decoder = search.decoder;
   const int64_t vocabulary = decoder.vocabulary_size();
   if (vocabulary < 2) invalid_model("the vocabulary must have at least two tokens");
-  call.context().require_room(byte_size(ElementType::Float64, Shape{3, beams, vocabulary}));
+  call.context().require_memory(byte_size(ElementType::Float64, Shape{3, beams, vocabulary}));
   if (call.has_output(kNoSpeech)) write_no_speech_probabilities(search);
   Tensor* step_scores = allocate_step_scores(search);
 

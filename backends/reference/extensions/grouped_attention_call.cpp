@@ -1,11 +1,11 @@
 // What a call of GroupQueryAttention or SparseAttention has to do.
 #include <utility>
 
+#include "backends/reference/attention/scores.h"
 #include "backends/reference/extensions/attention_call.h"
-#include "backends/reference/scores.h"
-#include "core/broadcast.h"
 #include "core/convert.h"
 #include "core/error.h"
+#include "core/indexing/broadcast.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -83,7 +83,7 @@ void take_lengths(AttentionCall& attention, const GroupQuery& op, const KernelCa
   }
 }
 
-CacheLevels cache_levels(const GroupQuery& op, const KernelCall& call, int input, int64_t size) {
+QuantizedCache cache_levels(const GroupQuery& op, const KernelCall& call, int input, int64_t size) {
   const bool is_keys = input == GroupQuery::kKeyScale;
   const Tensor& scales = call.input(input);
   const Shape channels{1, op.key_heads, 1, size};

@@ -1,11 +1,11 @@
-#include "ops/extensions/linear_attention.h"
+#include "ops/extensions/attention/linear_attention.h"
 
 #include <algorithm>
 #include <cmath>
 
+#include "backends/reference/attention/linear_attention.h"
 #include "backends/reference/extensions/families.h"
-#include "backends/reference/linear_attention.h"
-#include "backends/reference/scalar_activations.h"
+#include "backends/reference/math/scalar_activations.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -141,7 +141,7 @@ void gated_delta_net(const GatedDeltaNet& op, const KernelCall& call) {
   const SequenceBounds sequences = read_sequences(call);
   const int64_t key_size = recurrence.key.size, value_size = recurrence.value.size;
   const int64_t count = element_count(Shape{sequences.batch(), recurrence.value.heads, key_size, value_size});
-  call.context().require_room(byte_size(ElementType::Float64, Shape{2, count}));
+  call.context().require_memory(byte_size(ElementType::Float64, Shape{2, count}));
   const Tensor* past = call.optional_input(GatedDeltaNet::kPastState);
   Values states =
       past != nullptr ? transpose_each(widen<double>(*past), value_size, key_size) : Values(count);

@@ -5,7 +5,7 @@
 
 #include "backends/reference/extensions/families.h"
 #include "core/error.h"
-#include "core/strided_view.h"
+#include "core/indexing/strided_view.h"
 
 namespace sardonyx::reference {
 namespace {

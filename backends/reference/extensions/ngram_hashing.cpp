@@ -1,8 +1,8 @@
 #include "ops/extensions/ngram_hashing.h"
 
+#include "backends/reference/control/sequence_bounds.h"
 #include "backends/reference/extensions/families.h"
-#include "backends/reference/scalar_arithmetic.h"
-#include "backends/reference/sequence_bounds.h"
+#include "backends/reference/math/scalar_arithmetic.h"
 
 namespace sardonyx::reference {
 namespace {

@@ -10,11 +10,11 @@
 #include <utility>
 
 #include "backends/reference/extensions/families.h"
-#include "backends/reference/room.h"
-#include "backends/reference/unicode.h"
+#include "backends/reference/memory_budget.h"
+#include "backends/reference/tensor/unicode.h"
 #include "core/convert.h"
 #include "core/error.h"
-#include "core/parallel.h"
+#include "core/threads/parallel.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -54,7 +54,7 @@ void cdist(const ops::CDist& op, const KernelCall& call) {
   if (!(p > 0)) invalid_model("attribute \"p\" must be positive, but is {}", p);
   Tensor& y = call.output(0);
   const int64_t length = call.input(0).shape()[1], columns = y.shape()[1];
-  call.context().require_room(
+  call.context().require_memory(
       byte_size(ElementType::Float64, Shape{call.input(0).size() + call.input(1).size()}));
   const std::vector<double> a = widen<double>(call.input(0)), b = widen<double>(call.input(1));
   parallel_for(y.size(), grain_for(length), [&](int64_t begin, int64_t end) {
@@ -111,7 +111,7 @@ class TokenFinder {
 
   Tokens operator()(std::string_view text) const {
     // Counting also refuses what is not UTF-8.
-    context_.require_room(count_characters(text) * sizeof(std::string_view));
+    context_.require_memory(count_characters(text) * sizeof(std::string_view));
     if (op_.mode == ops::Tokenizer::Mode::Characters) return characters(text);
     if (op_.mode == ops::Tokenizer::Mode::Matches) return matches(text);
     Tokens tokens{text};

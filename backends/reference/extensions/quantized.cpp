@@ -5,10 +5,10 @@
 #include <cstring>
 
 #include "backends/reference/extensions/families.h"
-#include "backends/reference/extensions/packed_levels.h"
-#include "backends/reference/matrix_product.h"
+#include "backends/reference/extensions/packed_weights.h"
+#include "backends/reference/math/matrix_product.h"
 #include "core/error.h"
-#include "core/parallel.h"
+#include "core/threads/parallel.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -63,7 +63,7 @@ void matmul_n_bits(const MatMulNBits& op, const KernelCall& call) {
         scale = element_at(call.input(MatMulNBits::kScales), at.row * op.blocks() + block);
         zero_point = zero_point_of(op, call.optional_input(MatMulNBits::kZeroPoints), at.row, block);
       }
-      to[i] = (packed_level(weights + at.row * op.bytes_per_column(), at.column + i, op.bits) - zero_point) *
+      to[i] = (packed_value(weights + at.row * op.bytes_per_column(), at.column + i, op.bits) - zero_point) *
               scale;
     }
   };
@@ -88,7 +88,7 @@ void matmul_bnb4(const ops::MatMulBnb4& op, const KernelCall& call) {
     double absmax = 0;
     for (int64_t i = first; i < first + std::ssize(to); ++i) {
       if (i == first || i % op.block_size == 0) absmax = element_at(call.input(2), i / op.block_size);
-      to[i - first] = codebook[packed_level(codes, i ^ 1, 4)] * absmax;
+      to[i - first] = codebook[packed_value(codes, i ^ 1, 4)] * absmax;
     }
   };
   multiply_by({.read = read_row, .transposed = op.transposed}, op.depth, nullptr, call);
@@ -104,16 +104,16 @@ void matmul_fp_q4(const ops::MatMulFpQ4& op, const KernelCall& call) {
       std::memcpy(&scale, block, sizeof(scale));
       const int zero_point = op.has_zero_point ? std::to_integer<int>(block[sizeof(scale)]) : 8;
       const std::byte* byte = block + op.header_bytes() + k % op.block_size / 32 * 16 + k % 16;
-      to[k - at.column] = (packed_level(byte, k / 16 % 2, 4) - zero_point) * double{scale};
+      to[k - at.column] = (packed_value(byte, k / 16 % 2, 4) - zero_point) * double{scale};
     }
   };
   multiply_by({.read = read_column, .transposed = true}, depth, nullptr, call);
 }
 
 /// The data or the zero points of a GatherBlockQuantized, as rows along the last axis.
-double level_at(const Tensor& tensor, int bits, int64_t row, int64_t column) {
+double quantized_at(const Tensor& tensor, int bits, int64_t row, int64_t column) {
   const int64_t start = row * tensor.shape().back();
-  return tensor.type() == ElementType::UInt8 ? packed_level(tensor.bytes().data() + start, column, bits)
+  return tensor.type() == ElementType::UInt8 ? packed_value(tensor.bytes().data() + start, column, bits)
                                              : element_at(tensor, start + column);
 }
 
@@ -138,13 +138,14 @@ void gather_block_quantized(const ops::GatherBlockQuantized& op, const KernelCal
     const int64_t block = block_of(offset), scales_in_row = scales.shape().back();
     const double middle = is_packed ? 1 << (op.bits - 1) : 0;
     const double zero_point =
-        zero_points != nullptr ? level_at(*zero_points, op.bits, block / scales_in_row, block % scales_in_row)
-                               : middle;
-    return (level_at(data, op.bits, offset / shape.back(), offset % shape.back()) - zero_point) *
+        zero_points != nullptr
+            ? quantized_at(*zero_points, op.bits, block / scales_in_row, block % scales_in_row)
+            : middle;
+    return (quantized_at(data, op.bits, offset / shape.back(), offset % shape.back()) - zero_point) *
            element_at(scales, block);
   };
 
-  call.context().require_room(byte_size(ElementType::Float64, Shape{gathered.inner}));
+  call.context().require_memory(byte_size(ElementType::Float64, Shape{gathered.inner}));
   const Ints indices = widen<int64_t>(call.input(1));
   const int64_t count = std::ssize(indices);
   parallel_for(gathered.outer * count, grain_for(16 * gathered.inner), [&](int64_t begin, int64_t end) {
@@ -169,7 +170,7 @@ double zero_point_of(const MatMulNBits& op, const Tensor* zero_points, int64_t c
   if (zero_points == nullptr) return 1 << (op.bits - 1);
   if (zero_points->type() != ElementType::UInt8)
     return element_at(*zero_points, column * op.blocks() + block);
-  return packed_level(zero_points->bytes().data() + column * op.zero_point_bytes_per_column(), block,
+  return packed_value(zero_points->bytes().data() + column * op.zero_point_bytes_per_column(), block,
                       op.bits);
 }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "backends/reference/extensions/families.h"
-#include "backends/reference/room.h"
+#include "backends/reference/memory_budget.h"
 #include "core/convert.h"
 #include "core/elements.h"
 #include "core/error.h"

@@ -1,0 +1,54 @@
+// Each of these looks at one free node whose data and result are float32, and either adds a claim that
+// covers it to the planner or tells the planner why not.
+#pragma once
+
+#include "backends/onednn/planning/planner.h"
+
+namespace sardonyx::onednn {
+
+void claim_convolution(Planner& planner, const Node& node);
+void claim_product(Planner& planner, const Node& node);
+void claim_pooling(Planner& planner, const Node& node);
+void claim_reduction(Planner& planner, const Node& node);
+void claim_softmax(Planner& planner, const Node& node);
+void claim_layer_normalization(Planner& planner, const Node& node);
+void claim_transpose(Planner& planner, const Node& node);
+void claim_gather(Planner& planner, const Node& node);
+void claim_matmul(Planner& planner, const Node& node);
+void claim_transposed_convolution(Planner& planner, const Node& node);
+void claim_group_normalization(Planner& planner, const Node& node);
+void claim_recurrent(Planner& planner, const Node& node);
+void claim_concat(Planner& planner, const Node& node);
+void claim_split(Planner& planner, const Node& node);
+void claim_slice(Planner& planner, const Node& node);
+void claim_depth_and_space(Planner& planner, const Node& node);
+void claim_pad(Planner& planner, const Node& node);
+void claim_resize(Planner& planner, const Node& node);
+void claim_reshape(Planner& planner, const Node& node);
+void claim_where(Planner& planner, const Node& node);
+void claim_fused_attention(Planner& planner, const Node& node);
+void claim_rotary_embedding(Planner& planner, const Node& node);
+void claim_gemm_nbits(Planner& planner, const Node& node);
+/// For any node, and the last resort.
+void claim_elementwise(Planner& planner, const Node& node);
+
+// These are for nodes of any type.
+
+void claim_quantize(Planner& planner, const Node& node);
+void claim_dequantize(Planner& planner, const Node& node);
+void claim_dynamic_quantize(Planner& planner, const Node& node);
+void claim_integer_product(Planner& planner, const Node& node);
+
+// These look for a pattern of several nodes around one, before anything else is claimed, and do nothing
+// where there is none.
+
+void claim_attention(Planner& planner, const Node& product);
+void claim_dequantized_product(Planner& planner, const Node& dequantize);
+void claim_decomposed_normalization(Planner& planner, const Node& root);
+
+// So do these, when the turn of the pattern's first node comes and the layout of its input is known.
+
+void claim_channel_shuffle(Planner& planner, const Node& reshape);
+void claim_reshaped_normalization(Planner& planner, const Node& reshape);
+
+}  // namespace sardonyx::onednn

@@ -1,0 +1,93 @@
+#include "backends/onednn/bind/movement/lookup.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "backends/onednn/kernels/tensor/sampling.h"
+#include "backends/onednn/planning/epilogue.h"
+#include "core/memory.h"
+#include "core/threads/parallel.h"
+
+namespace sardonyx::onednn {
+namespace {
+
+// Writes the output a line at a time. A line runs along the last axis in memory that has a table, and what
+// follows that axis is copied in one piece.
+class LinePicker {
+ public:
+  LinePicker(const Shape& input, const Shape& output, Layout layout, const Lookup& lookup)
+      : filler_(lookup.filler) {
+    const Shape strides = stored_strides(input, layout);
+    std::vector<int> order = memory_order(static_cast<int>(input.size()), layout);
+    for (; order.size() > 1 && lookup.tables[order.back()].empty(); order.pop_back())
+      piece_ *= output[order.back()];
+    for (const int axis : order) {
+      const Ints& table = lookup.tables[axis];
+      Ints& offsets = offsets_.emplace_back(output[axis]);
+      for (int64_t i = 0; i < output[axis]; ++i) offsets[i] = (table.empty() ? i : table[i]) * strides[axis];
+    }
+  }
+
+  int64_t line_floats() const { return std::ssize(offsets_.back()) * piece_; }
+
+  std::size_t footprint() const {
+    std::size_t positions = 0;
+    for (const Ints& offsets : offsets_) positions += offsets.size();
+    return positions * sizeof(int64_t);
+  }
+
+  void write_line(const float* input, int64_t line, float* to) const {
+    for (auto axis = offsets_.rbegin() + 1; axis != offsets_.rend(); line /= std::ssize(*axis++)) {
+      const int64_t offset = (*axis)[line % std::ssize(*axis)];
+      if (offset < 0) return std::fill(to, to + line_floats(), filler_);
+      input += offset;
+    }
+    simd::pick_rows(input, offsets_.back(), piece_, filler_, to);
+  }
+
+ private:
+  std::vector<Ints> offsets_;
+  int64_t piece_ = 1;
+  float filler_;
+};
+
+}  // namespace
+
+bool fits_tables(const Planner& planner, const Node& node) {
+  // They are made while planning, where the run's limit does not apply.
+  const auto most_positions = static_cast<int64_t>(usable_memory() / 1024);
+  return std::ranges::all_of(std::array{node.inputs[0], node.outputs[0]}, [&](ValueId value) {
+    const Shape& shape = planner.shape(value);
+    return std::reduce(shape.begin(), shape.end()) <= most_positions;
+  });
+}
+
+void claim_lookup(Planner& planner, const Node& node, Layout layout, const Lookup& lookup,
+                  std::string_view kernel) {
+  const Shape& output = planner.shape(node.outputs[0]);
+  if (output.empty()) return planner.refuse(node, "its input is a scalar");
+  const LinePicker picker(planner.shape(node.inputs[0]), output, layout, lookup);
+  const int64_t floats = picker.line_floats();
+  const int64_t lines = element_count(output) / floats;
+  const int64_t columns = stored_shape(output, layout).back();
+  const int64_t rows = floats / columns;
+
+  Claim claim{.inputs = {planner.place(node.inputs[0], layout)},
+              .kernel = simd::kernel_name(kernel),
+              .footprint = picker.footprint()};
+  claim.run = [=, epilogue = fuse_epilogue(claim, planner, {{}, {&node}, node.outputs[0]},
+                                           {layout, columns})](const KernelCall& call) {
+    const float* input = input_floats(call, 0);
+    const simd::Rows<float> result{output_floats(call), floats};
+    parallel_for(lines, grain_for(floats), [&](int64_t begin, int64_t end) {
+      for (int64_t line = begin; line < end; ++line) {
+        picker.write_line(input, line, result.row(line));
+        epilogue.apply(call, {result.row(line), columns}, {line * rows, rows, 0, columns});
+      }
+    });
+  };
+  planner.add(std::move(claim));
+}
+
+}  // namespace sardonyx::onednn

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "backends/onednn/kernels/target.h"
+
+namespace sardonyx::onednn::simd {
+
+/// What happens to an element `x`, given the operand's element `y` and the parameters.
+enum class ElementOp {
+  // With an operand.
+  Load,  // y
+  Add,
+  Sub,
+  SubFrom,  // y - x
+  Mul,
+  Div,
+  DivInto,  // y / x
+  Min,
+  Max,
+  PRelu,    // x < 0 ? x * y : x
+  PReluOf,  // y < 0 ? y * x : y
+  // Without.
+  Abs,
+  Square,
+  Cube,
+  Sqrt,
+  HalfPower,  // as Sqrt, but for -0 and -infinity
+  Floor,
+  Ceil,
+  Log,
+  Sin,
+  Cos,
+  Softplus,
+  Mish,
+  Exp,
+  Erf,
+  Tanh,
+  Sigmoid,
+  Clip,         // between alpha and beta
+  Elu,          // x < 0 ? alpha * (e^x - 1) : x
+  HardSigmoid,  // alpha * x + beta, clipped to [0, 1]
+  HardSwish,    // x times that
+  Swish,        // x * sigmoid(alpha * x)
+  GeluErf,
+  GeluTanh,
+  // To the nearest of the 256 multiples of alpha that start at beta * alpha. NaN goes to level 0, which is
+  // the
+  // first of them, or the 129th if they are signed.
+  FakeQuantizeUnsigned,
+  FakeQuantizeSigned,
+};
+
+constexpr bool has_operand(ElementOp op) { return op <= ElementOp::PReluOf; }
+
+struct ElementStep {
+  ElementOp op;
+  float alpha = 0;
+  float beta = 0;
+};
+
+struct BroadcastRows {
+  Rows<const float> rows{};
+  /// Each row is one number, repeated.
+  bool is_repeated = false;
+};
+
+/// In place. NaN and infinities come out as they do from the reference backend.
+void apply(const ElementStep& step, Rows<float> block, int64_t rows, int64_t columns,
+           const BroadcastRows& operand);
+
+}  // namespace sardonyx::onednn::simd

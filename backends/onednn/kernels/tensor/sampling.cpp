@@ -1,0 +1,87 @@
+#include "backends/onednn/kernels/tensor/sampling.h"
+
+#include "backends/onednn/kernels/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/onednn/kernels/tensor/sampling.cpp"
+#include <hwy/foreach_target.h>
+// These come after foreach_target.h, which includes this file again for each target.
+#include "backends/onednn/kernels/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sardonyx::onednn::simd::HWY_NAMESPACE {
+namespace {
+
+void pick_each(const float* from, std::span<const int64_t> offsets, int64_t columns, float filler,
+               float* to) {
+  if (columns == 1) {
+    for (const int64_t offset : offsets) *to++ = offset < 0 ? filler : from[offset];
+    return;
+  }
+  for (const int64_t offset : offsets) {
+    for_each_vector(columns, [=](int64_t at, auto lanes) HWY_ATTR {
+      lanes.store(offset < 0 ? splat(filler) : lanes.load(from + offset + at), to + at);
+    });
+    to += columns;
+  }
+}
+
+void mix_each(const float* from, std::span<const Mixture> mixtures, int64_t columns, float* to) {
+  for (const std::span<const Term> terms : mixtures) {
+    if (columns == 1) {
+      float sum = 0;
+      for (const auto [offset, weight] : terms) sum += weight * from[offset];
+      *to = sum;
+    } else {
+      for_each_vector(columns, [=](int64_t at, auto lanes) HWY_ATTR {
+        Vector sum = splat(0);
+        for (const auto [offset, weight] : terms)
+          sum = hn::MulAdd(splat(weight), lanes.load(from + offset + at), sum);
+        lanes.store(sum, to + at);
+      });
+    }
+    to += columns;
+  }
+}
+
+void select_each(const Selection& selection, int64_t count, float* to) {
+  const auto [condition, if_true, if_false, condition_step, true_step, false_step] = selection;
+  const hn::Rebind<std::uint8_t, decltype(kTag)> bytes;
+  const hn::RebindToSigned<decltype(kTag)> integers;
+  int64_t at = 0;
+  for (; at + kLanes <= count; at += kLanes) {
+    const auto flags = condition_step == 0 ? hn::Set(bytes, *condition) : hn::LoadU(bytes, condition + at);
+    const auto holds = hn::RebindMask(kTag, hn::Ne(hn::PromoteTo(integers, flags), hn::Zero(integers)));
+    store(hn::IfThenElse(holds, true_step == 0 ? splat(*if_true) : load(if_true + at),
+                         false_step == 0 ? splat(*if_false) : load(if_false + at)),
+          to + at);
+  }
+  for (; at < count; ++at)
+    to[at] = condition[at * condition_step] != 0 ? if_true[at * true_step] : if_false[at * false_step];
+}
+
+}  // namespace
+}  // namespace sardonyx::onednn::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sardonyx::onednn::simd {
+
+void pick_rows(const float* from, std::span<const int64_t> offsets, int64_t columns, float filler,
+               float* to) {
+  static const auto kernel = SARDONYX_DISPATCH(pick_each);
+  kernel(from, offsets, columns, filler, to);
+}
+
+void mix_rows(const float* from, std::span<const Mixture> mixtures, int64_t columns, float* to) {
+  static const auto kernel = SARDONYX_DISPATCH(mix_each);
+  kernel(from, mixtures, columns, to);
+}
+
+void select(const Selection& selection, int64_t count, float* to) {
+  static const auto kernel = SARDONYX_DISPATCH(select_each);
+  kernel(selection, count, to);
+}
+
+}  // namespace sardonyx::onednn::simd
+#endif

@@ -1,0 +1,58 @@
+// Post-ops for our own kernels. A kernel stores a block of its result and, while that is still in the cache,
+// hands it to `apply`, which makes one vectorised pass over it for each post-op. Any broadcast will do.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "backends/onednn/kernels/gemm/microkernel.h"
+#include "backends/onednn/planning/post_op_chain.h"
+#include "core/indexing/strided_walk.h"
+
+namespace sardonyx::onednn {
+
+/// A rectangle of a result that is seen as a matrix.
+struct Block {
+  int64_t row;
+  int64_t rows;
+  int64_t column;
+  int64_t columns;
+};
+
+class Epilogue {
+ public:
+  /// Adds the operands to the claim's inputs. Each must have a `walk_operand` for the rules.
+  Epilogue(const std::vector<PostOp>& post_ops, const ChainRules& rules, Claim& claim);
+
+  /// For a kernel that takes a `simd::TileEpilogue`: moves the leading post-ops that fit one out of `apply`.
+  void split_off_tile_epilogue(bool takes_residual = true);
+  /// The input that the tile epilogue adds, if any. Each element is read before its result is stored.
+  std::optional<int> residual_input() const;
+  simd::TileEpilogue tile_epilogue(const KernelCall& call) const;
+
+  /// `data` starts at the block's first element.
+  void apply(const KernelCall& call, simd::Rows<float> data, const Block& block) const;
+
+ private:
+  struct Pass {
+    simd::ElementStep step;
+    int input = -1;
+    const float* derived = nullptr;
+    bool is_repeated = true;
+    int64_t row_stride = 0;
+    /// Only for an operand whose rows are not evenly spaced.
+    std::optional<StridedWalk> rows;
+
+    const float* operand(const KernelCall& call) const;
+  };
+
+  std::vector<Pass> passes_;
+  std::optional<Pass> bias_;
+  std::optional<Pass> residual_;
+  std::optional<Pass> clip_;
+};
+
+/// The usual start of a claim: `anchor` with all the chain that follows it.
+Epilogue fuse_epilogue(Claim& claim, const Planner& planner, Stage anchor, const ChainRules& rules);
+
+}  // namespace sardonyx::onednn

@@ -1,0 +1,21 @@
+// The loop over examples that every classifier and regressor of ai.onnx.ml shares.
+#pragma once
+
+#include <span>
+
+#include "backends/kernel_call.h"
+#include "core/function_ref.h"
+#include "ops/ml/rules.h"
+
+namespace sardonyx::reference {
+
+/// Fills in the raw scores of one example, which start as zeros. Returns its class, or else nothing to choose
+/// the first class with the highest score.
+using Scorer =
+    FunctionRef<std::optional<int64_t>(std::span<const double> features, std::span<double> scores)>;
+
+/// Scores each row of the input, at about `cost` operations each, and writes the labels and the transformed
+/// scores.
+void predict(const ops::Prediction& prediction, const KernelCall& call, int64_t cost, Scorer score);
+
+}  // namespace sardonyx::reference

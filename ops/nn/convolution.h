@@ -1,0 +1,23 @@
+#pragma once
+
+#include "ops/nn/window.h"
+
+namespace sardonyx::ops {
+
+/// Also of ConvTranspose, ConvInteger and QLinearConv.
+struct Conv {
+  WindowAttributes window;
+  int64_t group;
+};
+
+struct DeformConv {
+  Conv conv;
+  int64_t offset_group;
+};
+
+/// The kernel's size is an input.
+struct Col2Im {
+  WindowAttributes window;
+};
+
+}  // namespace sardonyx::ops

@@ -1,0 +1,177 @@
+#include "runtime/execute/executor.h"
+
+#include <chrono>
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/threads/guest_scope.h"
+#include "core/threads/parallel.h"
+#include "runtime/run_node.h"
+
+namespace sardonyx {
+namespace {
+
+template <class Work>
+double milliseconds_for(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+}
+
+// Shows a shape rule the content of a tensor, for the length of one call and without a copy.
+SizedValue with_content(const Value& value) {
+  if (!value.is_tensor()) return {value.type()};
+  const Tensor& tensor = value.tensor();
+  const std::shared_ptr<const void> pretend_owner(std::shared_ptr<void>(), &tensor);
+  return sized_constant(make_constant(
+      Tensor(tensor.type(), tensor.shape(), const_cast<std::byte*>(tensor.bytes().data()), pretend_owner)));
+}
+
+}  // namespace
+
+Executor::Executor(const PreparedGraph& prepared, const FastBackend* fast, RunContext& context)
+    : prepared_(prepared),
+      graph_(prepared.graph),
+      fast_(fast),
+      context_(context),
+      frame_(graph_),
+      segment_sizer_(prepared) {}
+
+Executor::~Executor() { context_.set_retained_bytes(context_.retained_bytes() - arena_bytes_); }
+
+std::vector<Value> Executor::run(std::span<const Value* const> inputs, Destinations destinations) {
+  destinations_ = std::move(destinations);
+  std::vector<Value> results;
+  try {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const std::size_t own = graph_.inputs.size();
+      const ValueId input = i < own ? graph_.inputs[i] : graph_.captures[i - own];
+      if (!graph_.values[input].constant && prepared_.needed_until[input] != 0) frame_.at(input) = *inputs[i];
+    }
+    run_nodes();
+    results.reserve(graph_.outputs.size());
+    for (const ValueId output : graph_.outputs)
+      results.push_back(destinations_.deliver(output, frame_.at(output)));
+  } catch (...) {
+    frame_.release_all();
+    throw;
+  }
+  frame_.release_all();
+  return results;
+}
+
+std::vector<Value> Executor::run_subgraph(const Graph& subgraph, std::span<const Value* const> inputs) {
+  auto& executor = subgraphs_[&subgraph];
+  if (!executor) executor = std::make_unique<Executor>(*prepared_.subgraphs.at(&subgraph), fast_, context_);
+  return executor->run(inputs);
+}
+
+void Executor::run_nodes() {
+  for (std::size_t next = 0; next < graph_.nodes.size();) {
+    Plan& plan = plan_from(next);
+    run_plan(plan);
+    next = plan.segment.end;
+    if (next < graph_.nodes.size()) run_unplanned(next++);
+  }
+}
+
+Plan& Executor::plan_from(std::size_t begin) {
+  PlanCache& cache = plans_[begin];
+  if (Plan* cached = cache.find(frame_)) return *cached;
+  // Planning is not cancelled, so that it is never left half done.
+  const ThreadScope uncancelled(worker_count());
+  const ForkBarrier barrier;
+  Segment segment = segment_sizer_.size_from(begin, frame_);
+  const SizedGraph& sized = segment_sizer_.sized();
+  return cache.insert(
+      make_plan(std::move(segment), sized, schedule(sized, fast_), frame_, context_.is_observed()),
+      plans_.size());
+}
+
+void Executor::reserve_arena(const Plan& plan) {
+  if (plan.arena_bytes <= arena_bytes_) return;
+  const std::size_t others = context_.retained_bytes() - arena_bytes_;
+  arena_ = nullptr;
+  arena_bytes_ = 0;
+  context_.set_retained_bytes(others);
+  try {
+    context_.require_memory(plan.arena_bytes);
+    arena_ = allocate_bytes(plan.arena_bytes);
+  } catch (...) {
+    rethrow_current_in(describe(graph_, *plan.largest_buffer_node));
+  }
+  arena_bytes_ = plan.arena_bytes;
+  context_.set_retained_bytes(others + arena_bytes_);
+}
+
+void Executor::run_plan(Plan& plan) {
+  reserve_arena(plan);
+  attach(plan, arena_.get());
+  const bool observed = context_.is_observed();
+  for (const Plan::Step& step : plan.steps) {
+    context_.check_cancelled();
+    if (observed) {
+      context_.observe(step.description, milliseconds_for([&] { run_step(step); }));
+    } else {
+      run_step(step);
+    }
+  }
+  for (const auto& [value, constant] : plan.segment.folded_results) frame_.set_folded(value, constant);
+  for (const auto& [value, assumed] : plan.segment.assumptions) {
+    if (prepared_.needed_until[value] <= plan.segment.end) frame_.release(value);
+  }
+}
+
+void Executor::run_step(const Plan::Step& step) {
+  try {
+    for (const auto& [target, type, shape, result] : step.allocations) {
+      std::optional<Tensor> placed = destinations_.place(result, type, shape);
+      *target = placed ? std::move(*placed) : context_.allocate(type, shape);
+    }
+    if (step.run) {
+      std::byte* scratch = step.scratch != nullptr ? step.scratch->tensor().mutable_bytes().data() : nullptr;
+      step.run({step.inputs, step.capture_count, step.outputs, context_, this, scratch});
+    }
+  } catch (...) {
+    rethrow_current_in(describe(graph_, *step.node));
+  }
+  for (Value* value : step.releases) *value = {};
+}
+
+void Executor::run_unplanned(std::size_t index) {
+  context_.check_cancelled();
+  const Node& node = graph_.nodes[index];
+  std::vector<const Value*> inputs(node.inputs.size());
+  std::vector<SizedValue> contents(inputs.size());
+  std::vector<const SizedValue*> sized(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (node.inputs[i] == kAbsent) continue;
+    inputs[i] = &frame_.at(node.inputs[i]);
+    sized[i] = &(contents[i] = with_content(*inputs[i]));
+  }
+
+  std::vector<Value> results;
+  const double milliseconds = milliseconds_for([&] {
+    try {
+      results = run_node(node, inputs, sizer_.size_outputs(node, sized), context_, this);
+    } catch (...) {
+      rethrow_current_in(describe(graph_, node));
+    }
+  });
+  if (context_.is_observed()) {
+    const Claim claim{.nodes = {&node},
+                      .kernel = std::string(node.op->name()),
+                      .note = "the size of its result is known only at run time"};
+    context_.observe(describe_step(graph_, {claim, "reference"}), milliseconds);
+  }
+
+  for (const ValueId input : node.inputs) {
+    if (input != kAbsent && prepared_.needed_until[input] == index + 1) frame_.release(input);
+  }
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const ValueId output = node.outputs[i];
+    if (output != kAbsent && prepared_.needed_until[output] != 0) frame_.at(output) = std::move(results[i]);
+  }
+}
+
+}  // namespace sardonyx

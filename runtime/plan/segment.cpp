@@ -1,0 +1,86 @@
+#include "runtime/plan/segment.h"
+
+#include "core/error.h"
+#include "runtime/passes/fold.h"
+#include "runtime/run_node.h"
+
+namespace sardonyx {
+namespace {
+
+// Every cached plan holds what it folded, so only shapes, positions and the like are.
+constexpr std::int64_t kMaxFoldedBytes = 16384;
+
+}  // namespace
+
+SegmentSizer::SegmentSizer(const PreparedGraph& prepared)
+    : prepared_(prepared),
+      sized_(prepared.graph),
+      values_(prepared.graph.values.size()),
+      is_recorded_(values_.size()) {}
+
+Segment SegmentSizer::size_from(std::size_t begin, const Frame& frame) {
+  for (const ValueId value : recorded_) is_recorded_[value] = false;
+  recorded_.clear();
+
+  const Graph& graph = prepared_.graph;
+  Segment segment{.end = begin};
+  std::vector<const Node*> to_run;
+  try {
+    while (segment.end < graph.nodes.size() && size_node(graph.nodes[segment.end], frame, segment, to_run)) {
+      ++segment.end;
+    }
+  } catch (...) {
+    rethrow_current_in(describe(graph, graph.nodes[segment.end]));
+  }
+
+  for (std::size_t index = begin; index < segment.end; ++index) {
+    for (const ValueId output : graph.nodes[index].outputs) {
+      if (output != kAbsent && values_[output].constant && prepared_.needed_until[output] > segment.end) {
+        segment.folded_results.emplace_back(output, values_[output].constant);
+      }
+    }
+  }
+  sized_.clear();
+  for (const ValueId value : recorded_) {
+    sized_.set_value(value, std::move(values_[value]), prepared_.needed_until[value] > segment.end);
+  }
+  for (const Node* node : to_run) sized_.add_node(*node);
+  return segment;
+}
+
+bool SegmentSizer::size_node(const Node& node, const Frame& frame, Segment& segment,
+                             std::vector<const Node*>& to_run) {
+  inputs_.clear();
+  for (const ValueId input : node.inputs) inputs_.push_back(look_up(input, frame, segment));
+  std::vector<SizedValue> outputs = sizer_.size_outputs(node, inputs_);
+  const bool folded = fold_node(node, inputs_, outputs, kMaxFoldedBytes);
+
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (node.outputs[i] != kAbsent && !is_sized(outputs[i])) return false;
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (node.outputs[i] == kAbsent) continue;
+    byte_size(outputs[i].type.element, *outputs[i].shape);  // Overflow is reported here, against its node.
+    if (!folded) outputs[i].constant = nullptr;
+    record(node.outputs[i], std::move(outputs[i]));
+  }
+  if (!folded) to_run.push_back(&node);
+  return true;
+}
+
+const SizedValue* SegmentSizer::look_up(ValueId value, const Frame& frame, Segment& segment) {
+  if (value == kAbsent) return nullptr;
+  if (!is_recorded_[value]) {
+    record(value, frame.sized(value));
+    if (!prepared_.graph.values[value].constant) segment.assumptions.emplace_back(value, values_[value]);
+  }
+  return &values_[value];
+}
+
+void SegmentSizer::record(ValueId value, SizedValue sized) {
+  values_[value] = std::move(sized);
+  is_recorded_[value] = true;
+  recorded_.push_back(value);
+}
+
+}  // namespace sardonyx

@@ -1,0 +1,49 @@
+// Sizes as much of a graph as the shapes at hand allow.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "backends/sized_graph.h"
+#include "runtime/frame.h"
+#include "runtime/prepared_graph.h"
+
+namespace sardonyx {
+
+/// Consecutive nodes whose shapes are known before they run.
+struct Segment {
+  /// The index of the first node that it does not cover. If the graph has one there, the size of its output
+  /// depends on data, or is not a tensor's.
+  std::size_t end = 0;
+  /// What it assumed about the values that it takes from the frame.
+  std::vector<std::pair<ValueId, SizedValue>> assumptions;
+  /// Values that followed from shapes alone and are needed after it.
+  std::vector<std::pair<ValueId, ConstantPtr>> folded_results;
+};
+
+class SegmentSizer {
+ public:
+  explicit SegmentSizer(const PreparedGraph& prepared);
+
+  /// Goes through the nodes from `begin`, folding shape arithmetic. Throws, naming the node, when one does
+  /// not suit its inputs.
+  Segment size_from(std::size_t begin, const Frame& frame);
+  /// The nodes that the last call left to run.
+  const SizedGraph& sized() const { return sized_; }
+
+ private:
+  const SizedValue* look_up(ValueId value, const Frame& frame, Segment& segment);
+  bool size_node(const Node& node, const Frame& frame, Segment& segment, std::vector<const Node*>& to_run);
+  void record(ValueId value, SizedValue sized);
+
+  const PreparedGraph& prepared_;
+  Sizer sizer_;
+  SizedGraph sized_;
+  std::vector<SizedValue> values_;
+  std::vector<bool> is_recorded_;
+  std::vector<ValueId> recorded_;
+  std::vector<const SizedValue*> inputs_;
+};
+
+}  // namespace sardonyx

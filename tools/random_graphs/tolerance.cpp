@@ -1,0 +1,148 @@
+#include "tools/random_graphs/tolerance.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/convert.h"
+#include "core/type_set.h"
+#include "tools/random_graphs/dice.h"
+
+namespace sardonyx::random_graphs {
+namespace {
+
+constexpr int kNoisyRuns = 24;
+constexpr double kTimesTheNoise = 4;
+
+// These only pick elements, or give whole numbers.
+bool is_exact(const Node& node) {
+  static const std::set<std::string_view> names{"Abs",
+                                                "Ceil",
+                                                "Clip",
+                                                "Compress",
+                                                "Concat",
+                                                "ConcatFromSequence",
+                                                "ConstantOfShape",
+                                                "DepthToSpace",
+                                                "Expand",
+                                                "Floor",
+                                                "Gather",
+                                                "GlobalMaxPool",
+                                                "If",
+                                                "Loop",
+                                                "Max",
+                                                "MaxPool",
+                                                "Min",
+                                                "Neg",
+                                                "Pad",
+                                                "ReduceMax",
+                                                "ReduceMin",
+                                                "Relu",
+                                                "Scan",
+                                                "SequenceAt",
+                                                "Slice",
+                                                "SpaceToDepth",
+                                                "Split",
+                                                "TopK",
+                                                "Transpose",
+                                                "Where",
+                                                "Cast",
+                                                "Dropout"};
+  return node.op->traits().view || names.contains(node.op->name());
+}
+
+// The error of a sum follows its terms, so the input's size counts as well as the result's.
+void add_noise(Dice& dice, const Node& node, std::span<const Value* const> inputs, Tensor& result) {
+  if (!kFloats.contains(result.type()) || is_exact(node)) return;
+  const double share = result.type() == ElementType::Float16 ? 1e-3 : node.is("Conv") ? 5e-6 : 5e-7;
+  // It also grows with their number, which tells in a long reduction.
+  const auto terms = static_cast<double>(inputs[0]->tensor().size()) / static_cast<double>(result.size() + 1);
+  const double reach = share * std::max(std::sqrt(terms) / 8, 1.0) *
+                       std::max(largest_element(result), largest_element(*inputs[0]));
+  std::vector<double> numbers = widen<double>(result);
+  for (double& x : numbers) x += dice.uniform(-reach, reach);
+  result = make_tensor<double>(result.type(), result.shape(), numbers);
+}
+
+// Where noise turns the sign of an infinity, a factor is so near 0 that it could be 0.
+void spoil_turned_infinities(const Value& expected, Tensor& result) {
+  if (!kFloats.contains(result.type()) || expected.shape() != result.shape()) return;
+  const std::vector<double> wanted = widen<double>(expected.tensor());
+  std::vector<double> numbers = widen<double>(result);
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (std::isinf(numbers[i]) && numbers[i] == -wanted[i]) numbers[i] = NAN;
+  }
+  result = make_tensor<double>(result.type(), result.shape(), numbers);
+}
+
+std::vector<Tensor> tensors_of(const Value& value) {
+  if (value.is_tensor()) return {value.tensor()};
+  std::vector<Tensor> tensors;
+  for (const Value& item : value.sequence().items) tensors.push_back(item.tensor());
+  return tensors;
+}
+
+std::vector<double> elements_of(const Value& value) {
+  std::vector<double> elements;
+  for (const Tensor& tensor : tensors_of(value))
+    std::ranges::copy(widen<double>(tensor), std::back_inserter(elements));
+  return elements;
+}
+
+/// NaN is as near to NaN as an infinity is to itself, and infinitely far from all else.
+double distance(double a, double b) {
+  if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
+  return std::isnan(a - b) ? INFINITY : std::abs(a - b);
+}
+
+}  // namespace
+
+double largest_element(const Value& value) {
+  double largest = 0;
+  if (!kFloats.contains(value.type().element)) return largest;
+  for (const double x : elements_of(value)) {
+    if (std::isfinite(x)) largest = std::max(largest, std::abs(x));
+  }
+  return largest;
+}
+
+conformance::Difference Tolerance::excess(ValueId value, const Value& actual) {
+  const Value& expected = expected_[value];
+  const double allowed = kShareOfLargest * largest_element(expected);
+  conformance::Difference difference = conformance::first_difference(actual, expected, {0, allowed});
+  if (!difference || actual.type() != expected.type()) return difference;
+  const std::vector<Tensor> ours = tensors_of(actual), theirs = tensors_of(expected);
+  if (!std::ranges::equal(ours, theirs,
+                          [](const Tensor& a, const Tensor& b) { return a.shape() == b.shape(); }))
+    return difference;
+
+  const std::vector<double> found = elements_of(actual), wanted = elements_of(expected);
+  std::vector<double> moved(wanted.size());
+  for (const Values& run : noisy_runs()) {
+    const std::vector<double> noisy = elements_of(run[value]);
+    for (std::size_t i = 0; i < moved.size(); ++i)
+      moved[i] = std::max(moved[i], distance(noisy[i], wanted[i]));
+  }
+  for (std::size_t i = 0; i < moved.size(); ++i) {
+    if (distance(found[i], wanted[i]) > allowed + kTimesTheNoise * moved[i])
+      return fmt::format("element {} is {}, expected {}, which noise moves by {}", i, found[i], wanted[i],
+                         moved[i]);
+  }
+  return std::nullopt;
+}
+
+const std::vector<Values>& Tolerance::noisy_runs() {
+  Dice dice(1);
+  Stepwise noisy([&](const Node& node, std::span<const Value* const> inputs, Tensor& result) {
+    add_noise(dice, node, inputs, result);
+    const auto is_this = [&](const Node& outer) { return &outer == &node; };
+    if (node.outputs.size() == 1 && std::ranges::any_of(graph_.nodes, is_this))
+      spoil_turned_infinities(expected_[node.outputs[0]], result);
+  });
+  while (noisy_runs_.size() < kNoisyRuns) noisy_runs_.push_back(noisy.run(graph_, inputs_));
+  return noisy_runs_;
+}
+
+}  // namespace sardonyx::random_graphs

@@ -1,0 +1,140 @@
+#include "tools/sardonyx/debugging/comparison.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "tools/sardonyx/support/console.h"
+
+namespace sardonyx::tools {
+namespace {
+
+// A single coin falls the same way this often once in a million times.
+constexpr int kRunsToShowRandomness = 20;
+
+bool has_random_operator(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [](const Node& node) {
+    const auto inside = [](const GraphPtr& subgraph) { return has_random_operator(*subgraph); };
+    return node.op->traits().random || std::ranges::any_of(node.subgraphs(), inside);
+  });
+}
+
+class Comparer {
+ public:
+  Comparer(const Model& model, const std::vector<NamedValue>& inputs, const ModelRunner& backend,
+           const ModelRunner& reference, std::optional<double> tolerance)
+      : inputs_(inputs),
+        backend_(backend),
+        tolerance_(tolerance),
+        trace_(trace_run(model, inputs, backend)),
+        graph_(graph_of(trace_.model)),
+        walk_(trace_.model, inputs, reference) {
+    for (const TracedStep& step : trace_.steps) {
+      for (const std::size_t position : step.positions) {
+        walk_.keep_until(graph_.nodes[position], step.positions.back());
+      }
+    }
+  }
+
+  Comparison run() {
+    for (const std::size_t position : walk_.positions()) {
+      walk_.run(position);
+      const std::optional<std::size_t> index = trace_.step_of_node[position];
+      // What the backend saw as a constant must be one in the cuts, or they would get other kernels.
+      if (!index) walk_.freeze_results(graph_.nodes[position]);
+      if (index && ends_backend_step(position, trace_.steps[*index])) compare_step(*index);
+      if (comparison_.fault) return std::move(comparison_);
+    }
+    compare_outputs();
+    return std::move(comparison_);
+  }
+
+ private:
+  // The steps inside a Loop or an If are compared as one.
+  bool ends_backend_step(std::size_t position, const TracedStep& traced) const {
+    return position == traced.positions.back() && !traced.results.empty() &&
+           (traced.step.backend != to_string(Backend::Reference) ||
+            !graph_.nodes[position].subgraphs().empty());
+  }
+
+  // Dropout outside training and seeded operators are random in name only, so further runs decide.
+  // `suspects` has what some outputs were in the first run, by their indices.
+  std::set<std::size_t> find_random(const Model& model, const std::vector<NamedValue>& inputs,
+                                    const std::map<std::size_t, Value>& suspects) const {
+    std::set<std::size_t> random;
+    if (!has_random_operator(graph_of(model))) return random;
+    for (int attempt = 0; attempt < kRunsToShowRandomness && random.size() < suspects.size(); ++attempt) {
+      const Outputs again = backend_(model, inputs, {});
+      for (const auto& [index, first] : suspects) {
+        if (measure_deviation(again[index], first, tolerance_).is_excessive()) random.insert(index);
+      }
+    }
+    return random;
+  }
+
+  void compare_step(std::size_t index) {
+    const TracedStep& traced = trace_.steps[index];
+    show_progress("comparing step " + std::to_string(index + 1) + " of " +
+                  std::to_string(trace_.steps.size()));
+    const ModelCut cut = cut_out(trace_.model, traced.positions, traced.results, walk_.known());
+    bool has_same_kernel = false;
+    const Outputs actual = backend_(cut.model, cut.inputs, [&](const Step& step, double /*milliseconds*/) {
+      has_same_kernel |= step.kernel == traced.step.kernel && step.nodes == traced.step.nodes;
+    });
+    std::vector<NamedValue> expected;
+    expected.reserve(traced.results.size());
+    for (const ValueId result : traced.results)
+      expected.push_back({graph_.name_of(result), walk_.value(result)});
+
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      const auto& [name, value] = expected[i];
+      const Deviation deviation = measure_deviation(actual[i], value, tolerance_);
+      if (deviation.is_excessive()) {
+        if (!find_random(cut.model, cut.inputs, {{i, actual[i]}}).empty()) return;
+        comparison_.fault = {index + 1, traced.step, {name, deviation}, cut, expected};
+        return;
+      }
+      comparison_.worst_step_share = std::max(comparison_.worst_step_share, deviation.share);
+    }
+    ++comparison_.steps_agreeing;
+    if (!has_same_kernel && !is_view(traced.step)) ++comparison_.steps_on_other_kernels;
+  }
+
+  void compare_outputs() {
+    std::vector<NamedDeviation> results;
+    std::map<std::size_t, Value> suspects;
+    for (std::size_t i = 0; i < trace_.outputs.size(); ++i) {
+      const auto& [name, value] = trace_.outputs[i];
+      results.push_back({name, measure_deviation(value, walk_.value(graph_.outputs[i]), tolerance_)});
+      if (results.back().deviation.is_excessive()) suspects.emplace(i, value);
+    }
+    const std::set<std::size_t> random = find_random(trace_.model, inputs_, suspects);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (random.contains(i)) {
+        comparison_.random_outputs.push_back(results[i].name);
+      } else {
+        comparison_.outputs.push_back(results[i]);
+      }
+    }
+  }
+
+  const std::vector<NamedValue>& inputs_;
+  const ModelRunner& backend_;
+  std::optional<double> tolerance_;
+  Trace trace_;
+  const Graph& graph_;
+  NodeWalk walk_;
+  Comparison comparison_;
+};
+
+}  // namespace
+
+Comparison compare_with_reference(const Model& model, const std::vector<NamedValue>& inputs,
+                                  const ModelRunner& backend, const ModelRunner& reference,
+                                  std::optional<double> tolerance) {
+  Comparison comparison = Comparer(model, inputs, backend, reference, tolerance).run();
+  show_progress("");
+  return comparison;
+}
+
+}  // namespace sardonyx::tools
