@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -56,9 +55,6 @@ class FastBackend {
   virtual ~FastBackend() = default;
 
   virtual std::string_view name() const = 0;
-
-  /// Values that follow from constants, but whose nodes the backend wants to see.
-  virtual std::set<ValueId> values_not_to_fold(const Graph& graph) const = 0;
 
   /// Called for each new set of input shapes, so it must be cheap after the first time. Values that come
   /// from outside `graph`, or from nodes that it leaves, are row-major.

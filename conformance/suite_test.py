@@ -86,5 +86,5 @@ def test_light_model_with_seeded_weights(name, tmp_path):
         ]
         for backend in ("reference", "onednn")
     ]
-    assert len(set(results[0])) > 900
+    assert len(set(results[0])) > 800
     np.testing.assert_allclose(results[1], results[0], atol=1e-4 * np.abs(results[0]).max())

@@ -31,8 +31,6 @@ struct GraphValue {
 
 /// A node of the model, after a pass has replaced it.
 struct SourceNode {
-  /// Where it was, to keep several in their order.
-  std::size_t position;
   std::string label;
   std::string_view op;
 };

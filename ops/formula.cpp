@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/tape_results.h"
+
 namespace sardonyx::ops {
 namespace {
 
@@ -13,23 +15,15 @@ const Formula* formula_of(const Node& node) {
 std::vector<Node> record(Graph& graph, const Node& node, const Formula& formula) {
   Tape tape{graph, label(graph, node)};
   const Results results = formula.expand({tape, node});
-  std::map<ValueId, ValueId> outputs;
+  std::vector<Term> wanted;
+  std::vector<ValueId> outputs;
   for (int index = 0; index < std::ssize(node.outputs); ++index) {
     if (node.output(index) == kAbsent) continue;
     if (!results.contains(index)) unsupported("output {} is not supported", index);
-    const Term& result = results.at(index);
-    const auto computes = [&](const Node& part) {
-      return std::ranges::count(part.outputs, result.value()) > 0;
-    };
-    const bool is_own = std::ranges::any_of(tape.nodes, computes) && !outputs.contains(result.value());
-    outputs.emplace((is_own ? result : call("Identity", {result})).value(), node.output(index));
+    wanted.push_back(results.at(index));
+    outputs.push_back(node.output(index));
   }
-  for (Node& part : tape.nodes) {
-    for (const auto& [result, output] : outputs) {
-      std::ranges::replace(part.inputs, result, output);
-      std::ranges::replace(part.outputs, result, output);
-    }
-  }
+  deliver(tape, wanted, outputs);
   return std::move(tape.nodes);
 }
 

@@ -17,7 +17,7 @@ namespace sardonyx {
 namespace {
 
 constexpr int kMaxThreads = kMaxTasks;
-// Each holds its own packed weights.
+// Each holds what it has folded.
 constexpr std::size_t kMaxVariants = 4;
 
 Backend choose_backend(Backend wanted) {
@@ -72,7 +72,8 @@ std::string_view to_string(Backend backend) {
 CompiledModel::CompiledModel(std::shared_ptr<const LoadedModel> model, const CompileOptions& options)
     : model_(std::move(model)),
       backend_(choose_backend(options.backend)),
-      threads_(choose_threads(options.threads)) {
+      threads_(choose_threads(options.threads)),
+      fast_(make_fast_backend(backend_)) {
   const Graph& graph = model_->graph;
   ops::require_supported(graph);
   std::vector<ValueId> required = graph.inputs;
@@ -100,7 +101,7 @@ std::shared_ptr<const CompiledModel::Variant> CompiledModel::variant_for(
   graph.inputs = inputs;
   for (const ValueId input : inputs) graph.values[input].constant = nullptr;
   const ThreadScope threads(threads_);
-  auto variant = std::make_shared<const Variant>(std::move(graph), make_fast_backend(backend_));
+  auto variant = std::make_shared<const Variant>(std::move(graph), fast_ != nullptr);
   if (variants_.size() == kMaxVariants) variants_.erase(variants_.begin());
   return variants_[inputs] = std::move(variant);
 }

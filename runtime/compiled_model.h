@@ -17,15 +17,13 @@ namespace sardonyx {
 class CompiledModel {
  public:
   struct Variant {
-    Variant(Graph graph, std::unique_ptr<FastBackend> backend)
-        : fast(std::move(backend)), prepared(std::move(graph), fast.get()) {}
+    Variant(Graph graph, bool is_optimized) : prepared(std::move(graph), is_optimized ? &log : nullptr) {}
 
     /// For the end of a run: reads the weights that are still only in their files, so that no later run needs
     /// those. By then the weights that get packed are.
     void detach_from_files(const Graph& source) const;
 
-    /// Null for the reference backend.
-    std::unique_ptr<FastBackend> fast;
+    passes::PassLog log;
     PreparedGraph prepared;
     mutable std::atomic<bool> is_detached = false;
   };
@@ -34,6 +32,8 @@ class CompiledModel {
 
   const LoadedModel& model() const { return *model_; }
   Backend backend() const { return backend_; }
+  /// Null for the reference backend. It holds the packed weights of all variants.
+  const FastBackend* fast() const { return fast_.get(); }
   int threads() const { return threads_; }
 
   /// The model for runs that feed exactly `inputs`, in the graph's order. An input with an initializer is
@@ -44,6 +44,7 @@ class CompiledModel {
   std::shared_ptr<const LoadedModel> model_;
   Backend backend_;
   int threads_;
+  std::unique_ptr<FastBackend> fast_;
   mutable std::mutex variants_mutex_;
   mutable std::map<std::vector<ValueId>, std::shared_ptr<const Variant>> variants_;
 };

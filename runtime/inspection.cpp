@@ -38,7 +38,8 @@ void count_contents(const Graph& graph, Inspection& inspection) {
 void infer(const LoadedModel& model, const ShapeQuery& query, Inspection& inspection) {
   // Rules follow only integers, and a Resize's scales may be computed from float constants.
   Graph graph = model.graph;
-  fold_constants(graph, {.node_growth = kMaxFoldGrowth, .total_growth = 16 << 20, .keeps_unused = true});
+  ConstantFolder(graph, {.node_growth = kMaxFoldGrowth, .total_growth = 16 << 20, .keeps_unused = true})
+      .fold();
   follow_float_sizes(graph);
   try {
     const std::unique_ptr<DeclaredSolve> solve = solve_declared(graph, query);

@@ -7,16 +7,21 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "runtime/passes/facts.h"
+#include "runtime/passes/pass_log.h"
 
 namespace sardonyx {
 
-class FastBackend;
-
-/// A graph with all done to it that does not depend on the inputs: constants folded and unused nodes gone.
+/// A graph with all done to it that does not depend on the inputs.
 struct PreparedGraph {
-  /// `fast` is null for the reference backend. A subgraph's outputs are watched if the model looks for an
-  /// overflow in them.
-  PreparedGraph(Graph source, const FastBackend* fast, bool outputs_are_watched = false);
+  /// What the graph around a subgraph knows of it.
+  struct Surroundings {
+    bool outputs_are_watched;
+    passes::Facts::Captures captures;
+  };
+
+  /// The passes write to `log`. It is null for the reference backend, which gets none.
+  PreparedGraph(Graph source, passes::PassLog* log, const Surroundings& surroundings = {});
 
   static constexpr std::size_t kOutput = std::numeric_limits<std::size_t>::max();
 

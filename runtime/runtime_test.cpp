@@ -140,7 +140,7 @@ TEST(Folding, DropsIntermediatesAndKeepsToItsBudget) {
   for (int i = 0; i < 10; ++i) chain = builder.node("Neg", {chain});
   for (int i = 0; i < 5; ++i) builder.output(builder.node("Exp", {chain}));
   Graph graph = ModelAccess::unwrap(model_of(builder)).graph;
-  fold_constants(graph, {.node_growth = 400, .total_growth = 1200, .keeps_unused = false});
+  ConstantFolder(graph, {.node_growth = 400, .total_growth = 1200}).fold();
   EXPECT_EQ(graph.values[zeros].constant, nullptr);
   EXPECT_EQ(graph.nodes.size(), 3U);
 }

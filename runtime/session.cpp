@@ -22,7 +22,7 @@ struct Session::State {
     if (!executor || variant->prepared.graph.inputs != inputs) {
       executor.reset();
       variant = compiled->variant_for(inputs);
-      executor.emplace(variant->prepared, variant->fast.get(), context);
+      executor.emplace(variant->prepared, compiled->fast(), context);
     }
     return *executor;
   }

@@ -6,9 +6,10 @@
 #include <unordered_map>
 
 #include "backends/onednn/bind/claimers.h"
-#include "backends/onednn/bind/quantization.h"
+#include "backends/onednn/primitives/primitives.h"
 #include "backends/onednn/primitives/stream.h"
 #include "core/lasting.h"
+#include "ops/math/quantized_product.h"
 
 namespace sardonyx::onednn {
 namespace {
@@ -19,7 +20,7 @@ using Claimers = std::unordered_map<std::string_view, Claimer>;
 Claimer claimer_for(std::string_view op) {
   static const auto& claimers = lasting(Claimers{
       {"Conv", claim_convolution},
-      {"MatMul", claim_matmul},
+      {"MatMul", claim_product},
       {"Gemm", claim_product},
       {"MaxPool", claim_pooling},
       {"AveragePool", claim_pooling},
@@ -69,10 +70,7 @@ Claimer integer_claimer_for(std::string_view op) {
       {"QuantizeLinear", claim_quantize},
       {"DequantizeLinear", claim_dequantize},
       {"DynamicQuantizeLinear", claim_dynamic_quantize},
-      {"MatMulInteger", claim_integer_product},
-      {"ConvInteger", claim_integer_product},
-      {"QLinearMatMul", claim_integer_product},
-      {"QLinearConv", claim_integer_product},
+      {ops::QuantizedProduct::kName, claim_quantized_product},
   });
   const auto found = claimers.find(op);
   return found == claimers.end() ? nullptr : found->second;
@@ -90,27 +88,18 @@ void claim_node(Planner& planner, const Node& node) {
     return planner.refuse(
         node, is_float ? "a tensor is empty or too large" : fmt::format("it works on {}", to_string(type)));
   }
-  try {
-    claimer_for(node.op->name())(planner, node);
-  } catch (const dnnl::error& error) {
-    if (error.status == dnnl_out_of_memory) throw std::bad_alloc();
-    planner.refuse(node, fmt::format("oneDNN {}", error.what()));
-  }
+  refusing_on_error(planner, node, [&] { claimer_for(node.op->name())(planner, node); });
 }
 
 class OneDnnBackend final : public FastBackend {
  public:
   std::string_view name() const override { return "onednn"; }
 
-  std::set<ValueId> values_not_to_fold(const Graph& graph) const override { return quantized_weights(graph); }
-
   Partition claim(const SizedGraph& graph) const override {
     Planner planner(graph, weights_);
     for (const Node* node : graph.nodes()) {
-      if (!planner.is_free(node) || !planner.is_float(node->output(0))) continue;
-      if (node->is("MatMul")) claim_attention(planner, *node);
-      if (node->is("DequantizeLinear")) claim_dequantized_product(planner, *node);
-      if (node->is("Sqrt")) claim_decomposed_normalization(planner, *node);
+      if (node->is("MatMul") && planner.is_free(node) && planner.is_float(node->output(0)))
+        claim_attention(planner, *node);
     }
     for (const Node* node : graph.nodes()) {
       if (planner.is_free(node)) claim_node(planner, *node);

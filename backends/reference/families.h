@@ -45,5 +45,6 @@ Family slicing_kernels();
 Family softmax_kernels();
 Family text_kernels();
 Family training_kernels();
+Family unified_product_kernels();
 
 }  // namespace sardonyx::reference

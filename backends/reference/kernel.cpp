@@ -51,6 +51,7 @@ constexpr Family (*kFamilies[])() = {
     softmax_kernels,
     text_kernels,
     training_kernels,
+    unified_product_kernels,
     attention_extension_kernels,
     experimental_extension_kernels,
     experts_extension_kernels,

@@ -15,14 +15,15 @@ ShapeHint declared_hint(const ValueInfo& declared) {
   return hint;
 }
 
-/// Each size that varies gets a symbol of its own: sharing a name does not make two sizes equal in a run.
+/// Each size that varies gets a symbol of its own: sharing a name does not make two sizes equal in a run. It
+/// may be 0.
 void assume(FactStore& facts, ValueId value, const ShapeHint& hint) {
   if (facts.stated(value).constant) return;
   facts.unify_type(value, hint.type);
   if (!hint.shape || std::ssize(*hint.shape) > kMaxRank) return;
   Dims shape;
   for (const int64_t size : *hint.shape) {
-    shape.push_back(size >= 0 ? size : facts.pool().add_symbol(SymbolKind::AnonymousInput, kInputSize).dim());
+    shape.push_back(size >= 0 ? size : facts.pool().add_symbol(SymbolKind::AnonymousInput, {.low = 0}).dim());
   }
   facts.unify_shape(value, shape);
 }

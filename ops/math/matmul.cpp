@@ -32,23 +32,6 @@ Dims batch_of(const Dims& operand) {
   return {operand.begin(), operand.end() - std::min<int64_t>(std::ssize(operand), 2)};
 }
 
-void unify_product(ShapeContext& node, Port left, Port right) {
-  const Port result = node.output(0);
-  deduce_rank(left, right, result);
-  deduce_rank(right, left, result);
-  const std::optional<Dims> a = shape_of_at_least(left, 1), b = shape_of_at_least(right, 1);
-  if (!a || !b) return;
-  const bool has_rows = a->size() > 1, has_columns = b->size() > 1;
-  node.unify(a->back(), b->end()[has_columns ? -2 : -1], kInnerSizes);
-
-  const std::vector<Dims> batches{batch_of(*a), batch_of(*b)};
-  const int64_t batch_rank = std::max(std::ssize(batches[0]), std::ssize(batches[1]));
-  const Dims y = result.with_rank(batch_rank + (has_rows ? 1 : 0) + (has_columns ? 1 : 0));
-  if (has_rows) node.unify(y[batch_rank], a->end()[-2], kRows);
-  if (has_columns) node.unify(y.back(), b->back(), kColumns);
-  node.unify_broadcast(Dims(y.begin(), y.begin() + batch_rank), batches);
-}
-
 void infer_matmul(ShapeContext& node) {
   unify_types({node.input(0), node.input(1), node.output(0)}, kProductTypes);
   unify_product(node, node.input(0), node.input(1));
@@ -132,6 +115,23 @@ void infer_det(ShapeContext& node) {
 }
 
 }  // namespace
+
+void unify_product(ShapeContext& node, Port left, Port right) {
+  const Port result = node.output(0);
+  deduce_rank(left, right, result);
+  deduce_rank(right, left, result);
+  const std::optional<Dims> a = shape_of_at_least(left, 1), b = shape_of_at_least(right, 1);
+  if (!a || !b) return;
+  const bool has_rows = a->size() > 1, has_columns = b->size() > 1;
+  node.unify(a->back(), b->end()[has_columns ? -2 : -1], kInnerSizes);
+
+  const std::vector<Dims> batches{batch_of(*a), batch_of(*b)};
+  const int64_t batch_rank = std::max(std::ssize(batches[0]), std::ssize(batches[1]));
+  const Dims y = result.with_rank(batch_rank + (has_rows ? 1 : 0) + (has_columns ? 1 : 0));
+  if (has_rows) node.unify(y[batch_rank], a->end()[-2], kRows);
+  if (has_columns) node.unify(y.back(), b->back(), kColumns);
+  node.unify_broadcast(Dims(y.begin(), y.begin() + batch_rank), batches);
+}
 
 Family matmul_operators() {
   return {

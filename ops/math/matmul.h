@@ -1,5 +1,10 @@
 #pragma once
 
+namespace sardonyx {
+class Port;
+class ShapeContext;
+}  // namespace sardonyx
+
 namespace sardonyx::ops {
 
 /// Which operand of a product.
@@ -21,5 +26,8 @@ struct Gemm {
 struct GroupedMatMul {
   bool transpose_b;
 };
+
+/// The shape rule of MatMul, for these two of the node's inputs.
+void unify_product(ShapeContext& node, Port left, Port right);
 
 }  // namespace sardonyx::ops

@@ -16,25 +16,6 @@ Conv parse_conv_transpose(NodeParser& node) {
   return {parse_transposed_window(node), parse_positive(node, "group", 1)};
 }
 
-// The weights are [output channels, input channels / group, kernel...], and for a transposed convolution
-// [input channels, output channels / group, kernel...]. Returns whether the rank is known.
-bool unify_convolution(const Conv& op, ShapeContext& node, Port weights, Port bias) {
-  const Port input = node.input(0), output = node.output(0);
-  const std::optional<int> rank = unify_window_rank(op.window, node, {input, weights, output});
-  if (!rank) return false;
-  const Dims x = input.with_rank(*rank), w = weights.with_rank(*rank), y = output.with_rank(*rank);
-  const Dim whole = w[0], per_group = w[1];
-  node.unify(y[0], x[0], "a convolution keeps the batch size");
-  node.unify(x[1], op.window.transposed ? whole : per_group * op.group,
-             "the input's channels must match the weights, over all groups");
-  node.unify(y[1], op.window.transposed ? per_group * op.group : whole,
-             "the output's channels must match the weights");
-  require_divisible(node, whole, op.group, "the channels must divide evenly into groups");
-  unify_sizes(node, bias, {y[1]}, kOneBiasEach);
-  unify_window(op.window, node, spatial(x), spatial(w), spatial(y));
-  return true;
-}
-
 void infer_conv(const Conv& op, ShapeContext& node) {
   unify_types({node.input(0), node.input(1), node.input(2), node.output(0)}, kFloats);
   unify_convolution(op, node, node.input(1), node.input(2));
@@ -109,6 +90,25 @@ void infer_col2im(const Col2Im& op, ShapeContext& node) {
 }
 
 }  // namespace
+
+// The weights are [output channels, input channels / group, kernel...], and for a transposed convolution
+// [input channels, output channels / group, kernel...].
+bool unify_convolution(const Conv& op, ShapeContext& node, Port weights, Port bias) {
+  const Port input = node.input(0), output = node.output(0);
+  const std::optional<int> rank = unify_window_rank(op.window, node, {input, weights, output});
+  if (!rank) return false;
+  const Dims x = input.with_rank(*rank), w = weights.with_rank(*rank), y = output.with_rank(*rank);
+  const Dim whole = w[0], per_group = w[1];
+  node.unify(y[0], x[0], "a convolution keeps the batch size");
+  node.unify(x[1], op.window.transposed ? whole : per_group * op.group,
+             "the input's channels must match the weights, over all groups");
+  node.unify(y[1], op.window.transposed ? per_group * op.group : whole,
+             "the output's channels must match the weights");
+  require_divisible(node, whole, op.group, "the channels must divide evenly into groups");
+  unify_sizes(node, bias, {y[1]}, kOneBiasEach);
+  unify_window(op.window, node, spatial(x), spatial(w), spatial(y));
+  return true;
+}
 
 Family convolution_operators() {
   return {

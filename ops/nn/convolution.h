@@ -20,4 +20,7 @@ struct Col2Im {
   WindowAttributes window;
 };
 
+/// The shape rule of Conv, for these of the node's inputs. Returns whether the rank is known.
+bool unify_convolution(const Conv& op, ShapeContext& node, Port weights, Port bias);
+
 }  // namespace sardonyx::ops

@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/type_set.h"
+#include "graph/pruning.h"
+#include "ops/math/cast.h"
 #include "runtime/run_node.h"
 
 namespace sardonyx {
@@ -21,69 +24,13 @@ bool can_be_folded(const Node& node, std::span<const SizedValue* const> inputs,
          all_present(node, outputs, is_small_tensor);
 }
 
-class Folder {
- public:
-  Folder(Graph& graph, const FoldRules& rules)
-      : graph_(graph), rules_(rules), budget_(rules.total_growth), uses_(graph.values.size()) {
-    // Eight times is what 4-bit weights take as float32.
-    for (ValueId value = 0; value < std::ssize(uses_); ++value) budget_ += 8 * bytes_of(value);
-    for (const ValueId output : graph.outputs) ++uses_[output];
-    for (const Node& node : graph.nodes) {
-      for (const ValueId input : node.inputs) {
-        if (input != kAbsent) ++uses_[input];
-      }
-    }
-  }
-
-  bool fold(const Node& node) {
-    const auto is_constant = [&](ValueId input) { return input == kAbsent || graph_.values[input].constant; };
-    if (!node.op || rules_.spared.contains(node.output(0)) || !std::ranges::all_of(node.inputs, is_constant))
-      return false;
-    try {
-      if (!compute(node)) return false;
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::Io) throw;
-      return false;  // It may be in a branch that never runs. If it does run, it fails again there.
-    }
-    for (const ValueId output : node.outputs) budget_ -= bytes_of(output);
-    for (const ValueId input : node.inputs) {
-      if (input == kAbsent || --uses_[input] != 0 || rules_.keeps_unused) continue;
-      budget_ += bytes_of(input);
-      graph_.values[input].constant = nullptr;
-    }
-    return true;
-  }
-
- private:
-  int64_t bytes_of(ValueId value) const {
-    return value != kAbsent && graph_.values[value].constant
-               ? static_cast<int64_t>(graph_.values[value].constant->byte_size())
-               : 0;
-  }
-
-  bool compute(const Node& node) {
-    std::vector<SizedValue> values(node.inputs.size());
-    std::vector<const SizedValue*> inputs(node.inputs.size());
-    int64_t max_bytes = rules_.node_growth;
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (node.inputs[i] == kAbsent) continue;
-      inputs[i] = &(values[i] = sized_constant(graph_.values[node.inputs[i]].constant));
-      max_bytes += bytes_of(node.inputs[i]);
-    }
-    std::vector<SizedValue> outputs = sizer_.size_outputs(node, inputs);
-    if (!fold_node(node, inputs, outputs, std::min(max_bytes, budget_))) return false;
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (node.outputs[i] != kAbsent) graph_.values[node.outputs[i]].constant = outputs[i].constant;
-    }
-    return true;
-  }
-
-  Graph& graph_;
-  const FoldRules& rules_;
-  int64_t budget_;
-  std::vector<int> uses_;
-  Sizer sizer_;
-};
+// Such weights stay as they are stored until they are packed.
+bool widens_weights(const Graph& graph, const Node& node) {
+  constexpr int64_t kFewestWeights = 1024;
+  if (!node.is("Cast") || node.op->as<ops::Cast>().to != ElementType::Float32) return false;
+  const Constant& stored = *graph.values[node.inputs[0]].constant;
+  return kHalfFloats.contains(stored.type()) && stored.size() >= kFewestWeights;
+}
 
 }  // namespace
 
@@ -118,13 +65,81 @@ bool fold_node(const Node& node, std::span<const SizedValue* const> inputs, std:
   return true;
 }
 
-void fold_constants(Graph& graph, const FoldRules& rules) {
-  Folder folder(graph, rules);
-  std::vector<Node> kept;
-  for (Node& node : graph.nodes) {
-    if (!folder.fold(node)) kept.push_back(std::move(node));
+ConstantFolder::ConstantFolder(Graph& graph, const FoldLimits& limits)
+    : graph_(graph), limits_(limits), budget_(limits.total_growth) {
+  remove_unused();
+  // Eight times is what 4-bit weights take as float32.
+  for (ValueId value = 0; value < std::ssize(graph.values); ++value) budget_ += 8 * bytes_of(value);
+}
+
+void ConstantFolder::fold(std::string_view spared) {
+  uses_.assign(graph_.values.size(), 0);
+  for (const ValueId output : graph_.outputs) ++uses_[output];
+  for (const Node& node : graph_.nodes) {
+    for (const ValueId input : node.inputs) {
+      if (input != kAbsent) ++uses_[input];
+    }
   }
-  graph.nodes = std::move(kept);
+  std::vector<Node> kept;
+  for (Node& node : graph_.nodes) {
+    if (node.is(spared) || !fold(node)) kept.push_back(std::move(node));
+  }
+  graph_.nodes = std::move(kept);
+  remove_unused();
+}
+
+void ConstantFolder::remove_unused() {
+  if (limits_.keeps_unused) return;
+  const std::vector<bool> used = remove_unneeded_nodes(graph_);
+  for (std::size_t value = 0; value < used.size(); ++value) {
+    if (!used[value]) graph_.values[value].constant = nullptr;
+  }
+}
+
+bool ConstantFolder::fold(const Node& node) {
+  const auto is_constant = [&](ValueId input) { return input == kAbsent || graph_.values[input].constant; };
+  if (!node.op || !std::ranges::all_of(node.inputs, is_constant)) return false;
+  try {
+    if (!compute(node)) return false;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Io) throw;
+    return false;  // It may be in a branch that never runs. If it does run, it fails again there.
+  }
+  for (const ValueId output : node.outputs) budget_ -= bytes_of(output);
+  for (const ValueId input : node.inputs) {
+    if (input == kAbsent || --uses_[input] != 0 || limits_.keeps_unused) continue;
+    budget_ += bytes_of(input);
+    graph_.values[input].constant = nullptr;
+  }
+  return true;
+}
+
+int64_t ConstantFolder::bytes_of(ValueId value) const {
+  return value != kAbsent && graph_.values[value].constant
+             ? static_cast<int64_t>(graph_.values[value].constant->byte_size())
+             : 0;
+}
+
+bool ConstantFolder::compute(const Node& node) {
+  if (widens_weights(graph_, node)) {
+    graph_.values[node.outputs[0]].constant =
+        std::make_shared<const Constant>(graph_.values[node.inputs[0]].constant);
+    return true;
+  }
+  std::vector<SizedValue> values(node.inputs.size());
+  std::vector<const SizedValue*> inputs(node.inputs.size());
+  int64_t max_bytes = limits_.node_growth;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (node.inputs[i] == kAbsent) continue;
+    inputs[i] = &(values[i] = sized_constant(graph_.values[node.inputs[i]].constant));
+    max_bytes += bytes_of(node.inputs[i]);
+  }
+  std::vector<SizedValue> outputs = sizer_.size_outputs(node, inputs);
+  if (!fold_node(node, inputs, outputs, std::min(max_bytes, budget_))) return false;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (node.outputs[i] != kAbsent) graph_.values[node.outputs[i]].constant = outputs[i].constant;
+  }
+  return true;
 }
 
 }  // namespace sardonyx

@@ -31,6 +31,7 @@ bool is_arithmetic(const Node& node) {
                                          "ConvTranspose",
                                          "Cos",
                                          "Div",
+                                         "Einsum",
                                          "Elu",
                                          "Erf",
                                          "Exp",

@@ -210,6 +210,11 @@ Step describe_step(const Graph& graph, const Scheduled& step) {
   Step description{
       .backend = std::string(step.backend), .kernel = step.claim.kernel, .note = step.claim.note};
   for (const Node* node : step.claim.nodes) {
+    for (const auto& [name, op] : node->sources) {
+      description.nodes.push_back(name);
+      description.operators.emplace_back(op);
+    }
+    if (!node->sources.empty()) continue;
     description.nodes.push_back(label(graph, *node));
     description.operators.emplace_back(node->is(ops::kCustom) ? node->op_type : node->op->name());
   }

@@ -14,6 +14,7 @@
 #include "graph/shapes/declared_solve.h"
 #include "loader/model_writer.h"
 #include "runtime/model_access.h"
+#include "runtime/program_passes.h"
 #include "tools/random_graphs/tolerance.h"
 
 namespace sardonyx::random_graphs {
@@ -64,7 +65,9 @@ class Checker {
     check_backend("reference backend", model_, Backend::Reference);
     if (is_available(Backend::OneDnn)) {
       const std::vector<Step> steps = check_backend("oneDNN backend", model_, Backend::OneDnn);
-      verdict_.features = features_of(ModelAccess::unwrap(model_).graph, steps);
+      verdict_.features =
+          features_of(ModelAccess::unwrap(model_).graph, steps,
+                      log_of_passes(model_, {Backend::OneDnn, threads_}, truths_.front().feed));
       check_backend("oneDNN backend, unfused", model_.with_outputs(computed_names()), Backend::OneDnn);
     }
     check_shapes();

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "core/error.h"
 #include "graph/pruning.h"
+#include "runtime/passes/passes.h"
 
 namespace sardonyx::random_graphs {
 namespace {
@@ -77,8 +79,8 @@ const std::vector<Fusion>& fusions() {
       {"chain after a convolution", "patch_product", {"Add"}},
       {"chain on attention's scores", "attention", {"Add"}},
       {"Transpose into attention", "attention", {"Transpose"}},
-      {"BatchNormalization into Conv", "", {"Conv", "BatchNormalization"}},
-      {"Pad into Conv", "", {"Conv", "Pad"}},
+      {"Slice into attention", "attention", {"Slice"}},
+      {"BatchNormalization as post-ops", "packed_product", {"MatMul", "BatchNormalization"}},
       {"Reshape into a product", "packed_product", {"Reshape"}},
       {"Gelu spelt with Erf", "packed_product", {"Erf", "Add", "Mul"}, true},
       {"Gelu spelt with Tanh", "packed_product", {"Tanh", "Add", "Mul"}, true},
@@ -87,9 +89,10 @@ const std::vector<Fusion>& fusions() {
       {"decomposed layer normalisation", "layer_norm", {"Sqrt", "ReduceMean"}},
       {"decomposed RMS normalisation", "rms_norm", {"Sqrt", "ReduceMean"}},
       {"decomposed group normalisation", "group_norm", {"Reshape"}},
-      {"rounding to levels", "", {"QuantizeLinear", "DequantizeLinear"}},
+      {"fake quantisation", "", {"QuantizeLinear", "DequantizeLinear"}},
       {"dequantised MatMul as integers", "level_product", {"MatMul"}},
       {"dequantised Conv as integers", "level_product", {"Conv"}},
+      {"dequantised Gemm as integers", "level_product", {"Gemm"}},
       {"Cast into an integer product", "level_product", {"Cast"}},
       {"QLinearConv", "level_product", {"QLinearConv"}},
       {"QLinearMatMul", "level_product", {"QLinearMatMul"}}};
@@ -138,12 +141,16 @@ void add_kernels(const Graph& graph, const Step& step, Features& features) {
 Features all_features() {
   Features features{kPruned, kFolded, kShapeFolded, kWidened, kUnplanned, kInSubgraph};
   for (const std::string& kernel : own_kernels()) features.insert("kernel " + kernel);
+  for (const std::string_view pass : passes::pass_names()) features.insert(fmt::format("pass {}", pass));
   for (const Fusion& fusion : fusions()) features.emplace(fusion.name);
   return features;
 }
 
-Features features_of(const Graph& graph, const std::vector<Step>& steps) {
+Features features_of(const Graph& graph, const std::vector<Step>& steps, const passes::PassLog& log) {
   Features features;
+  for (const passes::PassRecord& record : log)
+    features.insert(
+        fmt::format(fmt::runtime(record.refusal.empty() ? "pass {}" : "(near miss of {})"), record.pass));
   std::set<std::string> run;
   for (const Step& step : steps) {
     add_kernels(graph, step, features);

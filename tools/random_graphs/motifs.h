@@ -21,6 +21,7 @@ std::vector<Motif> layer_motifs();
 std::vector<Motif> movement_motifs();
 std::vector<Motif> pattern_motifs();
 std::vector<Motif> quantized_motifs();
+std::vector<Motif> rewrite_motifs();
 
 /// Up to `most` element-wise operations on the float32 value `x`. Some enlarge it, unless `keeps_shape`.
 ValueId add_chain(Draft& draft, ValueId x, int64_t most, bool keeps_shape = false);

@@ -1,4 +1,4 @@
-"""Plants one fault at a time in a fusion rule, and expects the quick run of random graphs to catch it.
+"""Plants one fault at a time in a pass or a fusion rule, and expects the quick run of random graphs to catch it.
 
 The checkout is left alone: a changed copy of one file is compiled, and linked ahead of the real one.
 """
@@ -15,20 +15,40 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build/release"
 QUICK_RUN = ["--count", "3000", "--most-faults", "1"]
 
+PLANNING, PASSES = "backends/onednn/planning", "runtime/passes"
 FAULTS = {
     "Sub fuses as if its operands could be swapped": (
-        "link.cpp",
+        f"{PLANNING}/post_op.cpp",
         '{"Sub", Sub, SubFrom}',
         '{"Sub", Sub, Sub}',
     ),
-    "a chain swallows a value that is also an output": ("chain.cpp", "if (entry.escapes)", "if (false)"),
-    "an activation matches with constants 4% off": ("activation_pattern.cpp", "4e-7", "4e-2"),
-    "Conv absorbs a Pad of any number": ("convolution.cpp", "filler != 0.F", "!filler"),
+    "a chain swallows a value that is also an output": (
+        f"{PLANNING}/post_op_chain.cpp",
+        "if (entry.escapes)",
+        "if (false)",
+    ),
     "attention takes a Softmax along any axis": (
-        "attention.cpp",
+        "backends/onednn/bind/attention.cpp",
         "split.inner != 1 ||",
         "split.inner == 1 &&",
     ),
+    "a pattern matches with numbers 4% off": (f"{PASSES}/match.cpp", "4e-7", "4e-2"),
+    "Conv absorbs a Pad of any number": (
+        f"{PASSES}/rewrites/fold_pad_into_conv.cpp",
+        "filler != 0",
+        "!filler",
+    ),
+    "BatchNormalization's mean misses its gain": (
+        f"{PASSES}/rewrites/fold_batch_norm_into_conv.cpp",
+        "(bias[i] - means[i]) * gains[i]",
+        "bias[i] * gains[i] - means[i]",
+    ),
+    "nodes with other attributes are merged": (
+        f"{PASSES}/rewrites/eliminate_common_subexpressions.cpp",
+        "append_bytes(std::span(&content, 1), key);",
+        "",
+    ),
+    "Einsum never repeats an operand": (f"{PASSES}/rewrites/einsum_to_matmul.cpp", "size == 1 ||", ""),
 }
 
 
@@ -39,11 +59,11 @@ def with_output(command: str, output: Path) -> list[str]:
 
 
 def build_with_fault(file: str, right: str, wrong: str, folder: Path) -> Path:
-    source = ROOT / "backends/onednn" / file
+    source = ROOT / file
     text = source.read_text()
     if text.count(right) != 1:
         sys.exit(f"{source} no longer has {right!r} once")
-    changed, compiled, program = folder / file, folder / "changed.o", folder / "random_graphs"
+    changed, compiled, program = folder / source.name, folder / "changed.o", folder / "random_graphs"
     changed.write_text(text.replace(right, wrong))
 
     entries = json.loads((BUILD / "compile_commands.json").read_text())

@@ -1,4 +1,6 @@
 // Products of integers and of packed bits, and arithmetic in half precision.
+#include <algorithm>
+
 #include "tools/random_graphs/motifs.h"
 
 namespace sardonyx::random_graphs {
@@ -8,7 +10,7 @@ using enum ElementType;
 
 ElementType byte_type(Draft& draft) { return draft.dice.pick({Int8, UInt8}); }
 
-Tensor levels(Draft& draft, ElementType type, const Shape& shape) {
+Tensor bytes(Draft& draft, ElementType type, const Shape& shape) {
   return type == Int8 ? draft.random_tensor(type, shape, -128, 127)
                       : draft.random_tensor(type, shape, 0, 255);
 }
@@ -43,12 +45,12 @@ ValueId integer_product(Draft& draft) {
   const std::vector quantized =
       type == UInt8 && element_count(layer.input) > 0 && dice.coin()
           ? draft.node_with_outputs(3, "DynamicQuantizeLinear", {draft.data(layer.input)})
-          : std::vector{draft.input(levels(draft, type, layer.input)), draft.number(0.01),
+          : std::vector{draft.input(bytes(draft, type, layer.input)), draft.number(0.01),
                         dice.coin() ? zero_point(draft, type) : kAbsent};
   const Shape zero_points = layer.is_matmul && dice.coin() ? Shape{layer.columns} : Shape{};
   const ValueId sums =
       draft.node(layer.is_matmul ? "MatMulInteger" : "ConvInteger",
-                 {quantized[0], draft.parameter(levels(draft, weight_type, layer.weights)), quantized[2],
+                 {quantized[0], draft.parameter(bytes(draft, weight_type, layer.weights)), quantized[2],
                   dice.coin() ? zero_point(draft, weight_type, zero_points) : kAbsent},
                  layer.attributes);
   if (dice.chance(0.2)) return sums;
@@ -63,8 +65,8 @@ ValueId linear_product(Draft& draft) {
   const Shape by_column = dice.coin() ? Shape{layer.columns} : Shape{};
   const ValueId result =
       draft.node(layer.is_matmul ? "QLinearMatMul" : "QLinearConv",
-                 {draft.input(levels(draft, type, layer.input)), draft.number(0.01), zero_point(draft, type),
-                  draft.parameter(levels(draft, type, layer.weights)), draft.weights(by_column, 0.005, 0.01),
+                 {draft.input(bytes(draft, type, layer.input)), draft.number(0.01), zero_point(draft, type),
+                  draft.parameter(bytes(draft, type, layer.weights)), draft.weights(by_column, 0.005, 0.01),
                   zero_point(draft, type, layer.is_matmul ? by_column : Shape{}), draft.number(0.05),
                   zero_point(draft, type),
                   !layer.is_matmul && dice.coin()
@@ -74,22 +76,29 @@ ValueId linear_product(Draft& draft) {
   return draft.node("DequantizeLinear", {result, draft.number(0.01), zero_point(draft, type)});
 }
 
-// With enough weights that they are kept as levels.
 ValueId dequantized_product(Draft& draft) {
   Dice& dice = draft.dice;
-  const IntegerLayer layer = layer_of(draft, 62);
+  IntegerLayer layer = layer_of(draft, 12);
+  const bool is_gemm = layer.is_matmul && dice.coin(), is_transposed = is_gemm && dice.coin();
+  if (is_gemm) layer.input.erase(layer.input.begin());
+  if (is_transposed) std::ranges::reverse(layer.weights);
   const ElementType type = byte_type(draft), weight_type = byte_type(draft);
-  const ValueId x = dice.coin()
-                        ? fake_quantize(draft, draft.data(layer.input))
-                        : draft.node("DequantizeLinear", {draft.input(levels(draft, type, layer.input)),
-                                                          draft.number(0.01), zero_point(draft, type)});
-  const int64_t axis = layer.is_matmul != draft.slips() ? 1 : 0;
+  const ValueId x =
+      dice.coin()
+          ? fake_quantize(draft, draft.data(layer.input))
+          : draft.node("DequantizeLinear", {draft.input(bytes(draft, type, layer.input)), draft.number(0.01),
+                                            dice.coin() ? zero_point(draft, type) : kAbsent});
+  const int64_t axis = (layer.is_matmul && !is_transposed) != draft.slips() ? 1 : 0;
   const Shape scales = dice.coin() ? Shape{layer.weights[axis]} : Shape{};
   const ValueId weights =
       draft.node("DequantizeLinear",
-                 {draft.constant(levels(draft, weight_type, layer.weights)),
+                 {draft.constant(bytes(draft, weight_type, layer.weights)),
                   draft.weights(scales, 0.001, 0.002), zero_point(draft, weight_type, scales)},
                  {{"axis", axis}});
+  if (is_gemm) {
+    return draft.node("Gemm", {x, weights, dice.coin() ? draft.weights({layer.columns}) : kAbsent},
+                      {{"transB", is_transposed ? 1 : 0}, {"alpha", draft.slips() ? 0.5F : 1.F}});
+  }
   return layer.is_matmul
              ? draft.node("MatMul", {x, weights})
              : draft.node("Conv", {x, weights, dice.coin() ? draft.weights({layer.columns}) : kAbsent},
@@ -104,9 +113,9 @@ ValueId few_bits_product(Draft& draft) {
   const double scale = 1.0 / (1 << bits);
   return draft.node(
       "com.microsoft.MatMulNBits",
-      {x, draft.parameter(levels(draft, UInt8, {columns, blocks, block_size * bits / 8})),
+      {x, draft.parameter(bytes(draft, UInt8, {columns, blocks, block_size * bits / 8})),
        draft.weights({columns, blocks}, scale / 2, scale),
-       dice.coin() ? draft.parameter(levels(draft, UInt8, {columns, ceil_div(blocks * bits, 8)})) : kAbsent,
+       dice.coin() ? draft.parameter(bytes(draft, UInt8, {columns, ceil_div(blocks * bits, 8)})) : kAbsent,
        kAbsent, dice.coin() ? draft.weights({columns}) : kAbsent},
       {{"K", depth}, {"N", columns}, {"bits", bits}, {"block_size", block_size}});
 }
@@ -143,7 +152,7 @@ ValueId fake_quantize(Draft& draft, ValueId x) {
 std::vector<Motif> quantized_motifs() {
   return {{integer_product, 1.5},
           {linear_product, 1},
-          {dequantized_product, 0.7, 13},
+          {dequantized_product, 1.5, 13},
           {few_bits_product, 1},
           {half_precision, 1.5}};
 }

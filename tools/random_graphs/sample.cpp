@@ -17,7 +17,7 @@ const Motif& choose_motif(Draft& draft) {
   static const std::vector<Motif> motifs = [] {
     std::vector<Motif> all;
     for (const auto family :
-         {control_motifs, layer_motifs, movement_motifs, pattern_motifs, quantized_motifs})
+         {control_motifs, layer_motifs, movement_motifs, pattern_motifs, quantized_motifs, rewrite_motifs})
       std::ranges::copy(family(), std::back_inserter(all));
     return all;
   }();
@@ -94,7 +94,7 @@ void poison_a_weight(Dice& dice, Graph& graph) {
 
 Sample generate(std::uint64_t seed, bool has_finite_weights) {
   Dice dice(seed);
-  Draft draft(dice, dice.pick({12, 13, 17, 18, 20, 21, 23, 24}));
+  Draft draft(dice, dice.pick({12, 13, 17, 18, 20, 21, 23, 24, 29}));
   for (int64_t count = dice.between(1, 4); count > 0 || draft.graph().nodes.empty(); --count)
     add_motif(draft);
   choose_outputs(draft);

@@ -5,9 +5,11 @@
 #include <map>
 
 #include "core/error.h"
+#include "runtime/program_passes.h"
 #include "tools/sardonyx/commands.h"
 #include "tools/sardonyx/debugging/drawing.h"
 #include "tools/sardonyx/debugging/graphviz.h"
+#include "tools/sardonyx/debugging/pass_report.h"
 #include "tools/sardonyx/debugging/trace.h"
 #include "tools/sardonyx/inputs/inputs.h"
 #include "tools/sardonyx/support/console.h"
@@ -113,7 +115,7 @@ void print_idle_totals(std::string_view title, const std::vector<std::string>& o
   print_operator_counts(operators);
 }
 
-void print_text(const Trace& trace) {
+void print_text(const Trace& trace, const passes::PassLog& log) {
   std::map<std::string, BackendTotals> backends;
   std::vector<std::string> views;
   for (std::size_t i = 0; i < trace.steps.size(); ++i) {
@@ -128,6 +130,7 @@ void print_text(const Trace& trace) {
     totals.operators.insert(totals.operators.end(), step.operators.begin(), step.operators.end());
   }
   print_line(backends.empty() ? "No kernel ran: the outputs are inputs, constants or views of them." : "");
+  print_passes(log);
   for (const auto& [backend, totals] : backends) print_backend_totals(backend, totals);
   print_idle_totals("views, which move no data and are not listed", views);
   for (const auto& [key, title, nodes] : find_stepless_nodes(trace)) {
@@ -138,7 +141,7 @@ void print_text(const Trace& trace) {
   }
 }
 
-void print_json(const Trace& trace) {
+void print_json(const Trace& trace, const passes::PassLog& log) {
   std::vector<Json> steps;
   for (const StepRecord& record : trace.steps) {
     Json::Members members = json_members(record.step);
@@ -153,7 +156,10 @@ void print_json(const Trace& trace) {
     for (const Node* node : nodes) names.emplace_back(node->name);
     stepless.emplace_back(key, Json::array(names));
   }
-  print_line(Json::object({{"steps", Json::array(steps)}, {"without_step", Json::object(stepless)}}).text());
+  print_line(Json::object({{"steps", Json::array(steps)},
+                           {"without_step", Json::object(stepless)},
+                           {"passes", passes_json(log)}})
+                 .text());
 }
 
 bool asks_for_svg(const std::filesystem::path& file) {
@@ -177,7 +183,7 @@ ExitStatus explain_command(const Options& options) {
     const std::string dot = draw_as_dot(trace, inputs);
     write_files({{*options.graph_file, as_svg ? render_as_svg(dot, watchdog) : dot}});
   }
-  (options.json ? print_json : print_text)(trace);
+  (options.json ? print_json : print_text)(trace, log_of_passes(trace.model, options.compile, inputs));
   return ExitStatus::Success;
 }
 

@@ -9,6 +9,7 @@
 #include "backends/onednn/kernels/gemm/gemm.h"
 #include "backends/onednn/kernels/tasks.h"
 #include "backends/onednn/kernels/tensor/rows.h"
+#include "backends/onednn/planning/epilogue.h"
 #include "core/threads/workers.h"
 #include "ops/nn/softmax.h"
 #include "ops/tensor/rearrange.h"
@@ -21,6 +22,7 @@ struct Matrices {
   ValueId value;
   Shape shape;
   Shape strides;
+  int64_t start = 0;
   float factor = 1;
   // Those that are no longer needed to bring it into shape.
   std::vector<const Node*> nodes;
@@ -32,7 +34,7 @@ struct Matrices {
   bool has_dense_columns() const { return row_stride() == 1; }
 
   int64_t offset_of(int64_t matrix, const Shape& batch) const {
-    int64_t offset = 0;
+    int64_t offset = start;
     for (auto axis = std::ssize(batch) - 1; axis >= 0; matrix /= batch[axis--]) {
       if (shape[axis] != 1) offset += matrix % batch[axis] * strides[axis];
     }
@@ -49,32 +51,61 @@ Ints order_of(const Planner& planner, const Node& transpose) {
       static_cast<int>(planner.shape(transpose.inputs[0]).size()));
 }
 
-// The eight that Q and K may have between them must multiply to a normal float.
-bool is_moderate_factor(float factor) { return std::abs(factor) > 1e-4F && std::abs(factor) < 1e4F; }
+// The twelve that Q and K may have between them must multiply to a normal float.
+bool is_moderate_factor(float factor) { return std::abs(factor) > 1e-3F && std::abs(factor) < 1e3F; }
 
-// Looks back through Transposes, and through constant factors if `takes_factors`.
-Matrices trace_back(const Planner& planner, ValueId value, bool takes_factors, int steps_left = 4) {
+// Each of these makes `traced`, which is the node's input, its output. They return false if strides cannot
+// say that.
+
+bool follow_transpose(const Planner& planner, const Node& node, Matrices& traced) {
+  const Shape strides = traced.strides;
+  std::ranges::transform(order_of(planner, node), traced.strides.begin(),
+                         [&](int64_t axis) { return strides[axis]; });
+  return true;
+}
+
+// A part of each row.
+bool follow_slice(const Planner& planner, const Node& node, Matrices& traced) {
+  const std::optional<Ints> starts = planner.integers(node.input(1));
+  if (!starts || planner.integers(node.input(3)) != Ints{-1} || node.input(4) != kAbsent ||
+      starts->front() < 0)
+    return false;
+  traced.start += starts->front() * traced.strides.back();
+  return true;
+}
+
+// Splits each row into heads. Where nothing has come before, the view that it is anyway serves as well.
+bool follow_reshape(const Planner& planner, const Node& node, Matrices& traced) {
+  const Shape& to = planner.shape(node.outputs[0]);
+  const auto kept = std::ssize(traced.shape) - 1;
+  if (traced.nodes.empty() || kept < 0 || !traced.has_dense_rows() || std::ssize(to) <= kept ||
+      !std::equal(to.begin(), to.begin() + kept, traced.shape.begin())) {
+    return false;
+  }
+  traced.strides.pop_back();
+  std::ranges::copy(strides_of(ShapeView(to).subspan(kept)), std::back_inserter(traced.strides));
+  return true;
+}
+
+// Looks back through Transposes, Slices and Reshapes, and through constant factors if `takes_factors`.
+Matrices trace_back(const Planner& planner, ValueId value, bool takes_factors, int steps_left = 6) {
   const Node* node = planner.graph()[value].producer;
   if (steps_left == 0 || !planner.is_free(node) || planner.graph().only_reader(value) == nullptr)
     return plain_matrices(planner, value);
-  Matrices traced;
-  if (node->is("Transpose")) {
-    traced = trace_back(planner, node->inputs[0], takes_factors, steps_left - 1);
-    const Shape strides = traced.strides;
-    std::ranges::transform(order_of(planner, *node), traced.strides.begin(),
-                           [&](int64_t axis) { return strides[axis]; });
-    traced.shape = planner.shape(value);
-  } else {
-    const int running = node->is("Mul") && planner.scalar(node->inputs[0]) ? 1 : 0;
-    const auto number = takes_factors && (node->is("Mul") || node->is("Div"))
-                            ? planner.scalar(node->inputs[1 - running])
-                            : std::nullopt;
-    if (!number || !is_moderate_factor(*number) ||
-        planner.shape(node->inputs[running]) != planner.shape(value))
-      return plain_matrices(planner, value);
-    traced = trace_back(planner, node->inputs[running], takes_factors, steps_left - 1);
-    traced.factor = node->is("Mul") ? traced.factor * *number : traced.factor / *number;
+  const int running = node->is("Mul") && planner.scalar(node->inputs[0]) ? 1 : 0;
+  if (!planner.is_float(node->input(running))) return plain_matrices(planner, value);
+  Matrices traced = trace_back(planner, node->inputs[running], takes_factors, steps_left - 1);
+  bool follows = is_identity(planner, *node);
+  if (node->is("Transpose")) follows = follow_transpose(planner, *node, traced);
+  if (node->is("Slice")) follows = follow_slice(planner, *node, traced);
+  if (node->is("Reshape") && !follows) follows = follow_reshape(planner, *node, traced);
+  if (takes_factors && (node->is("Mul") || node->is("Div"))) {
+    const float number = planner.scalar(node->inputs[1 - running]).value_or(0);
+    follows = is_moderate_factor(number) && traced.shape == planner.shape(value);
+    if (follows) traced.factor = node->is("Mul") ? traced.factor * number : traced.factor / number;
   }
+  if (!follows) return plain_matrices(planner, value);
+  traced.shape = planner.shape(value);
   traced.nodes.push_back(node);
   return traced;
 }
@@ -120,8 +151,8 @@ class Attention {
     std::vector<int64_t> packed_heads(workers_, -1);
     run_tasks(workers_, element_count(batch_) * blocks_, [&](int worker, int64_t task) {
       float* keys = scratch_floats(call) + worker * floats_per_worker();
-      float* values = keys + round_up(key_panels_.floats(), 16);
-      const simd::Rows<float> scores{values + round_up(value_panels_.floats(), 16), score_stride_};
+      float* values = keys + round_up(key_panels_.size(), 16);
+      const simd::Rows<float> scores{values + round_up(value_panels_.size(), 16), score_stride_};
       const int64_t head = task / blocks_;
       const int64_t block = task % blocks_;
       if (packed_heads[worker] != head) {
@@ -136,10 +167,10 @@ class Attention {
       const simd::Rows<float> result{output_floats(call) + result_.offset_of(head, batch_),
                                      result_.row_stride()};
 
-      multiply({queries.from(first), rows, keys, key_panels_, scores});
+      gemm({queries.from(first), rows, keys, key_panels_, scores});
       on_scores_.apply(call, scores, {head * queries_.rows() + first, rows, 0, keys_.columns()});
       simd::softmax_rows(scores, scores, rows, keys_.columns());
-      multiply({scores, rows, values, value_panels_, result.from(first)});
+      gemm({scores, rows, values, value_panels_, result.from(first)});
     });
   }
 
@@ -147,7 +178,7 @@ class Attention {
   static constexpr int64_t kQueriesAtOnce = 48;
 
   int64_t floats_per_worker() const {
-    return round_up(key_panels_.floats(), 16) + round_up(value_panels_.floats(), 16) +
+    return round_up(key_panels_.size(), 16) + round_up(value_panels_.size(), 16) +
            kQueriesAtOnce * score_stride_;
   }
 

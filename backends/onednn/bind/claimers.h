@@ -14,7 +14,6 @@ void claim_softmax(Planner& planner, const Node& node);
 void claim_layer_normalization(Planner& planner, const Node& node);
 void claim_transpose(Planner& planner, const Node& node);
 void claim_gather(Planner& planner, const Node& node);
-void claim_matmul(Planner& planner, const Node& node);
 void claim_transposed_convolution(Planner& planner, const Node& node);
 void claim_group_normalization(Planner& planner, const Node& node);
 void claim_recurrent(Planner& planner, const Node& node);
@@ -37,17 +36,12 @@ void claim_elementwise(Planner& planner, const Node& node);
 void claim_quantize(Planner& planner, const Node& node);
 void claim_dequantize(Planner& planner, const Node& node);
 void claim_dynamic_quantize(Planner& planner, const Node& node);
-void claim_integer_product(Planner& planner, const Node& node);
+void claim_quantized_product(Planner& planner, const Node& node);
 
-// These look for a pattern of several nodes around one, before anything else is claimed, and do nothing
-// where there is none.
-
+// These patterns of several nodes rest on concrete sizes or on layouts, and so are no passes. Each does
+// nothing where its pattern is not. The first has its turn before anything else is claimed, and the others
+// once their input's layout is known.
 void claim_attention(Planner& planner, const Node& product);
-void claim_dequantized_product(Planner& planner, const Node& dequantize);
-void claim_decomposed_normalization(Planner& planner, const Node& root);
-
-// So do these, when the turn of the pattern's first node comes and the layout of its input is known.
-
 void claim_channel_shuffle(Planner& planner, const Node& reshape);
 void claim_reshaped_normalization(Planner& planner, const Node& reshape);
 

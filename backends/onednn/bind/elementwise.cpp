@@ -2,9 +2,8 @@
 #include <algorithm>
 
 #include "backends/onednn/bind/claimers.h"
-#include "backends/onednn/bind/quantization.h"
-#include "backends/onednn/planning/activation_pattern.h"
 #include "backends/onednn/planning/epilogue.h"
+#include "backends/onednn/planning/quantization.h"
 #include "core/indexing/broadcast.h"
 #include "core/threads/parallel.h"
 
@@ -20,13 +19,6 @@ std::optional<Stage> first_stage(const Planner& planner, const Node& node) {
                           post_op_with(planner, ElementOp::Load, input, planner.shape(stage.result)));
     return stage;
   };
-  for (const ValueId input : node.inputs) {
-    if (input == kAbsent) continue;
-    auto pattern = match_activation(planner, input);
-    if (pattern && std::ranges::find(pattern->nodes, &node) != pattern->nodes.end()) {
-      return loading(input, {{{pattern->step}}, std::move(pattern->nodes), pattern->result});
-    }
-  }
   if (auto rounding = match_fake_quantization(planner, node))
     return loading(node.inputs[0], std::move(*rounding));
   auto post_ops = post_ops_of(planner, node, 0);

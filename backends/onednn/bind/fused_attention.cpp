@@ -14,13 +14,13 @@ class PackedArithmetic final : public reference::HeadArithmetic<float> {
   void set_head(std::span<const float> keys, std::span<const float> values, int64_t count) override {
     keys_.emplace(std::ssize(keys) / count, count);
     values_.emplace(count, std::ssize(values) / count);
-    packed_.resize(keys_->floats() + values_->floats());
-    pack_matrix({keys.data(), keys_->depth}, true, *keys_, packed_.data());
-    pack_matrix({values.data(), values_->columns}, false, *values_, packed_.data() + keys_->floats());
+    packed_.resize(keys_->size() + values_->size());
+    pack_matrix({keys.data(), keys_->k}, true, *keys_, packed_.data());
+    pack_matrix({values.data(), values_->n}, false, *values_, packed_.data() + keys_->size());
   }
 
   void score(std::span<const float> queries, int64_t rows, std::span<float> scores) override {
-    multiply({{queries.data(), keys_->depth}, rows, packed_.data(), *keys_, {scores.data(), keys_->columns}});
+    gemm({{queries.data(), keys_->k}, rows, packed_.data(), *keys_, {scores.data(), keys_->n}});
   }
 
   void softmax(std::span<float> row) override {
@@ -28,11 +28,11 @@ class PackedArithmetic final : public reference::HeadArithmetic<float> {
   }
 
   void weigh(std::span<const float> weights, int64_t rows, std::span<float> results) override {
-    multiply({{weights.data(), values_->depth},
-              rows,
-              packed_.data() + keys_->floats(),
-              *values_,
-              {results.data(), values_->columns}});
+    gemm({{weights.data(), values_->k},
+          rows,
+          packed_.data() + keys_->size(),
+          *values_,
+          {results.data(), values_->n}});
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "backends/onednn/bind/claimers.h"
+#include "backends/onednn/bind/gemm/packed_weights.h"
 #include "backends/onednn/bind/recurrent_cell.h"
 #include "backends/onednn/kernels/tensor/movement.h"
 #include "backends/reference/nn/recurrent.h"
@@ -53,7 +54,7 @@ class Layer {
       RecurrentCell& cell = cells_.emplace_back(RecurrentCell{kind_of(op_), {}, op_.clip, weights, panels});
       for (const auto& activation : direction.activations)
         cell.activations.push_back(step_of(activation).value());
-      weights += op_.gates * panels.floats();
+      weights += op_.gates * panels.size();
     }
     for (int i = 0; i < std::ssize(inputs_); ++i) {
       const bool is_read = i != Recurrent::kW && i != Recurrent::kR && node.input(i) != kAbsent;
@@ -100,12 +101,12 @@ class Layer {
 
   void run_direction(const KernelCall& call, int64_t direction, const Ints& lengths) const {
     float* scratch = scratch_floats(call) + direction * scratch_per_direction();
-    multiply({{input_floats(call, inputs_[Recurrent::kX]), projection_.depth},
-              steps_ * batch_,
-              input_weights_ + direction * projection_.floats(),
-              projection_,
-              {scratch, width_},
-              {.bias = bias(call, 2 * direction)}});
+    gemm({{input_floats(call, inputs_[Recurrent::kX]), projection_.k},
+          steps_ * batch_,
+          input_weights_ + direction * projection_.size(),
+          projection_,
+          {scratch, width_},
+          {.bias = bias(call, 2 * direction)}});
     for (int64_t first = 0, end = 0; first < batch_; first = end) {
       while (end < batch_ && lengths[end] == lengths[first]) ++end;
       run_sequences(call, {direction, first, end - first, lengths[first]}, scratch);

@@ -26,7 +26,7 @@ class Units {
       : cell_(cell),
         step_(step),
         first_(group * panels_at_once(cell.panels) * cell.panels.width),
-        count_(std::min(panels_at_once(cell.panels) * cell.panels.width, cell.panels.columns - first_)),
+        count_(std::min(panels_at_once(cell.panels) * cell.panels.width, cell.panels.n - first_)),
         next_(step.next.from(0, first_)),
         memory_(step.memory.from(0, first_)) {}
 
@@ -57,7 +57,7 @@ class Units {
   static constexpr int kUpdate = 0, kReset = 1, kHidden = 2;
 
   ConstRows previous() const { return step_.previous.from(0, first_); }
-  int64_t column_of(int gate) const { return gate * cell_.panels.columns + first_; }
+  int64_t column_of(int gate) const { return gate * cell_.panels.n + first_; }
 
   // (1 - z) * candidate + z * previous.
   void update(Rows candidate) const {
@@ -74,15 +74,15 @@ class Units {
     const Rows result = step_.gates.from(0, column_of(gate));
     const simd::TileEpilogue finish{step_.bias != nullptr ? step_.bias + column_of(gate) : nullptr, residual};
     for (int64_t unit = 0; unit < count_; unit += panels.width) {
-      const float* weights = cell_.weights + gate * panels.floats() + (first_ + unit) * panels.depth;
-      simd::multiply_panel({.left = state,
-                            .panel = weights,
-                            .result = result.from(0, unit),
-                            .rows = step_.sequences,
-                            .depth = panels.depth,
-                            .columns = std::min(panels.width, count_ - unit),
-                            .finish = finish.from(0, unit),
-                            .prefetch = weights});
+      const float* weights = cell_.weights + gate * panels.size() + (first_ + unit) * panels.k;
+      simd::Float32Gemm::multiply({.a = state,
+                                   .b = weights,
+                                   .c = result.from(0, unit),
+                                   .m = step_.sequences,
+                                   .k = panels.k,
+                                   .n = std::min(panels.width, count_ - unit),
+                                   .epilogue = finish.from(0, unit),
+                                   .prefetch = weights});
     }
     return result;
   }
@@ -116,7 +116,7 @@ class Units {
 
 void RecurrentCell::advance(const Step& step, bool mirrored) const {
   const auto for_all_units = [&](int gates, void (Units::*pass)() const) {
-    const int64_t work = step.sequences * gates * panels.depth * panels.width * panels_at_once(panels);
+    const int64_t work = step.sequences * gates * panels.k * panels.width * panels_at_once(panels);
     parallel_for(ceil_div(panels.count(), panels_at_once(panels)), ceil_div(kMultiplicationsPerThread, work),
                  [&](int64_t begin, int64_t end) {
                    for (int64_t i = begin; i < end; ++i)

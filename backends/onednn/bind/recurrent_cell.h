@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/onednn/kernels/gemm/gemm.h"
+#include "backends/onednn/planning/epilogue.h"
 
 namespace sardonyx::onednn {
 

@@ -6,25 +6,25 @@
 
 #include <cstddef>
 
-#include "backends/kernel_call.h"
 #include "core/function_ref.h"
+#include "core/shape.h"
 
 namespace sardonyx::onednn {
 
 class Strips {
  public:
-  Strips(int64_t items, int64_t floats_per_item, int64_t weight_floats);
+  Strips(int64_t items, int64_t bytes_per_item, int64_t weight_bytes);
 
-  std::size_t scratch_bytes() const { return workers_ * floats_per_strip_ * sizeof(float); }
+  std::size_t scratch_bytes() const { return workers_ * bytes_per_strip_; }
 
   /// Calls `body(first item, items, scratch)`. Parallel loops inside it use the threads that are left.
-  void for_each(const KernelCall& call, FunctionRef<void(int64_t, int64_t, float*)> body) const;
+  void for_each(std::byte* scratch, FunctionRef<void(int64_t, int64_t, std::byte*)> body) const;
 
  private:
   int64_t items_;
   int workers_;
   int64_t items_per_strip_;
-  int64_t floats_per_strip_;
+  int64_t bytes_per_strip_;
 };
 
 }  // namespace sardonyx::onednn

@@ -1,16 +1,18 @@
 #include "backends/onednn/kernels/target.h"
 
-#include "backends/onednn/primitives/dnnl.h"
+#include <cstdlib>
 
 namespace sardonyx::onednn::simd {
 namespace {
 
 // Asking Highway would also reset the targets that the host has chosen there.
 Target detect_target() {
-  const auto has = [](dnnl_cpu_isa_t isa) { return (dnnl_get_effective_cpu_isa() & isa) == isa; };
-  const bool has_avx2 = has(dnnl_cpu_isa_avx2) && __builtin_cpu_supports("x86-64-v3");
-  if (has_avx2 && has(dnnl_cpu_isa_avx512_core)) return Target::Avx512;
-  return has_avx2 ? Target::Avx2 : Target::Baseline;
+  const char* variable = std::getenv("ONEDNN_MAX_CPU_ISA");
+  std::string cap = variable != nullptr ? variable : "";
+  for (char& letter : cap)
+    letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
+  if (cap == "SSE41" || cap == "AVX" || !__builtin_cpu_supports("x86-64-v3")) return Target::Baseline;
+  return cap.starts_with("AVX2") || !__builtin_cpu_supports("x86-64-v4") ? Target::Avx2 : Target::Avx512;
 }
 
 }  // namespace

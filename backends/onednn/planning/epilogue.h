@@ -5,19 +5,12 @@
 #include <optional>
 #include <vector>
 
+#include "backends/onednn/kernels/block.h"
 #include "backends/onednn/kernels/gemm/microkernel.h"
 #include "backends/onednn/planning/post_op_chain.h"
 #include "core/indexing/strided_walk.h"
 
 namespace sardonyx::onednn {
-
-/// A rectangle of a result that is seen as a matrix.
-struct Block {
-  int64_t row;
-  int64_t rows;
-  int64_t column;
-  int64_t columns;
-};
 
 class Epilogue {
  public:

@@ -117,11 +117,11 @@ MaybePostOps batch_normalization_post_ops(const Planner& planner, const Node& no
 
   const ConstantPtr& scale = graph[node.inputs[1]].constant;
   const ConstantPtr& variance = graph[node.inputs[4]].constant;
-  const std::string format = fmt::format("over deviation {} {}", fmt::ptr(variance.get()), op.epsilon);
+  const std::string format = fmt::format("over deviation {} {}", fingerprint(*variance), op.epsilon);
   PostOp gain{.step = {Mul},
               .shape = align_at_axis(scale->shape(), static_cast<int>(result.size()), 1),
               .result_shape = result};
-  gain.derived = planner.weights().derived(scale, format, scale->size(), [&](float* to) {
+  gain.derived = planner.weights().derived<float>(scale, format, scale->size(), [&](float* to) {
     std::ranges::transform(
         scale->tensor().data<float>(), variance->tensor().data<float>(), to,
         [&](double s, double v) { return static_cast<float>(s / std::sqrt(v + op.epsilon)); });

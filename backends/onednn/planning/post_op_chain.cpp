@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include "backends/onednn/bind/quantization.h"
-#include "backends/onednn/planning/activation_pattern.h"
+#include "backends/onednn/planning/quantization.h"
 #include "core/indexing/broadcast.h"
 
 namespace sardonyx::onednn {
@@ -26,10 +25,8 @@ class ChainFollower {
     const Node& reader = *entry.readers.front();
     if (reader.inputs.size() > kMostInputs) return std::nullopt;
     if (entry.escapes) return stop(reader, "its input is also needed as a result");
-    if (auto pattern = match_activation(planner_, value); pattern && reads_only(entry, pattern->nodes)) {
-      return Stage{{{pattern->step}}, std::move(pattern->nodes), pattern->result};
-    }
-    if (!reads_only(entry, {&reader})) return stop(reader, "other nodes read its input too");
+    if (std::ranges::count(entry.readers, &reader) != std::ssize(entry.readers))
+      return stop(reader, "other nodes read its input too");
     if (!planner_.is_free(&reader)) return std::nullopt;
     if (auto rounding = match_fake_quantization(planner_, reader); rounding && reader.inputs[0] == value)
       return rounding;
@@ -41,11 +38,6 @@ class ChainFollower {
   std::string take_reason() { return std::move(reason_); }
 
  private:
-  static bool reads_only(const SizedGraph::Entry& entry, const std::vector<const Node*>& nodes) {
-    return std::ranges::all_of(
-        entry.readers, [&](const Node* reader) { return std::ranges::find(nodes, reader) != nodes.end(); });
-  }
-
   std::optional<Stage> stage_of(const Node& node, ValueId value) {
     const auto running = static_cast<int>(std::ranges::find(node.inputs, value) - node.inputs.begin());
     if (running == 0 && keeps_rows(node)) return Stage{{}, {&node}, node.outputs[0]};

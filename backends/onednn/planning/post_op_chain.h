@@ -10,7 +10,7 @@
 
 namespace sardonyx::onednn {
 
-/// One node, or the several of a decomposed activation. A chain can end after any stage.
+/// One node, or a QuantizeLinear with its DequantizeLinear. A chain can end after any stage.
 struct Stage {
   std::vector<PostOp> post_ops;
   std::vector<const Node*> nodes;

@@ -18,7 +18,7 @@ constexpr auto kFirstTag = std::bit_cast<std::uint32_t>(std::numeric_limits<floa
 constexpr std::size_t kMostTags = std::bit_cast<std::uint32_t>(std::numeric_limits<float>::max()) - kFirstTag;
 
 /// Learns where `pack` puts each word by packing their numbers.
-WeightStore::Unpack inverse_of(const WeightStore::Pack& pack, std::size_t floats) {
+WeightStore::Unpack<float> inverse_of(const WeightStore::Rearrange& pack, std::size_t floats) {
   return [pack, floats](const float* packed, std::span<std::byte> to) {
     std::vector<float> tags(to.size() / sizeof(float)), moved(floats);
     for (std::uint32_t i = 0; i < tags.size(); ++i) tags[i] = std::bit_cast<float>(kFirstTag + i);
@@ -32,39 +32,37 @@ WeightStore::Unpack inverse_of(const WeightStore::Pack& pack, std::size_t floats
 
 }  // namespace
 
-const float* WeightStore::derived(const ConstantPtr& source, const std::string& format, std::size_t floats,
-                                  FunctionRef<void(float*)> fill) {
+const std::byte* WeightStore::form(const ConstantPtr& source, const std::string& format, std::size_t bytes,
+                                   FunctionRef<void(const Memory&)> fill) {
   const std::scoped_lock lock(mutex_);
   auto& forms = forms_[source];
-  if (const auto found = forms.find(format); found != forms.end()) return found->second;
-  float* memory = allocate(floats);
+  if (const auto found = forms.find(format); found != forms.end()) return found->second.get();
+  const Memory memory = allocate(bytes);
   fill(memory);
-  return forms[format] = memory;
+  has_new_forms_ = true;
+  return (forms[format] = memory).get();
 }
 
-const float* WeightStore::packed(const ConstantPtr& source, const std::string& format, std::size_t floats,
-                                 const Pack& pack, Unpack unpack) {
-  return derived(source, format, floats, [&](float* to) {
-    const Tensor elements = elements_of(source);
-    pack(reinterpret_cast<const float*>(elements.bytes().data()), to);
-    if (!unpack) return;
-    source->restore_from([unpack = std::move(unpack), to, keeps_alive = chunks_.back()](
-                             std::span<std::byte> elements) { unpack(to, elements); });
-  });
-}
-
-const float* WeightStore::rearranged(const ConstantPtr& source, const std::string& format, std::size_t floats,
-                                     const Pack& pack) {
-  const bool has_enough_tags = source->byte_size() / sizeof(float) <= kMostTags;
-  return packed(source, format, floats, pack, has_enough_tags ? inverse_of(pack, floats) : Unpack());
+const float* WeightStore::rearranged(const ConstantPtr& source, const std::string& format, std::size_t count,
+                                     const Rearrange& rearrange, const PackHalves& pack_halves) {
+  const auto fill = [&](const Memory& memory) {
+    auto* to = reinterpret_cast<float*>(memory.get());
+    if (const ConstantPtr halves = source->narrow_source(); halves && pack_halves) {
+      pack_halves(elements_of(halves), to);
+    } else {
+      const Tensor elements = elements_of(source);
+      rearrange(reinterpret_cast<const float*>(elements.bytes().data()), to);
+    }
+    if (source->byte_size() / sizeof(float) <= kMostTags)
+      stand_in(*source, memory, inverse_of(rearrange, count));
+  };
+  return reinterpret_cast<const float*>(form(source, format, count * sizeof(float), fill));
 }
 
 bool WeightStore::is_finite(const ConstantPtr& source) {
-  const auto scan = [&](float* answer) {
-    const Tensor elements = elements_of(source);
-    *answer = all_finite(elements.data<float>()) ? 1 : 0;
-  };
-  return *derived(source, "is finite", 1, scan) != 0;
+  return *packed<bool>(source, "is finite", 1, [](const Tensor& elements, bool* answer) {
+    *answer = all_finite(elements.data<float>());
+  });
 }
 
 void WeightStore::end_packing() {
@@ -72,6 +70,8 @@ void WeightStore::end_packing() {
   staged_ = nullptr;
   staging_ = nullptr;
   staging_bytes_ = 0;
+  if (std::exchange(has_new_forms_, false))
+    std::erase_if(forms_, [](const auto& entry) { return entry.first.expired(); });
 }
 
 // One buffer serves weight after weight, so it stays in the cache and takes its page faults once.
@@ -79,7 +79,9 @@ Tensor WeightStore::elements_of(const ConstantPtr& source) {
   if (source != staged_) {
     if (Tensor held = source->in_memory(); held.type() != ElementType::Undefined) return held;
     if (source->byte_size() > staging_bytes_) {
-      end_packing();
+      staged_ = nullptr;
+      staging_ = nullptr;
+      staging_bytes_ = 0;
       staging_ = allocate_returnable(source->byte_size());
       staging_bytes_ = source->byte_size();
     }
@@ -101,21 +103,26 @@ std::vector<std::string> WeightStore::formats(const ConstantPtr& source) const {
 
 // Weights share large chunks, so that small ones lie on huge pages too. What is left of a chunk is never
 // touched and so costs nothing.
-float* WeightStore::allocate(std::size_t floats) {
+WeightStore::Memory WeightStore::allocate(std::size_t wanted) {
   constexpr std::size_t kSmallModel = std::size_t{256} << 10U;
   constexpr std::size_t kChunk = std::size_t{64} << 20U;
-  const std::size_t bytes = (floats * sizeof(float) + kAlignment - 1) / kAlignment * kAlignment;
+  const std::size_t bytes = (wanted + kAlignment - 1) / kAlignment * kAlignment;
   used_bytes_ += bytes;
   if (bytes > free_bytes_) {
     free_bytes_ = 0;
     const std::size_t usual =
         std::min(used_bytes_ <= kSmallModel ? kSmallModel : kChunk, usable_memory() / 16);
     const std::size_t chunk_bytes = kSharesBlocks ? std::max(bytes, usual) : bytes;
-    free_ = chunks_.emplace_back(allocate_bytes(chunk_bytes)).get();
+    chunk_ = allocate_bytes(chunk_bytes);
+    free_ = chunk_.get();
     free_bytes_ = chunk_bytes;
   }
   free_bytes_ -= bytes;
-  return reinterpret_cast<float*>(std::exchange(free_, free_ + bytes));
+  return {chunk_, std::exchange(free_, free_ + bytes)};
+}
+
+std::string fingerprint(const Constant& constant) {
+  return {reinterpret_cast<const char*>(constant.bytes().data()), constant.byte_size()};
 }
 
 }  // namespace sardonyx::onednn

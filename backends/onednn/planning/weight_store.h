@@ -13,23 +13,41 @@
 
 namespace sardonyx::onednn {
 
-/// A program's weights in the forms that kernels want. Each form is made once, and serves every input shape
-/// and every session. A form that loses nothing stands in for its source, so the weight is held once.
+/// A program's weights in the forms that kernels want. Each form is made once, serves every input shape and
+/// every session, and is freed with its source. A form that loses nothing stands in for its source, so the
+/// weight is held once.
 class WeightStore {
  public:
-  using Pack = std::function<void(const float* from, float* to)>;
-  using Unpack = std::function<void(const float* packed, std::span<std::byte> to)>;
+  /// Must own what it needs.
+  template <class Packed>
+  using Unpack = std::function<void(const Packed* packed, std::span<std::byte> to)>;
+  using Rearrange = std::function<void(const float* from, float* to)>;
+  using PackHalves = std::function<void(const Tensor& halves, float* to)>;
 
-  /// `source` in the form that `format` names. The first time, `pack` fills `floats` new floats from the
-  /// source's elements. `unpack` undoes that, if it can be undone, and must own what it needs.
-  const float* packed(const ConstantPtr& source, const std::string& format, std::size_t floats,
-                      const Pack& pack, Unpack unpack = {});
-  /// For a `pack` that only moves words of four bytes and pads with zeros. It must own what it needs.
-  const float* rearranged(const ConstantPtr& source, const std::string& format, std::size_t floats,
-                          const Pack& pack);
-  /// For a `fill` that finds the elements itself.
-  const float* derived(const ConstantPtr& source, const std::string& format, std::size_t floats,
-                       FunctionRef<void(float*)> fill);
+  /// `source` in the form that `format` names. The first time, `fill` writes `count` new elements.
+  template <class Packed>
+  const Packed* derived(const ConstantPtr& source, const std::string& format, std::size_t count,
+                        FunctionRef<void(Packed*)> fill) {
+    const auto fill_bytes = [&](const Memory& to) { fill(reinterpret_cast<Packed*>(to.get())); };
+    return reinterpret_cast<const Packed*>(form(source, format, count * sizeof(Packed), fill_bytes));
+  }
+
+  /// The same from the source's elements, in their stored type. `unpack` undoes `pack`, if that can be
+  /// undone.
+  template <class Packed>
+  const Packed* packed(const ConstantPtr& source, const std::string& format, std::size_t count,
+                       FunctionRef<void(const Tensor&, Packed*)> pack, const Unpack<Packed>& unpack = {}) {
+    const auto fill_bytes = [&](const Memory& to) {
+      pack(elements_of(source), reinterpret_cast<Packed*>(to.get()));
+      if (unpack) stand_in(*source, to, unpack);
+    };
+    return reinterpret_cast<const Packed*>(form(source, format, count * sizeof(Packed), fill_bytes));
+  }
+
+  /// For a form that only moves words of four bytes and pads with zeros. `rearrange` must own what it needs.
+  /// `pack_halves` does the same straight from float16 or bfloat16, for a source that is stored so.
+  const float* rearranged(const ConstantPtr& source, const std::string& format, std::size_t count,
+                          const Rearrange& rearrange, const PackHalves& pack_halves = {});
 
   /// Of float32 weights. It is cheap just before or after they are packed.
   bool is_finite(const ConstantPtr& source);
@@ -37,22 +55,36 @@ class WeightStore {
   /// The forms that `source` has so far.
   std::vector<std::string> formats(const ConstantPtr& source) const;
 
-  /// Frees the buffer through which weights are read.
+  /// Frees the buffer through which weights are read, and the forms whose sources are gone.
   void end_packing();
 
  private:
+  using Memory = std::shared_ptr<std::byte>;
+
+  template <class Packed>
+  static void stand_in(const Constant& source, const Memory& form, const Unpack<Packed>& unpack) {
+    source.restore_from(
+        [form, unpack](std::span<std::byte> to) { unpack(reinterpret_cast<const Packed*>(form.get()), to); });
+  }
+
+  const std::byte* form(const ConstantPtr& source, const std::string& format, std::size_t bytes,
+                        FunctionRef<void(const Memory&)> fill);
   Tensor elements_of(const ConstantPtr& source);
-  float* allocate(std::size_t floats);
+  Memory allocate(std::size_t bytes);
 
   mutable std::recursive_mutex mutex_;
-  std::map<ConstantPtr, std::map<std::string, const float*>> forms_;
-  std::vector<std::shared_ptr<std::byte>> chunks_;
+  std::map<std::weak_ptr<const Constant>, std::map<std::string, Memory>, std::owner_less<>> forms_;
+  bool has_new_forms_ = false;
+  Memory chunk_;
   std::byte* free_ = nullptr;
   std::size_t free_bytes_ = 0;
   std::size_t used_bytes_ = 0;
-  std::shared_ptr<std::byte> staging_;
+  Memory staging_;
   std::size_t staging_bytes_ = 0;
   ConstantPtr staged_;
 };
+
+/// For the format of a form that depends on a second, small constant.
+std::string fingerprint(const Constant& constant);
 
 }  // namespace sardonyx::onednn

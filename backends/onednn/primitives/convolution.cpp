@@ -1,10 +1,9 @@
 // Any convolution, transposed or not, by oneDNN.
-#include "backends/onednn/planning/convolution.h"
-
 #include <algorithm>
 #include <numeric>
 
 #include "backends/onednn/primitives/post_ops.h"
+#include "backends/onednn/primitives/primitives.h"
 
 namespace sardonyx::onednn {
 namespace {
@@ -20,7 +19,7 @@ Shape grouped_weights_shape(const Planner& planner, const Convolution& conv) {
   return shape;
 }
 
-bool is_transposed(const Convolution& conv) { return conv.nodes.front()->is("ConvTranspose"); }
+bool is_transposed(const Convolution& conv) { return conv.node->is("ConvTranspose"); }
 
 // Between the model's order of the weights' axes and oneDNN's, which always has the output channels first.
 memory::desc swap_if_transposed(const Convolution& conv, const memory::desc& weights) {
@@ -92,7 +91,7 @@ bool try_primitive(Planner& planner, const Convolution& conv) {
   const memory::desc any_layout(swap_if_transposed(conv, given).get_dims(), memory::data_type::f32,
                                 memory::format_tag::any);
   auto composition =
-      compose(planner, {{}, conv.nodes, conv.result}, kNhwc, describer_of(planner, conv, any_layout));
+      compose(planner, {{}, {conv.node}, conv.result}, kNhwc, describer_of(planner, conv, any_layout));
   if (!composition) return false;
   if (has_fixed_weights && !is_transposed(conv)) prefer_packed_layout(planner, conv, *composition);
 

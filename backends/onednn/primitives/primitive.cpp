@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <limits>
 
+#include "backends/onednn/primitives/primitives.h"
 #include "core/memory.h"
 #include "core/threads/parallel.h"
 

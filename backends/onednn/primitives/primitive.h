@@ -14,8 +14,6 @@ namespace sardonyx::onednn {
 
 /// Whether oneDNN can describe a tensor of this shape at all.
 bool fits_descriptor(ShapeView shape);
-/// oneDNN's scratch, code and loops grow with a window's pads and strides, however few cells are real.
-bool fits_primitive(const ops::Window& window);
 dnnl::memory::desc describe(const Shape& shape, Layout layout);
 
 inline double multiplications(ShapeView result, int64_t terms_in_each) {

@@ -26,8 +26,10 @@ Labels join(std::initializer_list<Labels> parts) {
 /// The labels of the axes that matter. Without its axes of size 1, an operand broadcasts by itself.
 struct Layout {
   Layout(const ops::Einsum& op, const KernelCall& call) {
-    for (int i = 0; i < call.input_count(); ++i)
+    for (int i = 0; i < call.input_count(); ++i) {
       operands.push_back(without_ones(op.inputs[i], call.input(i)));
+      written.push_back(op.inputs[i].labels_for_rank(call.input(i).rank()));
+    }
     result = without_ones(op.output, call.output(0));
   }
 
@@ -67,6 +69,8 @@ struct Layout {
 
   std::map<int, int64_t> sizes;
   std::vector<Labels> operands;
+  /// With those of size 1.
+  std::vector<Labels> written;
   Labels result;
 };
 
@@ -84,11 +88,12 @@ struct Term {
   std::vector<T> values;
 };
 
-/// Puts the axes in the order `wanted`, takes diagonals, and sums over the other axes.
+/// Puts the axes in the order `wanted`, repeats along those that it lacks, takes diagonals, and sums over the
+/// other axes.
 template <class T>
 std::vector<T> arrange(Term<T> term, const Labels& wanted, const Layout& layout) {
   if (term.labels == wanted) return std::move(term.values);
-  const Labels walked = distinct(term.labels);
+  const Labels walked = distinct(join({term.labels, wanted}));
   const StridedWalk walk(layout.shape_of(walked),
                          {layout.strides_along(term.labels, walked), layout.strides_along(wanted, walked)});
   std::vector<T> result(layout.size_of(wanted));
@@ -114,7 +119,9 @@ Roles assign_roles(const Labels& left, std::size_t operand, const Layout& layout
   Roles roles;
   for (const int label : distinct(join({left, right}))) {
     const bool needed = layout.is_needed_after(operand, label);
-    if (has(left, label) && has(right, label)) {
+    // An axis of size 1 is repeated first, since infinity times a sum is not the sum of such products.
+    const bool is_in_both = has(layout.written[operand - 1], label) && has(layout.written[operand], label);
+    if ((has(left, label) && has(right, label)) || (is_in_both && !needed)) {
       (needed ? roles.batch : roles.depth).push_back(label);
     } else if (needed) {
       (has(left, label) ? roles.rows : roles.columns).push_back(label);
@@ -132,6 +139,8 @@ Term<T> read_operand(int index, const Layout& layout, const KernelCall& call) {
 template <class T>
 Term<T> contract(Term<T> left, int operand, const Layout& layout, const KernelCall& call) {
   const auto [batch, rows, depth, columns] = assign_roles(left.labels, operand, layout);
+  for (const Labels& side : {rows, columns})
+    call.context().require_memory(byte_size(element_type_of<T>, layout.shape_of(join({batch, side, depth}))));
   const std::vector<T> a = arrange(std::move(left), join({batch, rows, depth}), layout);
   const std::vector<T> b =
       arrange(read_operand<T>(operand, layout, call), join({batch, depth, columns}), layout);

@@ -1,5 +1,6 @@
 #include "tools/sardonyx/debugging/trace.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 namespace sardonyx::tools {
@@ -20,6 +21,8 @@ void locate_steps(const Graph& graph, Trace& trace) {
         if (output != kAbsent) trace.step_of_value[output] = index;
       }
     }
+    // A pass may have merged distant nodes.
+    std::ranges::sort(trace.steps[index].positions);
   }
 }
 

@@ -7,9 +7,10 @@
 #include <algorithm>
 #include <array>
 
+#include "backends/onednn/bind/conv/routes.h"
+#include "backends/onednn/kernels/caches.h"
 #include "backends/onednn/kernels/gemm/gemm.h"
 #include "backends/onednn/kernels/tensor/movement.h"
-#include "backends/onednn/planning/convolution.h"
 #include "core/threads/parallel.h"
 #include "core/threads/workers.h"
 
@@ -19,7 +20,7 @@ namespace {
 constexpr int64_t kMaxKernelHeight = 7;
 
 bool is_depthwise(const Convolution& conv) {
-  const auto [y, x] = PlaneWindow(conv.window);
+  const auto [y, x] = plane_of(conv.window);
   return conv.groups > 1 && conv.groups == conv.input_channels && conv.groups == conv.output_channels &&
          y.kernel <= kMaxKernelHeight && y.dilation == 1 && x.dilation == 1 &&
          simd::has_depthwise_kernel(x.kernel, x.stride);
@@ -36,13 +37,14 @@ std::optional<Layer> layer_after(const Planner& planner, const Layer& layer,
   const ValueId result = layer.chain.result();
   const Node* node = planner.free_only_reader(result, "Conv");
   // Neighbouring threads both compute the rows at their border, which tells on a low image.
-  const bool is_large = element_count(planner.shape(result)) > worker_count() * cache_floats() * 3 / 4 &&
-                        layer.conv.images * PlaneWindow(layer.conv.window).y.output >= 12 * worker_count();
+  const bool is_large =
+      byte_size(ElementType::Float32, planner.shape(result)) > worker_count() * caches().l2 * 3 / 4 &&
+      layer.conv.images * plane_of(layer.conv.window).y.output >= 12 * worker_count();
   if (!is_large || node == nullptr || node->inputs[0] != result ||
       !planner.graph().is_weight(node->inputs[1]) || !planner.is_float(node->outputs[0])) {
     return std::nullopt;
   }
-  const Convolution conv = describe_convolution(planner, *node, node->inputs[1]);
+  const Convolution conv = describe_convolution(planner, *node);
   if (!fits(conv)) return std::nullopt;
   return Layer{conv, follow_convolution(planner, conv)};
 }
@@ -59,21 +61,17 @@ struct Pointwise {
   Pointwise(Claim& claim, Planner& planner, const Layer& layer)
       : panels(layer.conv.input_channels, layer.conv.output_channels),
         weights(packed_kernels(planner, layer.conv)),
-        width(PlaneWindow(layer.conv.window).x.output),
+        width(plane_of(layer.conv.window).x.output),
         epilogue(adopt(claim, planner, layer, true)) {}
 
   void compute(const KernelCall& call, int64_t row, const float* from, float* to) const {
-    const simd::Rows<float> pixels{to, panels.columns};
-    multiply({{from, panels.depth},
-              width,
-              weights,
-              panels,
-              pixels,
-              epilogue.tile_epilogue(call).from(row * width, 0)},
-             [&](const Block& block) {
-               epilogue.apply(call, pixels.from(block.row, block.column),
-                              {row * width + block.row, block.rows, block.column, block.columns});
-             });
+    const simd::Rows<float> pixels{to, panels.n};
+    gemm(
+        {{from, panels.k}, width, weights, panels, pixels, epilogue.tile_epilogue(call).from(row * width, 0)},
+        [&](const Block& block) {
+          epilogue.apply(call, pixels.from(block.row, block.column),
+                         {row * width + block.row, block.rows, block.column, block.columns});
+        });
   }
 
   Panels panels;
@@ -86,7 +84,7 @@ class DepthwiseBlock {
  public:
   DepthwiseBlock(Claim& claim, Planner& planner, const std::optional<Layer>& expand, const Layer& middle,
                  const std::optional<Layer>& project)
-      : window_(middle.conv.window),
+      : window_(plane_of(middle.conv.window)),
         channels_(middle.conv.groups),
         rows_(middle.conv.images * window_.y.output),
         weights_(pack_weights(planner, middle.conv)),
@@ -124,9 +122,9 @@ class DepthwiseBlock {
     const auto& [y, x] = window_;
     const simd::Rows<float> ring{scratch, expanded_row_floats()};
     const simd::Rows<const float> input{input_floats(call, 0),
-                                        x.input * (expand_ ? expand_->panels.depth : channels_)};
+                                        x.input * (expand_ ? expand_->panels.k : channels_)};
     const simd::Rows<float> output{output_floats(call),
-                                   x.output * (project_ ? project_->panels.columns : channels_)};
+                                   x.output * (project_ ? project_->panels.n : channels_)};
     const simd::TileEpilogue finish = epilogue_.tile_epilogue(call);
     int64_t next_to_expand = 0;
     for (int64_t row = begin; row < end; ++row) {

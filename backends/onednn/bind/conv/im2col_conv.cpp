@@ -1,10 +1,11 @@
 // Convolutions as one product, with a row for each output pixel. Channels last, the input of a 1x1
 // convolution is that matrix already. For other windows, the pixels under each are first copied into a row.
+#include "backends/onednn/bind/conv/routes.h"
+#include "backends/onednn/bind/gemm/packed_weights.h"
 #include "backends/onednn/kernels/conv/im2col.h"
-#include "backends/onednn/kernels/gemm/gemm.h"
 #include "backends/onednn/kernels/strips.h"
 #include "backends/onednn/kernels/tensor/movement.h"
-#include "backends/onednn/planning/convolution.h"
+#include "backends/onednn/primitives/primitives.h"
 
 namespace sardonyx::onednn {
 namespace {
@@ -26,7 +27,7 @@ const float* packed_kernels(Planner& planner, const Convolution& conv) {
   if (taps == 1) return packed_matrices(planner, conv.weights, true, panels);
   const int64_t channels = conv.input_channels;
   const auto pack = [=](const float* from, float* to) {
-    const simd::Rows<const float> kernels{from, panels.depth};
+    const simd::Rows<const float> kernels{from, panels.k};
     pack_panels(panels, to, [&](int64_t column, int64_t columns, simd::Rows<float> panel) {
       for (int64_t channel = 0; channel < channels; ++channel) {
         simd::transpose(kernels.from(column, channel * taps), {panel.row(channel), channels * panel.stride},
@@ -35,13 +36,7 @@ const float* packed_kernels(Planner& planner, const Convolution& conv) {
     });
   };
   return planner.weights().rearranged(planner.graph()[conv.weights].constant, "kernels in panels",
-                                      panels.floats(), pack);
-}
-
-bool is_pointwise(const Convolution& conv) {
-  const ops::Window& window = conv.window;
-  return conv.groups == 1 && conv.taps() == 1 && window.input == window.output &&
-         element_count(window.strides) == 1;
+                                      panels.size(), pack);
 }
 
 bool try_pointwise(Planner& planner, const Convolution& conv) {
@@ -49,7 +44,7 @@ bool try_pointwise(Planner& planner, const Convolution& conv) {
   Claim claim{.kernel = simd::kernel_name("packed_product")};
   claim.run = [panels = panels_of(conv), weights = weights_of(planner, conv), pixels = conv.output_pixels(),
                epilogue = fuse_convolution(claim, planner, conv)](const KernelCall& call) {
-    multiply_into_output(call, {input_floats(call, 0), panels.depth}, 0, pixels, weights, epilogue);
+    multiply_into_output(call, {input_floats(call, 0), panels.k}, 0, pixels, weights, epilogue);
   };
   planner.add(std::move(claim));
   return true;
@@ -60,13 +55,15 @@ bool try_im2col(Planner& planner, const Convolution& conv) {
   // With very few channels the copies are short, and oneDNN's direct kernel is faster.
   if (conv.input_channels * conv.window.kernel.back() < 32 && try_primitive(planner, conv)) return true;
   const Panels panels = panels_of(conv);
-  const Strips strips(conv.output_pixels(), panels.depth, panels.floats());
+  const Strips strips(conv.output_pixels(), panels.k * sizeof(float), panels.size() * sizeof(float));
   Claim claim{.kernel = simd::kernel_name("patch_product"), .scratch_bytes = strips.scratch_bytes()};
-  claim.run = [=, im2col = Im2Col(conv.window, conv.input_channels), weights = weights_of(planner, conv),
+  claim.run = [=, im2col = Im2Col(plane_of(conv.window), conv.input_channels * sizeof(float)),
+               weights = weights_of(planner, conv),
                epilogue = fuse_convolution(claim, planner, conv)](const KernelCall& call) {
-    strips.for_each(call, [&](int64_t first, int64_t pixels, float* patches) {
+    strips.for_each(call.scratch(), [&](int64_t first, int64_t pixels, std::byte* scratch) {
+      auto* patches = reinterpret_cast<float*>(scratch);
       im2col.gather(input_floats(call, 0), first, pixels, patches);
-      multiply_into_output(call, {patches, panels.depth}, first, pixels, weights, epilogue);
+      multiply_into_output(call, {patches, panels.k}, first, pixels, weights, epilogue);
     });
   };
   planner.add(std::move(claim));

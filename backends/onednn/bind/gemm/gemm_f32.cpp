@@ -2,24 +2,14 @@
 #include <cmath>
 
 #include "backends/onednn/bind/claimers.h"
-#include "backends/onednn/kernels/gemm/gemm.h"
-#include "backends/onednn/primitives/post_ops.h"
+#include "backends/onednn/bind/gemm/packed_weights.h"
+#include "backends/onednn/primitives/primitives.h"
 #include "core/indexing/broadcast.h"
 #include "core/indexing/matmul_shape.h"
 #include "ops/math/matmul.h"
 
 namespace sardonyx::onednn {
 namespace {
-
-struct Product {
-  ValueId left;
-  ValueId right;
-  bool left_is_transposed = false;
-  bool right_is_transposed = false;
-  MatMulShape shape;
-  /// Gemm's alpha and C.
-  Stage anchor;
-};
 
 Product describe_product(const Planner& planner, const Node& node) {
   Product product{.left = node.inputs[0], .right = node.inputs[1], .anchor = {{}, {&node}, node.outputs[0]}};
@@ -52,54 +42,33 @@ void claim_with_weights(Planner& planner, Product product) {
   weights.skip_zeros_of(planner, product.left, product.right, product.shape.rows);
 
   Claim claim{.inputs = {{product.left}}, .kernel = simd::kernel_name("packed_product")};
-  Epilogue epilogue = fuse_epilogue(claim, planner, std::move(product.anchor), {.columns = panels.columns});
+  Epilogue epilogue = fuse_epilogue(claim, planner, std::move(product.anchor), {.columns = panels.n});
   epilogue.split_off_tile_epilogue();
   claim.may_overwrite = epilogue.residual_input();
   claim.run = [=, rows = product.shape.rows, epilogue = std::move(epilogue)](const KernelCall& call) {
-    multiply_into_output(call, {input_floats(call, 0), panels.depth}, 0, rows, weights, epilogue);
+    multiply_into_output(call, {input_floats(call, 0), panels.k}, 0, rows, weights, epilogue);
   };
   planner.add(std::move(claim));
 }
 
-dnnl::memory::desc describe_matrices(Shape batch, int64_t rows, int64_t columns, bool is_transposed) {
-  batch.insert(batch.end(), {rows, columns});
-  Shape strides = strides_of(batch);
-  if (is_transposed) std::ranges::copy(Shape{1, rows}, strides.end() - 2);
-  return {batch, dnnl::memory::data_type::f32, strides};
-}
-
-void claim_with_primitive(Planner& planner, const Node& node, Product product) {
-  const MatMulShape& shape = product.shape;
-  const Shape& left = planner.shape(product.left);
-  const Shape& right = planner.shape(product.right);
-  if (left.size() < 2 || right.size() < 2) return planner.refuse(node, "an operand is a vector");
-  if (!fits_descriptor(shape.result) || !fits_descriptor(left) || !fits_descriptor(right)) {
-    return planner.refuse(node, "its tensors are too large for oneDNN");
-  }
-
-  // Post-ops need the result in its own shape, so the batch is not folded into the rows here.
-  const auto batch_rank = static_cast<int>(shape.result.size()) - 2;
-  const auto batch_of = [&](ShapeView operand) {
-    return align_trailing(operand.first(operand.size() - 2), batch_rank);
+// For one matrix times another, where oneDNN has no kernel.
+void claim_packing_on_each_run(Planner& planner, Product product) {
+  const Panels panels(product.shape.depth, product.shape.columns);
+  const int64_t rows = product.shape.rows;
+  const bool turns_left = product.left_is_transposed, turns_right = product.right_is_transposed;
+  Claim claim{.inputs = {{product.left}, {product.right}},
+              .kernel = simd::kernel_name("packed_product"),
+              .scratch_bytes = (panels.size() + (turns_left ? rows * panels.k : 0)) * sizeof(float)};
+  Epilogue epilogue = fuse_epilogue(claim, planner, std::move(product.anchor), {.columns = panels.n});
+  epilogue.split_off_tile_epilogue();
+  claim.run = [=, epilogue = std::move(epilogue)](const KernelCall& call) {
+    float *packed = scratch_floats(call), *turned = packed + panels.size();
+    pack_matrix({input_floats(call, 1), turns_right ? panels.k : panels.n}, turns_right, panels, packed);
+    if (turns_left) transpose_matrices(input_floats(call, 0), turned, 1, panels.k, rows);
+    multiply_into_output(call, {turns_left ? turned : input_floats(call, 0), panels.k}, 0, rows,
+                         {packed, panels}, epilogue);
   };
-  const auto left_layout =
-      describe_matrices(batch_of(left), shape.result[batch_rank], shape.depth, product.left_is_transposed);
-  const auto right_layout =
-      describe_matrices(batch_of(right), shape.depth, shape.columns, product.right_is_transposed);
-  const auto describe_matmul = [&](const dnnl::primitive_attr& attributes) {
-    return dnnl::matmul::primitive_desc(engine(), left_layout, right_layout,
-                                        describe(shape.result, Layout::RowMajor), attributes,
-                                        /*allow_empty=*/true);
-  };
-  const auto composition = compose(planner, std::move(product.anchor), Layout::RowMajor,
-                                   {multiplications(shape.result, shape.depth), describe_matmul});
-  if (!composition) return planner.refuse(node, "oneDNN has no fast kernel for these shapes");
-
-  Claim claim;
-  Primitive primitive = instantiate(planner, *composition, Layout::RowMajor, claim);
-  primitive.read_input(DNNL_ARG_SRC, left_layout, add_input(claim, {product.left}));
-  primitive.read_input(DNNL_ARG_WEIGHTS, right_layout, add_input(claim, {product.right}));
-  add_claim(planner, *composition, std::move(primitive), std::move(claim));
+  planner.add(std::move(claim));
 }
 
 }  // namespace
@@ -115,12 +84,13 @@ void claim_product(Planner& planner, const Node& node) {
       return planner.refuse(node, "it transposes an operand that is not one matrix");
   }
   Product product = describe_product(planner, node);
-  if (planner.graph().is_weight(product.right) && product.shape.batch.empty() &&
-      !product.left_is_transposed) {
-    claim_with_weights(planner, std::move(product));
-  } else {
-    claim_with_primitive(planner, node, std::move(product));
-  }
+  const bool is_one_product = product.shape.batch.empty();
+  if (is_one_product && planner.graph().is_weight(product.right) && !product.left_is_transposed)
+    return claim_with_weights(planner, std::move(product));
+  if (try_primitive(planner, product)) return;
+  if (is_one_product && planner.shape(product.right).size() == 2)
+    return claim_packing_on_each_run(planner, std::move(product));
+  planner.refuse(node, "oneDNN has no fast kernel for these shapes");
 }
 
 }  // namespace sardonyx::onednn

@@ -1,61 +1,51 @@
 #include "backends/onednn/bind/gemm/gemm_int8.h"
 
-#include <fmt/format.h>
-
-#include <cstring>
-
-#include "backends/onednn/bind/quantization.h"
-#include "core/threads/parallel.h"
+#include "backends/onednn/planning/quantization.h"
+#include "core/convert.h"
 
 namespace sardonyx::onednn {
 namespace {
 
-const float* packed_levels(Planner& planner, const Convolution& conv, bool is_matmul, ValueId zero_points,
-                           const Panels& panels) {
+using Record = Int8Product::Record;
+
+// K runs over the taps, and within each over the channels.
+const Record::B* packed_weights(Planner& planner, const Convolution& conv, bool is_matmul,
+                                ValueId zero_points, const Panels& panels) {
   const ConstantPtr& weights = planner.graph()[conv.weights].constant;
-  const int64_t taps = conv.taps(), channels = conv.input_channels, pairs = ceil_div(channels, 2);
-  const int64_t column_stride = is_matmul ? 1 : channels * taps,
-                channel_stride = is_matmul ? panels.columns : taps;
-  const Ints zeros = zero_points == kAbsent ? Ints{0} : planner.integers(zero_points).value();
-  const bool is_signed = weights->type() == ElementType::Int8;
-  const auto zero_of = [zeros](int64_t column) {
-    return static_cast<int>(zeros[zeros.size() == 1 ? 0 : column]);
+  const int64_t taps = conv.taps(), channels = conv.input_channels, padded = panels.k / taps;
+  const int64_t column_stride = is_matmul ? 1 : channels * taps;
+  const auto offset_of_row = [=](int64_t row) {
+    return row % padded >= channels ? -1 : row % padded * (is_matmul ? panels.n : taps) + row / padded;
   };
-  const auto pack = [&](const float* from, float* to) {
-    pack_panels(panels, to, [&](int64_t first, int64_t columns, simd::Rows<float> panel) {
-      for (int64_t column = first; column < first + columns; ++column) {
-        const simd::ByteQuantization levels{is_signed, zero_of(column)};
-        for (int64_t tap = 0; tap < taps; ++tap) {
-          const std::byte* start = reinterpret_cast<const std::byte*>(from) + column * column_stride + tap;
-          const auto level = [&](int64_t channel) {
-            return static_cast<std::int16_t>(
-                channel < channels ? levels.centred(start[channel * channel_stride]) : 0);
-          };
-          for (int64_t pair = 0; pair < pairs; ++pair) {
-            const std::int16_t both[] = {level(2 * pair), level(2 * pair + 1)};
-            std::memcpy(panel.row(tap * pairs + pair) + column - first, both, sizeof both);
-          }
-        }
-      }
-    });
+  const auto row_offsets = [=] {
+    Ints offsets(panels.k);
+    for (int64_t row = 0; row < panels.k; ++row) offsets[row] = offset_of_row(row);
+    return offsets;
   };
-  const auto unpack = [=](const float* packed, std::span<std::byte> to) {
-    for (int64_t column = 0; column < panels.columns; ++column) {
-      const int64_t panel = column / panels.width;
-      const simd::Rows<const float> rows{packed + panels.offset_of(panel) + column % panels.width,
-                                         panels.stride_of(panel)};
-      for (int64_t i = 0; i < taps * channels; ++i) {
-        const int64_t tap = i / channels, channel = i % channels;
-        std::int16_t both[2];
-        std::memcpy(both, rows.row(tap * pairs + channel / 2), sizeof both);
-        to[column * column_stride + tap + channel * channel_stride] =
-            static_cast<std::byte>(both[channel % 2] + zero_of(column));
-      }
-    }
+  const ConstantPtr given = zero_points == kAbsent ? nullptr : planner.graph()[zero_points].constant;
+  const auto zeros = [given, n = panels.n] {
+    Ints all = given ? widen<int64_t>(given->tensor()) : Ints{0};
+    all.resize(n, all.front());
+    return all;
   };
-  const Constant* given = zero_points == kAbsent ? nullptr : planner.graph()[zero_points].constant.get();
-  return planner.weights().packed(weights, fmt::format("pairs of levels less {}", fmt::ptr(given)),
-                                  panels.floats(), pack, unpack);
+  const auto pack = [&](const Tensor& stored, Record::B* to) {
+    const simd::ByteQuantization type = quantization_of(stored.type(), nullptr);
+    pack_elements<Record>(
+        panels, to, [&, offsets = row_offsets(), zero = zeros()](int64_t row, int64_t column) {
+          if (offsets[row] < 0) return Record::B();
+          return static_cast<Record::B>(type.centred(stored.bytes()[offsets[row] + column * column_stride]) -
+                                        zero[column]);
+        });
+  };
+  const auto unpack = [=](const Record::B* packed, std::span<std::byte> to) {
+    for_each_packed<Record>(
+        panels, [&, offsets = row_offsets(), zero = zeros()](int64_t row, int64_t column, int64_t offset) {
+          if (offsets[row] >= 0)
+            to[offsets[row] + column * column_stride] = static_cast<std::byte>(packed[offset] + zero[column]);
+        });
+  };
+  return planner.weights().packed<Record::B>(
+      weights, "int8 in panels, less " + (given ? fingerprint(*given) : ""), panels.size(), pack, unpack);
 }
 
 }  // namespace
@@ -64,32 +54,33 @@ Int8Product::Int8Product(Planner& planner, const Convolution& conv, bool is_matm
                          ValueId weight_zero_points)
     : is_matmul_(is_matmul),
       channels_(conv.input_channels),
-      pairs_(ceil_div(channels_, 2)),
+      padded_channels_(round_up(channels_, Record::kGroup)),
       pixels_per_image_(element_count(conv.window.input)),
       pixels_(conv.images * pixels_per_image_),
       rows_(conv.output_pixels()),
-      panels_(conv.taps() * pairs_, conv.output_channels),
-      weights_(packed_levels(planner, conv, is_matmul, weight_zero_points, panels_)) {
+      panels_(conv.taps() * padded_channels_, conv.output_channels),
+      weights_(packed_weights(planner, conv, is_matmul, weight_zero_points, panels_)) {
   if (is_pointwise(conv)) return;
-  im2col_.emplace(conv.window, pairs_);
-  strips_.emplace(rows_, panels_.depth, panels_.floats());
+  im2col_.emplace(plane_of(conv.window), padded_channels_ * sizeof(Record::A));
+  strips_.emplace(rows_, panels_.k * sizeof(Record::A), panels_.size() * sizeof(Record::B));
 }
 
 std::size_t Int8Product::scratch_bytes() const {
-  return (strips_ ? strips_->scratch_bytes() : 0) + round_up(pixels_ * pairs_, 16) * sizeof(float);
+  return (strips_ ? strips_->scratch_bytes() : 0) +
+         round_up(pixels_ * padded_channels_ * sizeof(Record::A), 64);
 }
 
-std::int16_t* Int8Product::levels(const KernelCall& call) const {
-  return reinterpret_cast<std::int16_t*>(call.scratch() + (strips_ ? strips_->scratch_bytes() : 0));
+Record::A* Int8Product::centred_input(const KernelCall& call) const {
+  return reinterpret_cast<Record::A*>(call.scratch() + (strips_ ? strips_->scratch_bytes() : 0));
 }
 
-// After an odd number of channels comes one that is left as it is, since its weight is 0.
+// The channels that only fill a group are left as they are, since their weights are 0.
 void Int8Product::convert_pixels(const KernelCall& call,
-                                 FunctionRef<void(int64_t, int64_t, std::int16_t*)> convert) const {
+                                 FunctionRef<void(int64_t, int64_t, Record::A*)> convert) const {
   parallel_for(pixels_, grain_for(channels_), [&](int64_t begin, int64_t end) {
-    const int64_t step = channels_ % 2 == 0 ? end - begin : 1;
+    const int64_t step = channels_ == padded_channels_ ? end - begin : 1;
     for (int64_t pixel = begin; pixel < end; pixel += step)
-      convert(pixel, step, levels(call) + pixel * 2 * pairs_);
+      convert(pixel, step, centred_input(call) + pixel * padded_channels_);
   });
 }
 
@@ -114,24 +105,35 @@ void Int8Product::read_floats(const KernelCall& call, const float* input, float 
   });
 }
 
-void Int8Product::multiply(const KernelCall& call, float* sums, const simd::TileEpilogue& finish,
+void Int8Product::multiply(const KernelCall& call, float* result, const simd::TileEpilogue& epilogue,
                            FunctionRef<void(const Block&)> on_block) const {
-  const auto multiply_rows = [&](const float* left, int64_t first, int64_t rows) {
-    onednn::multiply(
-        {.left = {left, panels_.depth},
-         .rows = rows,
-         .right = weights_,
-         .panels = panels_,
-         .result = {sums + first * columns(), columns()},
-         .finish = finish.from(first, 0),
-         .has_integer_pairs = true},
-        [&](const Block& block) { on_block({first + block.row, block.rows, block.column, block.columns}); });
+  const auto direct = [&](Gemm<Record>& product, int64_t first) {
+    product.c = {result + first * columns(), columns()};
+    product.epilogue = epilogue.from(first, 0);
   };
-  const auto* image = reinterpret_cast<const float*>(levels(call));
-  if (!strips_) return multiply_rows(image, 0, rows_);
-  strips_->for_each(call, [&](int64_t first, int64_t rows, float* patches) {
-    im2col_->gather(image, first, rows, patches);
-    multiply_rows(patches, first, rows);
+  run(call, direct, on_block);
+}
+
+void Int8Product::accumulate(const KernelCall& call, std::int32_t* accumulators,
+                             FunctionRef<void(const Block&)> on_block) const {
+  const auto direct = [&](Gemm<Record>& product, int64_t first) {
+    product.accumulators = {accumulators + first * columns(), columns()};
+  };
+  run(call, direct, on_block);
+}
+
+void Int8Product::run(const KernelCall& call, FunctionRef<void(Gemm<Record>&, int64_t)> direct,
+                      FunctionRef<void(const Block&)> on_block) const {
+  const auto multiply_rows = [&](const Record::A* a, int64_t first, int64_t rows) {
+    Gemm<Record> product{{a, panels_.k}, rows, weights_, panels_};
+    direct(product, first);
+    gemm(product,
+         [&](const Block& block) { on_block({first + block.row, block.rows, block.column, block.columns}); });
+  };
+  if (!strips_) return multiply_rows(centred_input(call), 0, rows_);
+  strips_->for_each(call.scratch(), [&](int64_t first, int64_t rows, std::byte* patches) {
+    im2col_->gather(centred_input(call), first, rows, patches);
+    multiply_rows(reinterpret_cast<const Record::A*>(patches), first, rows);
   });
 }
 

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "backends/onednn/bind/claimers.h"
-#include "backends/onednn/kernels/gemm/gemm.h"
+#include "backends/onednn/bind/gemm/packed_weights.h"
 #include "backends/onednn/kernels/gemm/nbits_microkernel.h"
 #include "backends/onednn/kernels/tasks.h"
 #include "backends/reference/extensions/quantized.h"
@@ -29,7 +29,8 @@ class NBitsGemm {
         rows_(element_count(planner.shape(node.inputs[0])) / op_.depth),
         word_panels_(op_.bytes_per_column() / 4, op_.columns),
         block_panels_(op_.blocks(), op_.columns),
-        words_(packed_matrices(planner, node.input(MatMulNBits::kWeights), true, word_panels_)),
+        words_(reinterpret_cast<const std::uint32_t*>(
+            packed_matrices(planner, node.input(MatMulNBits::kWeights), true, word_panels_))),
         scales_(packed_matrices(planner, node.input(MatMulNBits::kScales), true, block_panels_)),
         zero_points_(pack_zero_points(planner, node.input(MatMulNBits::kZeroPoints))),
         column_tasks_(ceil_div(word_panels_.count(), kPanelsInTask)),
@@ -68,9 +69,9 @@ class NBitsGemm {
             static_cast<float>(reference::zero_point_of(op_, &constant->tensor(), first + column, block));
       }
     };
-    return planner.weights().derived(
+    return planner.weights().derived<float>(
         constant, fmt::format("{} by {} zero points of {} bits", op_.blocks(), op_.columns, op_.bits),
-        block_panels_.floats(), [&](float* to) { pack_panels(block_panels_, to, fill); });
+        block_panels_.size(), [&](float* to) { pack_panels(block_panels_, to, fill); });
   }
 
   bool has_few_rows() const { return rows_ <= 2; }
@@ -128,16 +129,17 @@ class NBitsGemm {
         const int64_t panel = column / word_panels_.width;
         const simd::Rows<float> sums = result(call).from(block.row, column);
         simd::expand_panel(part_of(panel, first, blocks), expanded);
-        simd::multiply_panel({.left = left.from(block.row, k),
-                              .panel = expanded,
-                              .result = sums,
-                              .rows = block.rows,
-                              .depth = std::min(blocks * op_.block_size, op_.depth - k),
-                              .columns = word_panels_.columns_of(panel),
-                              .finish = epilogue_.tile_epilogue(call)
-                                            .from(block.row, column)
-                                            .of_part(sums, first == 0, first + blocks == op_.blocks()),
-                              .prefetch = expanded});
+        simd::Float32Gemm::multiply(
+            {.a = left.from(block.row, k),
+             .b = expanded,
+             .c = sums,
+             .m = block.rows,
+             .k = std::min(blocks * op_.block_size, op_.depth - k),
+             .n = word_panels_.columns_of(panel),
+             .epilogue = epilogue_.tile_epilogue(call)
+                             .from(block.row, column)
+                             .of_part(sums, first == 0, first + blocks == op_.blocks()),
+             .prefetch = expanded});
       }
     }
   }
@@ -146,7 +148,7 @@ class NBitsGemm {
   int64_t rows_;
   Panels word_panels_;
   Panels block_panels_;
-  const float* words_;
+  const std::uint32_t* words_;
   const float* scales_;
   const float* zero_points_;
   int64_t column_tasks_;

@@ -1,22 +1,13 @@
-// Pad, where no convolution takes it over.
 #include "ops/tensor/padding.h"
 
 #include <algorithm>
 
 #include "backends/onednn/bind/claimers.h"
 #include "backends/onednn/bind/movement/lookup.h"
-#include "backends/onednn/planning/convolution.h"
 #include "backends/reference/tensor/padding.h"
 
 namespace sardonyx::onednn {
 namespace {
-
-bool is_left_to_convolution(const Planner& planner, const Node& pad) {
-  const Node* conv = planner.free_only_reader(pad.outputs[0], "Conv");
-  if (conv == nullptr || !planner.is_float(conv->outputs[0])) return false;
-  const std::vector<const Node*> nodes = describe_convolution(planner, *conv, conv->inputs[1]).nodes;
-  return std::ranges::find(nodes, &pad) != nodes.end();
-}
 
 Ints padded_positions(ops::PadMode mode, int64_t size, int64_t before, int64_t padded_size) {
   Ints table(padded_size);
@@ -34,7 +25,6 @@ Ints padded_positions(ops::PadMode mode, int64_t size, int64_t before, int64_t p
 }  // namespace
 
 void claim_pad(Planner& planner, const Node& node) {
-  if (is_left_to_convolution(planner, node)) return planner.refuse(node, "its Conv has no fast kernel");
   const auto& [mode, constant] = node.op->as<ops::Pad>();
   const std::optional<Ints> pads = planner.integers(node.input(1));
   const std::optional<Ints> axes = planner.integers(node.input(3));

@@ -11,17 +11,18 @@ HWY_BEFORE_NAMESPACE();
 namespace sardonyx::onednn::simd::HWY_NAMESPACE {
 namespace {
 
-struct FloatTerms {
+struct Float32Arithmetic {
+  using Record = Float32Gemm;
   static constexpr int tile_rows(int vectors) { return vectors == kMaxVectors ? kTileRows : 8; }
 
-  static HWY_INLINE Vector add(Vector a, Vector b) { return hn::Add(a, b); }
-  static HWY_INLINE Vector add_product(Vector a, Vector b, Vector sum) { return hn::MulAdd(a, b, sum); }
-
-  template <class Sums, class Lanes>
-  static HWY_INLINE void convert(Sums& /*sums*/, const TileEpilogue& /*finish*/, Lanes /*last*/) {}
+  static HWY_INLINE Vector multiply_add(const float* a, const float* b, Vector accumulators) {
+    return hn::MulAdd(splat(*a), load(b), accumulators);
+  }
 };
 
-void multiply(const PanelProduct& product) { multiply_at_width<FloatTerms>(product); }
+void multiply_floats(const PanelProduct<Float32Gemm>& product) {
+  multiply_at_width<Float32Arithmetic>(product);
+}
 
 int vector_lanes() { return kLanes; }
 int panel_vectors() { return kMaxVectors; }
@@ -40,8 +41,8 @@ int lanes() {
 
 int max_panel_vectors() { return SARDONYX_DISPATCH(panel_vectors)(); }
 
-void multiply_panel(const PanelProduct& product) {
-  static const auto kernel = SARDONYX_DISPATCH(multiply);
+void Float32Gemm::multiply(const PanelProduct<Float32Gemm>& product) {
+  static const auto kernel = SARDONYX_DISPATCH(multiply_floats);
   kernel(product);
 }
 

@@ -11,34 +11,24 @@ HWY_BEFORE_NAMESPACE();
 namespace sardonyx::onednn::simd::HWY_NAMESPACE {
 namespace {
 
-constexpr hn::RebindToSigned<decltype(kTag)> kSums;
-constexpr hn::Repartition<std::int16_t, decltype(kTag)> kLevels;
-
-// The vectors are of floats in name only, until they are converted.
-struct IntegerTerms {
+struct Int8Arithmetic {
+  using Record = Int8Gemm;
   static constexpr int tile_rows(int /*vectors*/) { return kTileRows; }
 
-  static HWY_INLINE Vector add(Vector a, Vector b) {
-    return hn::BitCast(kTag, hn::Add(hn::BitCast(kSums, a), hn::BitCast(kSums, b)));
-  }
-  static HWY_INLINE Vector add_product(Vector a, Vector b, Vector sum) {
-    return add(
-        hn::BitCast(kTag, hn::WidenMulPairwiseAdd(kSums, hn::BitCast(kLevels, a), hn::BitCast(kLevels, b))),
-        sum);
-  }
+  static constexpr hn::RebindToSigned<decltype(kTag)> kAccumulators{};
+  static constexpr hn::Repartition<std::int16_t, decltype(kTag)> kOperands{};
+  using Accumulators = hn::Vec<decltype(kAccumulators)>;
 
-  template <int Rows, int Vectors, class Lanes>
-  static HWY_INLINE void convert(Vector (&sums)[Rows][Vectors], const TileEpilogue& finish, Lanes last) {
-    if (finish.scales == nullptr) return;
-    for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR {
-      const float* scales = finish.scales + v * kLanes;
-      sums[r][v] = hn::Mul(hn::ConvertTo(kTag, hn::BitCast(kSums, sums[r][v])),
-                           v == Vectors - 1 ? last.load(scales) : load(scales));
-    });
+  static HWY_INLINE Accumulators multiply_add(const std::int16_t* a, const std::int16_t* b,
+                                              Accumulators accumulators) {
+    std::int32_t pair = 0;
+    hwy::CopyBytes<sizeof pair>(a, &pair);
+    const auto pairs = hn::BitCast(kOperands, hn::Set(kAccumulators, pair));
+    return hn::Add(hn::WidenMulPairwiseAdd(kAccumulators, pairs, hn::LoadU(kOperands, b)), accumulators);
   }
 };
 
-void multiply_integers(const PanelProduct& product) { multiply_at_width<IntegerTerms>(product); }
+void multiply_integers(const PanelProduct<Int8Gemm>& product) { multiply_at_width<Int8Arithmetic>(product); }
 
 }  // namespace
 }  // namespace sardonyx::onednn::simd::HWY_NAMESPACE
@@ -47,7 +37,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sardonyx::onednn::simd {
 
-void multiply_integer_panel(const PanelProduct& product) {
+void Int8Gemm::multiply(const PanelProduct<Int8Gemm>& product) {
   static const auto kernel = SARDONYX_DISPATCH(multiply_integers);
   kernel(product);
 }

@@ -1,4 +1,7 @@
-// The loops of a `PanelProduct`, for any kind of terms. Included once for each target.
+// The loops of a `PanelProduct`, for any arithmetic. Included once for each target.
+//
+// An `Arithmetic` names its `Record`, and has `tile_rows(vectors)` and `multiply_add(a, b, accumulators)`,
+// which adds the products of one group of A's row with one vector's worth of B's columns.
 #if defined(SARDONYX_PANEL_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef SARDONYX_PANEL_INL_H
 #undef SARDONYX_PANEL_INL_H
@@ -19,84 +22,108 @@ struct Prefetcher {
   int64_t step;
 };
 
-template <class Terms, int Rows, int Vectors>
-HWY_INLINE void multiply_tile(const PanelProduct& product, int64_t first_row, Prefetcher& prefetcher) {
-  const auto left = product.left.from(first_row);
-  const auto result = product.result.from(first_row);
-  Vector sums[Rows][Vectors];
-  for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR {
-    sums[r][v] = hn::Zero(kTag);
-    if (v * kLanes % 16 == 0) __builtin_prefetch(result.row(r) + v * kLanes, 1);
-  });
+template <class Arithmetic>
+using ProductOf = PanelProduct<typename Arithmetic::Record>;
+template <class Arithmetic>
+using AccumulatorTag = hn::Rebind<typename Arithmetic::Record::Accumulator, decltype(kTag)>;
 
-  const float* panel = product.panel;
+template <class Arithmetic, int Rows, int Vectors, class Lanes>
+HWY_INLINE void store_accumulators(hn::Vec<AccumulatorTag<Arithmetic>> (&accumulators)[Rows][Vectors],
+                                   const ProductOf<Arithmetic>& product, int64_t first_row, Lanes last) {
+  const TileEpilogue epilogue = product.epilogue.from(first_row, 0);
+  if constexpr (std::floating_point<typename Arithmetic::Record::Accumulator>) {
+    store_tile(accumulators, epilogue, product.c.from(first_row), last);
+  } else if (product.accumulators.data != nullptr) {
+    for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR {
+      hn::StoreN(accumulators[r][v], AccumulatorTag<Arithmetic>(),
+                 product.accumulators.row(first_row + r) + v * kLanes,
+                 v == Vectors - 1 ? product.n - v * kLanes : kLanes);
+    });
+  } else {
+    Vector scaled[Rows][Vectors];
+    for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR {
+      const float* scales = epilogue.scales + v * kLanes;
+      scaled[r][v] = hn::Mul(hn::ConvertTo(kTag, accumulators[r][v]),
+                             v == Vectors - 1 ? last.load(scales) : load(scales));
+    });
+    store_tile(scaled, epilogue, product.c.from(first_row), last);
+  }
+}
+
+template <class Arithmetic, int Rows, int Vectors>
+HWY_INLINE void multiply_tile(const ProductOf<Arithmetic>& product, int64_t first_row,
+                              Prefetcher& prefetcher) {
+  constexpr AccumulatorTag<Arithmetic> kAccumulators;
+  constexpr int kGroup = Arithmetic::Record::kGroup;
+  using Tile = hn::Vec<AccumulatorTag<Arithmetic>>[Rows][Vectors];
+  const auto a = product.a.from(first_row);
+  Tile accumulators;
+  for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR {
+    accumulators[r][v] = hn::Zero(kAccumulators);
+    if (v * kLanes % 16 == 0 && product.c.data != nullptr)
+      __builtin_prefetch(product.c.row(first_row + r) + v * kLanes, 1);
+  });
+  const auto* b = product.b;
   const char* prefetch = prefetcher.next;
   const int64_t step = prefetcher.step;
-  const auto add_products = [&](Vector(&to)[Rows][Vectors], int64_t k) HWY_ATTR {
+  const auto add_products = [&](Tile& to, int64_t k) HWY_ATTR {
     __builtin_prefetch(prefetch, 0, 2);
     for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR {
-      to[r][v] = Terms::add_product(splat(left.row(r)[k]), load(panel + v * kLanes), to[r][v]);
+      to[r][v] = Arithmetic::multiply_add(a.row(r) + k, b + v * kLanes * kGroup, to[r][v]);
     });
-    panel += Vectors * kLanes;
+    b += Vectors * kLanes * kGroup;
     prefetch += step;
   };
   int64_t k = 0;
   if constexpr (Rows * Vectors <= 4) {
-    // So few sums would wait for each other, so every other product goes into a second set.
-    Vector odd[Rows][Vectors];
-    for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR { odd[r][v] = hn::Zero(kTag); });
-    for (; k + 1 < product.depth; k += 2) {
-      add_products(sums, k);
-      add_products(odd, k + 1);
+    // So few accumulators would wait for each other, so every other product goes into a second set.
+    Tile odd;
+    for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR { odd[r][v] = hn::Zero(kAccumulators); });
+    for (; k + kGroup < product.k; k += 2 * kGroup) {
+      add_products(accumulators, k);
+      add_products(odd, k + kGroup);
     }
-    for_each_accumulator<Rows, Vectors>([&](int r, int v)
-                                            HWY_ATTR { sums[r][v] = Terms::add(sums[r][v], odd[r][v]); });
+    for_each_accumulator<Rows, Vectors>(
+        [&](int r, int v) HWY_ATTR { accumulators[r][v] = hn::Add(accumulators[r][v], odd[r][v]); });
   }
-  for (; k < product.depth; ++k) add_products(sums, k);
+  for (; k < product.k; k += kGroup) add_products(accumulators, k);
   prefetcher.next = prefetch;
-
-  const TileEpilogue finish = product.finish.from(first_row, 0);
-  const auto finish_with = [&](auto last) HWY_ATTR {
-    Terms::convert(sums, finish, last);
-    store_tile(sums, finish, result, last);
-  };
-  if (product.columns == Vectors * kLanes) {
-    finish_with(AllLanes{});
-  } else {
-    finish_with(FirstLanes{static_cast<std::size_t>(product.columns % kLanes)});
-  }
+  if (product.n == Vectors * kLanes)
+    return store_accumulators<Arithmetic>(accumulators, product, first_row, AllLanes{});
+  store_accumulators<Arithmetic>(accumulators, product, first_row,
+                                 FirstLanes{static_cast<std::size_t>(product.n % kLanes)});
 }
 
-template <class Terms, int Rows, int Vectors>
-HWY_NOINLINE HWY_FLATTEN void multiply_rows(const PanelProduct& shared, int64_t begin, int64_t end,
+template <class Arithmetic, int Rows, int Vectors>
+HWY_NOINLINE HWY_FLATTEN void multiply_rows(const ProductOf<Arithmetic>& shared, int64_t begin, int64_t end,
                                             Prefetcher& prefetcher) {
-  const PanelProduct product = shared;  // A copy, which stores cannot be taken to change.
+  const ProductOf<Arithmetic> product = shared;  // A copy, which stores cannot be taken to change.
   for (int64_t row = begin; row < end; row += Rows)
-    multiply_tile<Terms, Rows, Vectors>(product, row, prefetcher);
+    multiply_tile<Arithmetic, Rows, Vectors>(product, row, prefetcher);
 }
 
-template <class Terms, int Vectors, int... Index>
-void multiply_tiles(const PanelProduct& product, std::integer_sequence<int, Index...> /*rows - 1*/) {
-  static constexpr std::array kTiles{&multiply_rows<Terms, Index + 1, Vectors>...};
+template <class Arithmetic, int Vectors, int... Index>
+void multiply_tiles(const ProductOf<Arithmetic>& product, std::integer_sequence<int, Index...> /*rows - 1*/) {
+  static constexpr std::array kTiles{&multiply_rows<Arithmetic, Index + 1, Vectors>...};
   constexpr int64_t kRows = kTiles.size();
-  const int64_t tiles = (product.rows + kRows - 1) / kRows;
-  const int64_t steps = tiles * product.depth;
-  const auto bytes = product.prefetch_floats * static_cast<int64_t>(sizeof(float));
-  Prefetcher prefetcher{reinterpret_cast<const char*>(product.prefetch),
-                        std::min<int64_t>((bytes + steps - 1) / steps, 64)};
+  const int64_t tiles = (product.m + kRows - 1) / kRows;
+  const int64_t steps = tiles * product.k / Arithmetic::Record::kGroup;
+  Prefetcher prefetcher{static_cast<const char*>(product.prefetch),
+                        std::min<int64_t>((product.prefetch_bytes + steps - 1) / steps, 64)};
   // Tiles of nearly equal height, since a very low one cannot keep the multipliers busy.
-  const int64_t height = product.rows / tiles;
-  const int64_t taller_rows = product.rows % tiles * (height + 1);
+  const int64_t height = product.m / tiles;
+  const int64_t taller_rows = product.m % tiles * (height + 1);
   if (taller_rows > 0) kTiles[height](product, 0, taller_rows, prefetcher);
-  kTiles[height - 1](product, taller_rows, product.rows, prefetcher);
+  kTiles[height - 1](product, taller_rows, product.m, prefetcher);
 }
 
-template <class Terms, int Vectors = kMaxVectors>
-void multiply_at_width(const PanelProduct& product) {
+template <class Arithmetic, int Vectors = kMaxVectors>
+void multiply_at_width(const ProductOf<Arithmetic>& product) {
   if constexpr (Vectors > 1) {
-    if (product.columns <= (Vectors - 1) * kLanes) return multiply_at_width<Terms, Vectors - 1>(product);
+    if (product.n <= (Vectors - 1) * kLanes) return multiply_at_width<Arithmetic, Vectors - 1>(product);
   }
-  multiply_tiles<Terms, Vectors>(product, std::make_integer_sequence<int, Terms::tile_rows(Vectors)>());
+  multiply_tiles<Arithmetic, Vectors>(product,
+                                      std::make_integer_sequence<int, Arithmetic::tile_rows(Vectors)>());
 }
 
 }  // namespace sardonyx::onednn::simd::HWY_NAMESPACE

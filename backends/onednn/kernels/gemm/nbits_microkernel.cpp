@@ -17,7 +17,7 @@ namespace {
 constexpr hn::RebindToUnsigned<decltype(kTag)> kWords;
 using Words = hn::Vec<decltype(kWords)>;
 
-HWY_INLINE Words load_words(const float* from) { return hn::BitCast(kWords, load(from)); }
+HWY_INLINE Words load_words(const std::uint32_t* from) { return hn::LoadU(kWords, from); }
 
 HWY_INLINE Vector to_floats(Words levels) {
   return hn::ConvertTo(kTag, hn::BitCast(hn::RebindToSigned<decltype(kTag)>(), levels));
@@ -54,7 +54,7 @@ template <int Bits, int Vectors>
 HWY_NOINLINE void multiply_vectors(const PreparedRow& row, const BitPanel panel, int64_t column, float* to) {
   constexpr int kPerHalf = 16 / Bits;
   const float* element = row.elements;
-  const float* words = panel.words + column;
+  const std::uint32_t* words = panel.words + column;
   Vector totals[Vectors];
   for (Vector& total : totals) total = hn::Zero(kTag);
   for (int64_t block = 0; block < panel.blocks; ++block) {

@@ -8,7 +8,7 @@ namespace sardonyx::onednn::simd {
 
 /// Some whole blocks of one panel. All rows are `width` wide, which is whole vectors.
 struct BitPanel {
-  const float* words;
+  const std::uint32_t* words;
   /// A row for each block.
   const float* scales;
   /// Null for the middle of the range.

@@ -14,7 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace sardonyx::onednn::simd::HWY_NAMESPACE {
 namespace {
 
-// Entries are taken this many at a time, into separate sums that need not wait for each other.
+// Entries are taken this many at a time, into separate accumulators that need not wait for each other.
 constexpr int kAtOnce = 2;
 
 // Each entry costs two loads of its own, which this many vectors share.
@@ -42,47 +42,48 @@ int64_t find(Rows<const float> from, int64_t rows, int64_t columns, NonZeros& fo
 }
 
 template <int Vectors, class Lanes>
-HWY_NOINLINE HWY_FLATTEN void multiply_rows(const NonZeros& left, const PanelProduct& shared,
+HWY_NOINLINE HWY_FLATTEN void multiply_rows(const NonZeros& left, const PanelProduct<Float32Gemm>& shared,
                                             int64_t panel_stride, Lanes last) {
   constexpr int kPanelVectors = std::min(Vectors, kMaxVectors);
-  const PanelProduct product = shared;  // A copy, which stores cannot be taken to change.
+  const PanelProduct<Float32Gemm> product = shared;  // A copy, which stores cannot be taken to change.
   const float* values = left.values.data();
   const std::int32_t* places = left.columns.data();
-  const int64_t steps = std::max<int64_t>(left.ends[product.rows - 1] / kAtOnce, 1);
-  const int64_t step = std::min<int64_t>((product.prefetch_floats + steps - 1) / steps, 16);
-  const float* prefetch = product.prefetch;
+  const int64_t steps = std::max<int64_t>(left.ends[product.m - 1] / kAtOnce, 1);
+  const int64_t step = std::min<int64_t>((product.prefetch_bytes + steps - 1) / steps, 64);
+  const auto* prefetch = static_cast<const char*>(product.prefetch);
 
-  for (int64_t row = 0, entry = 0; row < product.rows; ++row) {
-    Vector sums[kAtOnce][Vectors];
-    for_each_accumulator<kAtOnce, Vectors>([&](int i, int v) HWY_ATTR { sums[i][v] = hn::Zero(kTag); });
+  for (int64_t row = 0, entry = 0; row < product.m; ++row) {
+    Vector accumulators[kAtOnce][Vectors];
+    for_each_accumulator<kAtOnce, Vectors>([&](int i, int v)
+                                               HWY_ATTR { accumulators[i][v] = hn::Zero(kTag); });
     for (const int64_t end = left.ends[row]; entry < end; entry += kAtOnce, prefetch += step) {
       for (int panel = 0; panel < Vectors / kPanelVectors; ++panel)
-        __builtin_prefetch(prefetch + panel * panel_stride, 0, 2);
+        __builtin_prefetch(prefetch + panel * panel_stride * sizeof(float), 0, 2);
       for_each_accumulator<kAtOnce, Vectors>([&](int i, int v) HWY_ATTR {
-        const float* weights = product.panel + v / kPanelVectors * panel_stride +
+        const float* weights = product.b + v / kPanelVectors * panel_stride +
                                int64_t{places[entry + i]} * kPanelVectors * kLanes;
-        sums[i][v] =
-            hn::MulAdd(splat(values[entry + i]), load(weights + v % kPanelVectors * kLanes), sums[i][v]);
+        accumulators[i][v] = hn::MulAdd(splat(values[entry + i]), load(weights + v % kPanelVectors * kLanes),
+                                        accumulators[i][v]);
       });
     }
     Vector total[1][Vectors];
-    for_each_accumulator<1, Vectors>([&](int /*row*/, int v)
-                                         HWY_ATTR { total[0][v] = hn::Add(sums[0][v], sums[1][v]); });
-    store_tile(total, product.finish.from(row, 0), product.result.from(row), last);
+    for_each_accumulator<1, Vectors>(
+        [&](int /*row*/, int v) HWY_ATTR { total[0][v] = hn::Add(accumulators[0][v], accumulators[1][v]); });
+    store_tile(total, product.epilogue.from(row, 0), product.c.from(row), last);
   }
 }
 
 template <int Vectors = kMaxVectors>
-void multiply_at_width(const NonZeros& left, const PanelProduct& product) {
+void multiply_at_width(const NonZeros& left, const PanelProduct<Float32Gemm>& product) {
   if constexpr (Vectors > 1) {
-    if (product.columns <= (Vectors - 1) * kLanes) return multiply_at_width<Vectors - 1>(left, product);
+    if (product.n <= (Vectors - 1) * kLanes) return multiply_at_width<Vectors - 1>(left, product);
   }
-  if (product.columns == Vectors * kLanes) return multiply_rows<Vectors>(left, product, 0, AllLanes{});
-  multiply_rows<Vectors>(left, product, 0, FirstLanes{static_cast<std::size_t>(product.columns % kLanes)});
+  if (product.n == Vectors * kLanes) return multiply_rows<Vectors>(left, product, 0, AllLanes{});
+  multiply_rows<Vectors>(left, product, 0, FirstLanes{static_cast<std::size_t>(product.n % kLanes)});
 }
 
-void multiply_sparse(const NonZeros& left, const PanelProduct& product, int64_t panel_stride) {
-  if (product.columns <= int64_t{kMaxVectors} * kLanes) return multiply_at_width(left, product);
+void multiply_sparse(const NonZeros& left, const PanelProduct<Float32Gemm>& product, int64_t panel_stride) {
+  if (product.n <= int64_t{kMaxVectors} * kLanes) return multiply_at_width(left, product);
   multiply_rows<kVectorsAtOnce>(left, product, panel_stride, AllLanes{});
 }
 
@@ -110,7 +111,8 @@ int sparse_panels_at_once() {
   return count;
 }
 
-void multiply_sparse_panels(const NonZeros& left, const PanelProduct& product, int64_t panel_stride) {
+void multiply_sparse_panels(const NonZeros& left, const PanelProduct<Float32Gemm>& product,
+                            int64_t panel_stride) {
   static const auto kernel = SARDONYX_DISPATCH(multiply_sparse);
   kernel(left, product, panel_stride);
 }

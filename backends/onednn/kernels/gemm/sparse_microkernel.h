@@ -1,5 +1,5 @@
 // The product of a panel with rows that are mostly zeros, as they are after a Relu. Only the other elements
-// are multiplied, which gives the same sums as long as the panel is finite.
+// are multiplied, which gives the same accumulators as long as the panel is finite.
 #pragma once
 
 #include <cstdint>
@@ -23,8 +23,9 @@ int64_t find_non_zeros(Rows<const float> from, int64_t rows, int64_t columns, No
 /// How many whole panels of the greatest width can be multiplied in one call.
 int sparse_panels_at_once();
 
-/// `left` stands in for `product.left`. Every multiplication reads the panel, so that should fit the
+/// `left` stands in for `product.a`. Every multiplication reads the panel, so that should fit the
 /// first-level cache. Several are `panel_stride` floats apart.
-void multiply_sparse_panels(const NonZeros& left, const PanelProduct& product, int64_t panel_stride);
+void multiply_sparse_panels(const NonZeros& left, const PanelProduct<Float32Gemm>& product,
+                            int64_t panel_stride);
 
 }  // namespace sardonyx::onednn::simd

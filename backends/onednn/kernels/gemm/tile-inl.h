@@ -1,4 +1,4 @@
-// A tile of a product's sums, held in registers. Included once for each target.
+// A tile of a product's accumulators, held in registers. Included once for each target.
 #if defined(SARDONYX_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef SARDONYX_TILE_INL_H
 #undef SARDONYX_TILE_INL_H
@@ -12,8 +12,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace sardonyx::onednn::simd::HWY_NAMESPACE {
 
-// The sums, one row of the panel and one broadcast number have to fit in the registers.
-inline constexpr int kMaxVectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
+inline constexpr int kRegisters = HWY_TARGET <= HWY_AVX3 ? 32 : 16;
+// The accumulators, one row of the panel and one broadcast number have to fit in the registers.
+inline constexpr int kMaxVectors = (kRegisters - 1) / (kTileRows + 1);
 static_assert(kMaxVectors * kLanes <= kWidestPanel);
 
 template <int Rows, int Vectors, class Body>
@@ -27,27 +28,29 @@ HWY_INLINE void for_each_accumulator(const Body& body) {
 
 // `last` are the lanes of the panel's last vector.
 template <int Rows, int Vectors, class Lanes>
-HWY_INLINE void store_tile(Vector (&sums)[Rows][Vectors], const TileEpilogue finish, simd::Rows<float> result,
-                           Lanes last) {
+HWY_INLINE void store_tile(Vector (&accumulators)[Rows][Vectors], const TileEpilogue epilogue,
+                           simd::Rows<float> result, Lanes last) {
   const auto read = [&](const float* row, int v) HWY_ATTR {
     return v == Vectors - 1 ? last.load(row + v * kLanes) : load(row + v * kLanes);
   };
-  if (finish.bias != nullptr) {
-    for_each_accumulator<Rows, Vectors>(
-        [&](int r, int v) HWY_ATTR { sums[r][v] = hn::Add(sums[r][v], read(finish.bias, v)); });
-  }
-  if (finish.residual.data != nullptr) {
-    for_each_accumulator<Rows, Vectors>(
-        [&](int r, int v) HWY_ATTR { sums[r][v] = hn::Add(sums[r][v], read(finish.residual.row(r), v)); });
-  }
-  if (finish.clamps()) {
+  if (epilogue.bias != nullptr) {
     for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR {
-      sums[r][v] = clamp(sums[r][v], splat(finish.low), splat(finish.high));
+      accumulators[r][v] = hn::Add(accumulators[r][v], read(epilogue.bias, v));
+    });
+  }
+  if (epilogue.residual.data != nullptr) {
+    for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR {
+      accumulators[r][v] = hn::Add(accumulators[r][v], read(epilogue.residual.row(r), v));
+    });
+  }
+  if (epilogue.clamps()) {
+    for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR {
+      accumulators[r][v] = clamp(accumulators[r][v], splat(epilogue.low), splat(epilogue.high));
     });
   }
   for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR {
     float* target = result.row(r) + v * kLanes;
-    v == Vectors - 1 ? last.store(sums[r][v], target) : store(sums[r][v], target);
+    v == Vectors - 1 ? last.store(accumulators[r][v], target) : store(accumulators[r][v], target);
   });
 }
 

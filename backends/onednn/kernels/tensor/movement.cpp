@@ -80,6 +80,29 @@ void transpose_rows(Rows<const float> from, Rows<float> to, int64_t rows, int64_
   }
 }
 
+template <class Half>
+void widen_as(Rows<const std::uint16_t> from, Rows<float> to, int64_t rows, int64_t columns) {
+  constexpr hn::Rebind<std::uint16_t, decltype(kTag)> kBits;
+  for (int64_t row = 0; row < rows; ++row) {
+    for_each_vector(columns, [&](int64_t at, auto lanes) HWY_ATTR {
+      const auto bits = hn::LoadN(kBits, from.row(row) + at, columns - at);
+      lanes.store(hn::PromoteTo(kTag, hn::BitCast(hn::Rebind<Half, decltype(kTag)>(), bits)),
+                  to.row(row) + at);
+    });
+  }
+}
+
+void widen_halves(Rows<const std::uint16_t> from, bool is_bfloat16, Rows<float> to, int64_t rows,
+                  int64_t columns) {
+  if (is_bfloat16) return widen_as<hwy::bfloat16_t>(from, to, rows, columns);
+  if (HWY_TARGET <= HWY_AVX2) return widen_as<hwy::float16_t>(from, to, rows, columns);
+  // Without F16C the vector form does not keep infinities and NaN.
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t i = 0; i < columns; ++i)
+      to.row(row)[i] = hwy::F32FromF16(hwy::BitCastScalar<hwy::float16_t>(from.row(row)[i]));
+  }
+}
+
 }  // namespace
 }  // namespace sardonyx::onednn::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -95,6 +118,12 @@ void copy_rows(Rows<const float> from, Rows<float> to, int64_t rows, int64_t col
 void transpose(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns) {
   static const auto kernel = SARDONYX_DISPATCH(transpose_rows);
   kernel(from, to, rows, columns);
+}
+
+void widen_rows(Rows<const std::uint16_t> from, bool is_bfloat16, Rows<float> to, int64_t rows,
+                int64_t columns) {
+  static const auto kernel = SARDONYX_DISPATCH(widen_halves);
+  kernel(from, is_bfloat16, to, rows, columns);
 }
 
 }  // namespace sardonyx::onednn::simd

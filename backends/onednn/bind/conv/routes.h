@@ -1,0 +1,16 @@
+#pragma once
+
+#include "backends/onednn/planning/convolution.h"
+
+namespace sardonyx::onednn {
+
+/// The weights as a [taps * input channels, output channels] matrix in panels.
+const float* packed_kernels(Planner& planner, const Convolution& conv);
+
+// Each returns false, and does nothing, where it is not the best route.
+bool try_pointwise(Planner& planner, const Convolution& conv);
+bool try_depthwise(Planner& planner, const Convolution& conv);
+bool try_winograd(Planner& planner, const Convolution& conv);
+bool try_im2col(Planner& planner, const Convolution& conv);
+
+}  // namespace sardonyx::onednn

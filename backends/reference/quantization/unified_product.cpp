@@ -1,0 +1,67 @@
+// QuantizedProduct, by way of the kernels of ConvInteger and MatMulInteger.
+#include <cmath>
+
+#include "backends/reference/families.h"
+#include "backends/reference/quantization/quantized_product.h"
+#include "core/convert.h"
+#include "ops/math/quantized_product.h"
+
+namespace sardonyx::reference {
+namespace {
+
+using Product = ops::QuantizedProduct;
+
+double scale_of(const KernelCall& call, int input) {
+  return call.has_input(input) ? scalar_of<double>(call.input(input)) : 1;
+}
+
+Value quantized_input(const KernelCall& call) {
+  const Tensor& x = call.input(Product::kInput);
+  if (x.type() != ElementType::Float32) return x;
+  call.context().require_memory(byte_size(ElementType::Float64, x.shape()));
+  std::vector<double> values = widen<double>(x);
+  const double scale = scale_of(call, Product::kInputScale);
+  for (double& value : values) value = std::nearbyint(value / scale);
+  return make_tensor<double>(ElementType::Int16, x.shape(), values);
+}
+
+Tensor accumulate(const Product& op, const KernelCall& call) {
+  const auto given = [&](int input) { return call.has_input(input) ? &call.input_value(input) : nullptr; };
+  const Value x = quantized_input(call);
+  const std::array inputs{&x, given(Product::kWeights), given(Product::kInputZeroPoint),
+                          given(Product::kWeightZeroPoints)};
+  Value accumulators = call.context().allocate(ElementType::Int32, call.output(0).shape());
+  const std::array outputs{&accumulators};
+  const OperationWith<ops::Conv> integer_op({}, {}, op.conv.value_or(ops::Conv()), nullptr);
+  find_kernel(op.conv ? "ConvInteger" : "MatMulInteger")(integer_op, {inputs, 0, outputs, call.context()});
+  return accumulators.tensor();
+}
+
+void quantized_product(const Product& op, const KernelCall& call) {
+  Tensor& y = call.output(0);
+  call.context().require_memory(byte_size(ElementType::Float64, y.shape()));
+  std::vector<double> values = widen<double>(accumulate(op, call));
+  const AxisSplit split = split_at_axis(y.shape(), op.conv ? 1 : y.rank() - 1);
+  const auto by_channel = [&](int input, double absent) {
+    std::vector<double> numbers =
+        call.has_input(input) ? widen<double>(call.input(input)) : std::vector{absent};
+    numbers.resize(split.length, numbers.front());
+    return numbers;
+  };
+  const std::vector bias = by_channel(Product::kBias, 0), scales = by_channel(Product::kWeightScales, 1);
+  const double input_scale = scale_of(call, Product::kInputScale);
+  const bool requantizes = call.has_input(Product::kOutputScale);
+  for (int64_t i = 0; i < y.size(); ++i) {
+    const int64_t channel = i / split.inner % split.length;
+    values[i] = requantizes ? (values[i] + bias[channel]) * input_scale * scales[channel]
+                            : values[i] * input_scale * scales[channel] + bias[channel];
+  }
+  if (!requantizes) return narrow<double>(values, y);
+  store_quantized(values, call.input(Product::kOutputScale), call.input(Product::kOutputZeroPoint), y, 0);
+}
+
+}  // namespace
+
+Family unified_product_kernels() { return {{Product::kName, kernel<quantized_product>}}; }
+
+}  // namespace sardonyx::reference

@@ -1,0 +1,69 @@
+#include "runtime/passes/passes.h"
+
+#include "runtime/passes/fold.h"
+#include "runtime/passes/rewrites/rewrites.h"
+#include "runtime/passes/widening.h"
+
+namespace sardonyx::passes {
+namespace {
+
+struct Pass {
+  std::string_view name;
+  void (*run)(Rewriter&);
+};
+
+// These two come before the weights' DequantizeLinear nodes are folded.
+constexpr Pass kInlineIf{"inline_constant_if", inline_constant_if};
+constexpr Pass kUnifyQuantized{"unify_quantized_products", unify_quantized_products};
+
+// In the order in which they run.
+constexpr Pass kPasses[] = {
+    {"eliminate_common_subexpressions", eliminate_common_subexpressions},
+    {"einsum_to_matmul", einsum_to_matmul},
+    {"cancel_transposes", cancel_transposes},
+    {"fold_pad_into_conv", fold_pad_into_conv},
+    {"fold_batch_norm_into_conv", fold_batch_norm_into_conv},
+    {"fuse_rms_norm", fuse_rms_norm},
+    {"fuse_layer_norm", fuse_layer_norm},
+    {"fuse_gelu", fuse_gelu},
+    {"fuse_swish", fuse_swish},
+    {"fuse_hard_swish", fuse_hard_swish},
+    {"merge_qkv", merge_qkv},
+};
+
+// The growth is enough for weights that a model generates or dequantises. A larger constant is computed on
+// each run, where the memory limit applies.
+constexpr FoldLimits kFoldLimits{.node_growth = 64 << 20, .total_growth = 128 << 20};
+
+}  // namespace
+
+void prepare_for_reference(Graph& graph, bool outputs_are_watched) {
+  ConstantFolder folder(graph, kFoldLimits);
+  folder.fold();
+  if (widen_half_floats(graph, Widening::Formulas, outputs_are_watched)) folder.fold();
+}
+
+void optimize(Graph& graph, bool outputs_are_watched, Facts& facts, PassLog& log) {
+  const auto run = [&](const Pass& pass) { return Rewriter(graph, facts, log).run(pass.name, pass.run); };
+  ConstantFolder folder(graph, kFoldLimits);
+  do {
+    folder.fold(/*spared=*/"DequantizeLinear");
+  } while (run(kInlineIf));
+  run(kUnifyQuantized);
+  folder.fold();
+  if (widen_half_floats(graph, Widening::All, outputs_are_watched)) {
+    folder.fold();
+    facts.forget();
+  }
+  Rewriter rewriter(graph, facts, log);
+  for (const Pass& pass : kPasses) rewriter.run(pass.name, pass.run);
+  folder.fold();
+}
+
+std::vector<std::string_view> pass_names() {
+  std::vector<std::string_view> names{kInlineIf.name, kUnifyQuantized.name};
+  for (const Pass& pass : kPasses) names.push_back(pass.name);
+  return names;
+}
+
+}  // namespace sardonyx::passes
