@@ -23,7 +23,7 @@ endif()
 
 install(EXPORT SardonyxTargets NAMESPACE Sardonyx:: DESTINATION ${package_folder})
 configure_file(distribution/SardonyxConfig.cmake.in ${generated}/SardonyxConfig.cmake @ONLY)
-write_basic_package_version_file(${generated}/SardonyxConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+write_basic_package_version_file(${generated}/SardonyxConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${generated}/SardonyxConfig.cmake ${generated}/SardonyxConfigVersion.cmake
   DESTINATION ${package_folder})
 

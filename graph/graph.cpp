@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace sardonyx {
 
 std::vector<GraphPtr> Node::subgraphs() const {
@@ -26,6 +28,13 @@ std::string label(const Graph& graph, const Node& node) {
 }
 
 std::string describe(const Graph& graph, const Node& node) {
+  const std::vector<SourceNode>& sources = node.sources;
+  if (!sources.empty() && std::ranges::count(sources, node.op->name(), &SourceNode::op) == 0) {
+    return sources.size() == 1
+               ? fmt::format("node \"{}\" ({}, as {})", sources[0].label, sources[0].op, node.op_type)
+               : fmt::format("nodes \"{}\" to \"{}\" (fused into {})", sources.front().label,
+                             sources.back().label, node.op_type);
+  }
   if (!node.part_of.empty())
     return fmt::format("node \"{}\" ({}, a part of {})", label(graph, node), node.op_type, node.part_of);
   return fmt::format("node \"{}\" ({}{}{}, opset {})", label(graph, node), node.domain,

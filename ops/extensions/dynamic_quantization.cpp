@@ -25,8 +25,8 @@ Formula parse_dynamic_matmul(NodeParser& /*node*/) {
     const Term high = call("Max", {call("ReduceMax", {in[kA]}, {{"keepdims", 0}}), 0});
     const Term scale = where(equal(high, low), 1, (high - low) / 255);
     const Term zero_point = call("QuantizeLinear", {-low, scale});
-    const Term levels = call("QuantizeLinear", {in[kA], scale, zero_point});
-    const Term sums = call("MatMulInteger", {levels, in[kB], zero_point, in[kBZeroPoint]});
+    const Term quantized = call("QuantizeLinear", {in[kA], scale, zero_point});
+    const Term sums = call("MatMulInteger", {quantized, in[kB], zero_point, in[kBZeroPoint]});
     return Results{{0, rescale(in, sums, scale * in[kBScale], kBias)}};
   }};
 }
@@ -53,8 +53,8 @@ Formula parse_matmul_int16(NodeParser& /*node*/) {
 /// point, or one for each of its gates.
 Term lstm_weights(const Operands& in, const QuantizedPorts& ports) {
   const auto parameter = [&](int input) { return call("Reshape", {in[input], Ints{0, -1, 1}}); };
-  const Term levels = call("Transpose", {in[ports.levels]}, {{"perm", Ints{0, 2, 1}}});
-  return (as_float32(levels) - as_float32(parameter(ports.zero_point))) * parameter(ports.scale);
+  const Term quantized = call("Transpose", {in[ports.quantized]}, {{"perm", Ints{0, 2, 1}}});
+  return (as_float32(quantized) - as_float32(parameter(ports.zero_point))) * parameter(ports.scale);
 }
 
 // The schema does not say how the input and the state are quantised. They stay floats, which only brings the
@@ -81,14 +81,14 @@ Formula parse_embed_norm(NodeParser& node) {
   static constexpr QuantizedPorts kWords{2, 8, 13}, kPositions{3, 9, 14}, kSegments{4, 10, 15},
       kGamma{5, 11, 16}, kBeta{6, 12, 17};
   for (const QuantizedPorts& ports : {kWords, kPositions, kGamma, kBeta})
-    require_inputs(node, {ports.levels, ports.scale, ports.zero_point});
-  for (const int input : {kSegments.levels, kSegments.scale, kSegments.zero_point}) {
+    require_inputs(node, {ports.quantized, ports.scale, ports.zero_point});
+  for (const int input : {kSegments.quantized, kSegments.scale, kSegments.zero_point}) {
     if (node.has_input(input) != node.has_input(kSegmentIds))
       invalid_model("segment_ids, segment_embedding, its scale and its zero point must be given together");
   }
   return {[epsilon = node.get<float>("epsilon", 1e-12F)](const Operands& in) {
     const auto look_up = [&](const QuantizedPorts& table, const Term& ids) {
-      return dequantize(in, table, call("Gather", {in[table.levels], ids}));
+      return dequantize(in, table, call("Gather", {in[table.quantized], ids}));
     };
     const Term length = call("Gather", {shape_of(in[kWordIds]), in.index(1)});
     const Term words = look_up(kWords, in[kWordIds]);

@@ -15,7 +15,7 @@ struct ExpertLayer {
   int scales = 0, zero_points = 0;
   /// 0 for weights that are not quantised.
   int bits = 0;
-  /// Set if the levels are float4e2m1 and not integers: the index of the input with a scale for each expert.
+  /// Set if the weights are float4e2m1 and not integers: the index of the input with a scale for each expert.
   std::optional<int> fp4_global_scale;
 };
 

@@ -167,8 +167,8 @@ Term per_tensor(const Operands& in, int input) {
   return in.has(input) ? reshape(in[input], Ints{}) : in.absent();
 }
 
-Term dequantize(const Operands& in, const QuantizedPorts& ports, const Term& levels) {
-  return call("DequantizeLinear", {levels, per_tensor(in, ports.scale), per_tensor(in, ports.zero_point)});
+Term dequantize(const Operands& in, const QuantizedPorts& ports, const Term& quantized) {
+  return call("DequantizeLinear", {quantized, per_tensor(in, ports.scale), per_tensor(in, ports.zero_point)});
 }
 
 void require_inputs(const NodeParser& node, std::initializer_list<int> inputs) {

@@ -7,7 +7,7 @@ namespace sardonyx::ops {
 
 /// The inputs that hold a quantised tensor and its parameters.
 struct QuantizedPorts {
-  int levels;
+  int quantized;
   int scale;
   int zero_point;
 
@@ -17,10 +17,10 @@ struct QuantizedPorts {
 /// A per-tensor parameter as a scalar, which it must be or a vector of one. Absent if the input is.
 Term per_tensor(const Operands& in, int input);
 
-/// `levels`, all or part of the tensor at `ports`, as floats.
-Term dequantize(const Operands& in, const QuantizedPorts& ports, const Term& levels);
+/// `quantized`, all or part of the tensor at `ports`, as floats.
+Term dequantize(const Operands& in, const QuantizedPorts& ports, const Term& quantized);
 inline Term dequantize(const Operands& in, const QuantizedPorts& ports) {
-  return dequantize(in, ports, in[ports.levels]);
+  return dequantize(in, ports, in[ports.quantized]);
 }
 
 /// Throws unless the node has each of these inputs. For those that come after an optional one.

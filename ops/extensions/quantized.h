@@ -39,7 +39,7 @@ struct MatMulBnb4 {
 };
 
 /// A column of the weights is a row of blocks. Each is a float32 scale, perhaps a byte for a zero point, and
-/// the levels: in each 16 bytes, 16 in the low halves and then 16 in the high halves.
+/// the weights: in each 16 bytes, 16 in the low halves and then 16 in the high halves.
 struct MatMulFpQ4 {
   static constexpr std::string_view kName = "com.microsoft.MatMulFpQ4";
 

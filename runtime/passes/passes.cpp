@@ -19,6 +19,7 @@ constexpr Pass kUnifyQuantized{"unify_quantized_products", unify_quantized_produ
 // In the order in which they run.
 constexpr Pass kPasses[] = {
     {"eliminate_common_subexpressions", eliminate_common_subexpressions},
+    {"fold_reshape_target", fold_reshape_target},
     {"einsum_to_matmul", einsum_to_matmul},
     {"cancel_transposes", cancel_transposes},
     {"fold_pad_into_conv", fold_pad_into_conv},
@@ -30,6 +31,10 @@ constexpr Pass kPasses[] = {
     {"fuse_hard_swish", fuse_hard_swish},
     {"merge_qkv", merge_qkv},
 };
+
+// Each round goes over the whole graph. This many reach the deepest subgraph, and an If that is left still
+// runs.
+constexpr int kMostIfRounds = 32;
 
 // The growth is enough for weights that a model generates or dequantises. A larger constant is computed on
 // each run, where the memory limit applies.
@@ -46,9 +51,10 @@ void prepare_for_reference(Graph& graph, bool outputs_are_watched) {
 void optimize(Graph& graph, bool outputs_are_watched, Facts& facts, PassLog& log) {
   const auto run = [&](const Pass& pass) { return Rewriter(graph, facts, log).run(pass.name, pass.run); };
   ConstantFolder folder(graph, kFoldLimits);
-  do {
+  for (int round = 0; round < kMostIfRounds; ++round) {
     folder.fold(/*spared=*/"DequantizeLinear");
-  } while (run(kInlineIf));
+    if (!run(kInlineIf)) break;
+  }
   run(kUnifyQuantized);
   folder.fold();
   if (widen_half_floats(graph, Widening::All, outputs_are_watched)) {

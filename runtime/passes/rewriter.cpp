@@ -58,7 +58,7 @@ bool Rewriter::replace(std::vector<const Node*> nodes, std::span<const ValueId> 
     if (error.kind() == ErrorKind::Io) throw;
     result = keep("{}", error.what());
   }
-  if (result.refusal.empty()) result.refusal = find_outside_use(nodes, outputs);
+  if (result.refusal.empty()) result.refusal = find_outside_use(nodes, outputs, result);
   if (!result.refusal.empty()) {
     near_misses_.try_emplace(position_of(*nodes.back()), nodes, result.refusal);
     return false;
@@ -70,7 +70,7 @@ bool Rewriter::replace(std::vector<const Node*> nodes, std::span<const ValueId> 
 }
 
 void Rewriter::merge(const Node& duplicate, const Node& original) {
-  log(std::array{&duplicate}, {});
+  log(std::array{&original, &duplicate}, {});
   for (std::size_t i = 0; i < duplicate.outputs.size(); ++i)
     merged_[duplicate.outputs[i]] = original.outputs[i];
   std::vector<SourceNode>& sources = graph_.nodes[position_of(original)].sources;
@@ -84,14 +84,18 @@ ValueId Rewriter::merged(ValueId value) const {
   return found == merged_.end() ? value : found->second;
 }
 
-std::string Rewriter::find_outside_use(std::span<const Node* const> nodes,
-                                       std::span<const ValueId> outputs) const {
+std::string Rewriter::find_outside_use(std::span<const Node* const> nodes, std::span<const ValueId> outputs,
+                                       const Replacement& replacement) const {
+  std::set<ValueId> still_read;
+  for (const Node& node : tape_.nodes) still_read.insert(node.inputs.begin(), node.inputs.end());
+  for (const ops::Term& result : replacement.results) still_read.insert(result.value());
+  still_read.erase(kAbsent);
   const auto is_inside = [&](const Node* reader) { return std::ranges::binary_search(nodes, reader); };
   const std::set<ValueId> provided(outputs.begin(), outputs.end());
   for (const Node* node : nodes) {
     for (const ValueId value : node->outputs) {
-      if (provided.contains(value) || (!is_output(value) && std::ranges::all_of(readers(value), is_inside)))
-        continue;
+      const bool is_private = !is_output(value) && std::ranges::all_of(readers(value), is_inside);
+      if (!still_read.contains(value) && (provided.contains(value) || is_private)) continue;
       return fmt::format("the result of {:?} is needed elsewhere", label(graph_, *node));
     }
   }
@@ -106,8 +110,12 @@ void Rewriter::insert(std::span<const Node* const> nodes, std::span<const ValueI
   ops::deliver(tape_, replacement.results, outputs);
   Node& main = replacement.main == kAbsent ? tape_.nodes.back() : tape_.nodes[main_index];
   main.sources = sources_of(nodes);
-  main.name = main.sources.front().label;
-  if (main.op->name() != main.sources.front().op) main.part_of = main.sources.front().op;
+  // Errors name the model's own node, where one of the same operator remains.
+  const auto kept = std::ranges::find_if(nodes, [&](const Node* node) { return node->is(main.op->name()); });
+  const Node& namesake = kept != nodes.end() ? **kept : *nodes.back();
+  main.name = label(graph_, namesake);
+  main.part_of = namesake.part_of;
+  if (kept != nodes.end()) main.opset = namesake.opset;
   std::size_t position = graph_.nodes.size();
   for (const ValueId output : outputs) position = std::min(position, position_of(*producer(output)));
   inserted_[position] = std::exchange(tape_.nodes, {});

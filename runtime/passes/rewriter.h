@@ -96,7 +96,8 @@ class Rewriter {
   std::size_t position_of(const Node& node) const { return &node - graph_.nodes.data(); }
   void index_graph();
   bool has_operators_for(const Pattern& pattern) const;
-  std::string find_outside_use(std::span<const Node* const> nodes, std::span<const ValueId> outputs) const;
+  std::string find_outside_use(std::span<const Node* const> nodes, std::span<const ValueId> outputs,
+                               const Replacement& replacement) const;
   void insert(std::span<const Node* const> nodes, std::span<const ValueId> outputs,
               const Replacement& replacement);
   std::vector<SourceNode> sources_of(std::span<const Node* const> nodes) const;

@@ -154,7 +154,18 @@ ValueId computed_shape(Draft& draft) {
   const ValueId x = movable(draft), sizes = draft.node("Shape", {x});
   const int64_t axis = axis_of(draft, x);
   const ValueId size = draft.node("Gather", {sizes, draft.integers({axis})});
-  switch (dice.between(0, 4)) {
+  switch (dice.between(0, 5)) {
+    case 4: {
+      // Each size stays on its axis, or two change places.
+      std::vector<ValueId> parts;
+      for (int64_t i = 0; i < draft.rank(x); ++i)
+        parts.push_back(draft.node("Gather", {sizes, draft.integers({i})}));
+      if (draft.slips()) std::swap(parts.front(), parts.back());
+      parts.push_back(draft.integers({1}));
+      const Attributes zeros = draft.opset >= 14 ? Attributes{{"allowzero", 1}} : Attributes();
+      if (zeros.empty() && element_count(draft.shape(x)) == 0) return x;
+      return draft.node("Reshape", {x, draft.node("Concat", parts, {{"axis", 0}})}, zeros);
+    }
     case 0: return draft.node("Add", {x, draft.node("ConstantOfShape", {sizes})});
     case 1:
       return draft.node("Expand", {x, draft.node("Concat", {draft.integers({2}), sizes}, {{"axis", 0}})});

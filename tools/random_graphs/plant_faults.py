@@ -48,7 +48,11 @@ FAULTS = {
         "append_bytes(std::span(&content, 1), key);",
         "",
     ),
-    "Einsum never repeats an operand": (f"{PASSES}/rewrites/einsum_to_matmul.cpp", "size == 1 ||", ""),
+    "Einsum never repeats an operand": (
+        f"{PASSES}/rewrites/einsum_to_matmul.cpp",
+        "right.needs_expanding(k, left)",
+        "false",
+    ),
 }
 
 

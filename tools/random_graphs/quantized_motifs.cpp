@@ -48,11 +48,16 @@ ValueId integer_product(Draft& draft) {
           : std::vector{draft.input(bytes(draft, type, layer.input)), draft.number(0.01),
                         dice.coin() ? zero_point(draft, type) : kAbsent};
   const Shape zero_points = layer.is_matmul && dice.coin() ? Shape{layer.columns} : Shape{};
+  const std::vector operands{quantized[0], draft.parameter(bytes(draft, weight_type, layer.weights)),
+                             quantized[2],
+                             dice.coin() ? zero_point(draft, weight_type, zero_points) : kAbsent};
+  if (!layer.is_matmul && dice.chance(0.2)) {
+    // The same operands through two windows.
+    return draft.node("Sub", {draft.node("ConvInteger", operands, {{"pads", Ints{1, 0, 0, 0}}}),
+                              draft.node("ConvInteger", operands, {{"pads", Ints{0, 0, 1, 0}}})});
+  }
   const ValueId sums =
-      draft.node(layer.is_matmul ? "MatMulInteger" : "ConvInteger",
-                 {quantized[0], draft.parameter(bytes(draft, weight_type, layer.weights)), quantized[2],
-                  dice.coin() ? zero_point(draft, weight_type, zero_points) : kAbsent},
-                 layer.attributes);
+      draft.node(layer.is_matmul ? "MatMulInteger" : "ConvInteger", operands, layer.attributes);
   if (dice.chance(0.2)) return sums;
   return draft.node("Mul",
                     {draft.cast(sums, Float32), draft.node("Mul", {quantized[1], draft.number(0.002)})});

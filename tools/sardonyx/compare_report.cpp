@@ -53,7 +53,8 @@ void print_comparison(const Comparison& comparison) {
   for (const std::string& name : comparison.random_outputs) print_sentence(name + " is random", "  ");
   if (any_excessive(comparison.outputs)) {
     print_sentence(
-        "Only the whole model differs. Either it magnifies rounding errors, or the fault lies between steps. "
+        "Only the whole model differs. Either it magnifies rounding errors, or the fault lies between steps, "
+        "as in a pass that `explain` lists. "
         "--output NAME shows how far it agrees.");
   }
 }

@@ -27,17 +27,17 @@ class Target:
 
 
 TARGETS = (
-    Target("Speed on two threads, geometric mean", TWO_THREADS, 1.15),
+    Target("Speed on two threads, geometric mean", TWO_THREADS, 1.25),
     Target("Speed on two threads, ResNet-50", TWO_THREADS, 1.3, case="resnet50"),
     Target("Speed on two threads, lowest", TWO_THREADS, 1.0, min),
-    Target("Speed on one thread, geometric mean", ONE_THREAD, 1.0),
-    Target("Speed at batch 8, geometric mean", BATCH, 1.0),
+    Target("Speed on one thread, geometric mean", ONE_THREAD, 1.15),
+    Target("Speed at batch 8, geometric mean", BATCH, 1.15),
     Target("Speed on changing lengths", STREAM, 1.0),
-    Target("Speed on other architectures, lowest", EXTRA, 0.9, min),
+    Target("Speed on other architectures, lowest", EXTRA, 1.0, min),
     Target("Speed on published forms, geometric mean", PUBLISHED, 1.0),
     Target("Speed on published forms, lowest", PUBLISHED, 0.9, min),
-    Target("Speed of load and first result, geometric mean", TWO_THREADS, 2.5, figure=timing.start_time),
-    Target("Peak memory, geometric mean", TWO_THREADS, 0.75, figure=timing.peak_memory, is_cost=True),
+    Target("Speed of load and first result, geometric mean", TWO_THREADS, 3.0, figure=timing.start_time),
+    Target("Peak memory, geometric mean", TWO_THREADS, 0.7, figure=timing.peak_memory, is_cost=True),
     Target("Time per node, element-wise chain", CHAINS, 0.5, case="element-wise", is_cost=True),
     Target("Time per node, alternating chain", CHAINS, 0.5, case="alternating", is_cost=True),
     Target("Speed of the reference backend", REFERENCES, 1.0),

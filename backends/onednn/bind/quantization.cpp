@@ -15,9 +15,9 @@
 namespace sardonyx::onednn {
 namespace {
 
-void quantize_all(const KernelCall& call, float scale, simd::ByteQuantization levels) {
+void quantize_all(const KernelCall& call, float scale, simd::ByteQuantization quantization) {
   parallel_for(call.input(0).size(), kElementsPerTask, [&](int64_t begin, int64_t end) {
-    simd::quantize(input_floats(call, 0) + begin, end - begin, scale, levels,
+    simd::quantize(input_floats(call, 0) + begin, end - begin, scale, quantization,
                    call.output(0).mutable_bytes().data() + begin);
   });
 }
@@ -28,9 +28,9 @@ void quantize(const KernelCall& call) {
 
 void dequantize(const KernelCall& call) {
   const Tensor& x = call.input(0);
-  const simd::ByteQuantization levels = quantization_of(x.type(), call.optional_input(2));
+  const simd::ByteQuantization quantization = quantization_of(x.type(), call.optional_input(2));
   parallel_for(x.size(), kElementsPerTask, [&](int64_t begin, int64_t end) {
-    simd::dequantize(x.bytes().data() + begin, end - begin, *input_floats(call, 1), levels,
+    simd::dequantize(x.bytes().data() + begin, end - begin, *input_floats(call, 1), quantization,
                      output_floats(call) + begin);
   });
 }

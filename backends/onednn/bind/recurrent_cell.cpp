@@ -72,7 +72,8 @@ class Units {
   Rows recur(int gate, ConstRows state, ConstRows residual) const {
     const Panels& panels = cell_.panels;
     const Rows result = step_.gates.from(0, column_of(gate));
-    const simd::TileEpilogue finish{step_.bias != nullptr ? step_.bias + column_of(gate) : nullptr, residual};
+    const simd::TileEpilogue epilogue{step_.bias != nullptr ? step_.bias + column_of(gate) : nullptr,
+                                      residual};
     for (int64_t unit = 0; unit < count_; unit += panels.width) {
       const float* weights = cell_.weights + gate * panels.size() + (first_ + unit) * panels.k;
       simd::Float32Gemm::multiply({.a = state,
@@ -81,7 +82,7 @@ class Units {
                                    .m = step_.sequences,
                                    .k = panels.k,
                                    .n = std::min(panels.width, count_ - unit),
-                                   .epilogue = finish.from(0, unit),
+                                   .epilogue = epilogue.from(0, unit),
                                    .prefetch = weights});
     }
     return result;

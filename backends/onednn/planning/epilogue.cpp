@@ -36,14 +36,14 @@ std::optional<int> Epilogue::residual_input() const {
 }
 
 simd::TileEpilogue Epilogue::tile_epilogue(const KernelCall& call) const {
-  simd::TileEpilogue finish;
-  if (bias_) finish.bias = bias_->operand(call);
-  if (residual_) finish.residual = {residual_->operand(call), residual_->row_stride};
+  simd::TileEpilogue epilogue;
+  if (bias_) epilogue.bias = bias_->operand(call);
+  if (residual_) epilogue.residual = {residual_->operand(call), residual_->row_stride};
   if (clip_) {
-    finish.low = clip_->step.alpha;
-    finish.high = clip_->step.beta;
+    epilogue.low = clip_->step.alpha;
+    epilogue.high = clip_->step.beta;
   }
-  return finish;
+  return epilogue;
 }
 
 void Epilogue::apply(const KernelCall& call, simd::Rows<float> data, const Block& block) const {

@@ -51,10 +51,11 @@ std::optional<Stage> match_fake_quantization(const Planner& planner, const Node&
   if (!scale || !std::isnormal(*scale) || scale != planner.scalar(dequantize->inputs[1]) || !zero_point ||
       zero_point != constant_zero_point(planner, *dequantize))
     return std::nullopt;
-  const simd::ByteQuantization levels =
+  const simd::ByteQuantization quantization =
       quantization_of(planner.graph()[quantize.outputs[0]].type.element, nullptr);
-  const ElementOp op = levels.is_signed ? ElementOp::FakeQuantizeSigned : ElementOp::FakeQuantizeUnsigned;
-  const PostOp rounding{{op, *scale, static_cast<float>(levels.lowest() - *zero_point)}};
+  const ElementOp op =
+      quantization.is_signed ? ElementOp::FakeQuantizeSigned : ElementOp::FakeQuantizeUnsigned;
+  const PostOp rounding{{op, *scale, static_cast<float>(quantization.lowest() - *zero_point)}};
   return Stage{{rounding}, {&quantize, dequantize}, dequantize->outputs[0]};
 }
 

@@ -14,8 +14,8 @@
 namespace sardonyx::onednn {
 
 /// A program's weights in the forms that kernels want. Each form is made once, serves every input shape and
-/// every session, and is freed with its source. A form that loses nothing stands in for its source, so the
-/// weight is held once.
+/// every session, and goes with its source; its memory is returned once its neighbours in a block have gone
+/// too. A form that loses nothing stands in for its source, so the weight is held once.
 class WeightStore {
  public:
   /// Must own what it needs.

@@ -99,11 +99,11 @@ class HeadWorker {
     const HeadRows target = HeadRows::of(present);
     const int64_t offset = target.offset_of(sequence_, head, 0),
                   width = std::ssize(present.bytes()) / present.size();
-    const int64_t written = fresh.levels ? 0 : std::ssize(rows);
+    const int64_t written = fresh.quantization ? 0 : std::ssize(rows);
     std::ranges::fill(
         present.mutable_bytes().subspan((offset + written) * width, (target.head_stride - written) * width),
         std::byte{0});
-    if (fresh.levels) return fresh.levels->write(rows, present, offset);
+    if (fresh.quantization) return fresh.quantization->write(rows, present, offset);
     write_elements(rows, present, offset);
   }
 
@@ -115,18 +115,18 @@ class HeadWorker {
     const auto rows = [&](int64_t first, int64_t end) {
       return std::span(buffer).subspan(first * fresh.size, (end - first) * fresh.size);
     };
-    if (kept > 0 && fresh.levels) {
-      fresh.levels->read(*past.tensor, past.offset_of(sequence_, head, 0), rows(0, kept));
+    if (kept > 0 && fresh.quantization) {
+      fresh.quantization->read(*past.tensor, past.offset_of(sequence_, head, 0), rows(0, kept));
     } else if (kept > 0) {
       read_elements(*past.tensor, past.offset_of(sequence_, head, 0), rows(0, kept));
     }
     const std::span<T> recent = rows(sequence().past, key_count());
     read_rows(fresh, head, 0, key_count() - sequence().past, recent.data());
-    if (fresh.levels) fresh.levels->quantize(head, recent);
+    if (fresh.quantization) fresh.quantization->quantize(head, recent);
     if (present != nullptr)
       store(fresh, rows(sequence().evicted_after - sequence().evicted_before, std::max(kept, key_count())),
             head, *present);
-    if (fresh.levels) fresh.levels->dequantize(head, rows(0, key_count()));
+    if (fresh.quantization) fresh.quantization->dequantize(head, rows(0, key_count()));
     for (int64_t row = 0; !attention_.ancestors.empty() && row < sequence().past; ++row)
       read_elements(*past.tensor, past.offset_of(attention_.ancestors[sequence_][row], head, row),
                     rows(row, row + 1));

@@ -25,7 +25,7 @@ struct AttentionCall {
     std::vector<double> norm_weights;
     double norm_epsilon = 0;
     /// For keys or values whose cache is quantised.
-    std::optional<QuantizedCache> levels;
+    std::optional<QuantizedCache> quantization;
   };
 
   struct Sequence {

@@ -148,8 +148,9 @@ struct Projection {
         widen<double>(scales, (expert * outputs + row) * blocks + k / step, {&scale, 1});
         zero = zero_point(row, k / step);
       }
-      const int level = quantized_at(weights, start, row * inputs + k, layer.bits);
-      to[k - column] = (layer.fp4_global_scale ? kFp4Values[level] : level - zero) * scale * global_scale;
+      const int quantized = quantized_at(weights, start, row * inputs + k, layer.bits);
+      to[k - column] =
+          (layer.fp4_global_scale ? kFp4Values[quantized] : quantized - zero) * scale * global_scale;
     }
   }
 

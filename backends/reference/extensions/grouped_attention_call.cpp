@@ -83,7 +83,7 @@ void take_lengths(AttentionCall& attention, const GroupQuery& op, const KernelCa
   }
 }
 
-QuantizedCache cache_levels(const GroupQuery& op, const KernelCall& call, int input, int64_t size) {
+QuantizedCache cache_quantization(const GroupQuery& op, const KernelCall& call, int input, int64_t size) {
   const bool is_keys = input == GroupQuery::kKeyScale;
   const Tensor& scales = call.input(input);
   const Shape channels{1, op.key_heads, 1, size};
@@ -164,8 +164,9 @@ AttentionCall describe_call(const GroupQuery& op, const KernelCall& call) {
     take_rotation(attention, op, call, GroupQuery::kCosines, std::move(positions));
   }
   if (op.cache_bits != 0) {
-    attention.key.levels = cache_levels(op, call, GroupQuery::kKeyScale, attention.key.size);
-    attention.value.levels = cache_levels(op, call, GroupQuery::kValueScale, attention.value.size);
+    attention.key.quantization = cache_quantization(op, call, GroupQuery::kKeyScale, attention.key.size);
+    attention.value.quantization =
+        cache_quantization(op, call, GroupQuery::kValueScale, attention.value.size);
   }
   if (const Tensor* bias = call.optional_input(GroupQuery::kScoreBias))
     attention.add_score_bias(*bias, total);

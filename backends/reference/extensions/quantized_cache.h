@@ -1,4 +1,4 @@
-// The rows of a quantised KV cache. A value is its level times a scale.
+// The rows of a quantised KV cache. A value is what is stored times a scale.
 #pragma once
 
 #include <algorithm>
@@ -15,40 +15,41 @@ namespace sardonyx::reference {
 struct QuantizedCache {
   /// `offset` is that of a row in the cache.
   template <class T>
-  void read(const Tensor& cache, int64_t offset, std::span<T> levels) const {
-    if (!is_packed()) return read_elements(cache, offset, levels);
+  void read(const Tensor& cache, int64_t offset, std::span<T> quantized) const {
+    if (!is_packed()) return read_elements(cache, offset, quantized);
     const std::span<const std::uint8_t> bytes = cache.data<std::uint8_t>().subspan(offset);
-    for (int64_t i = 0; i < std::ssize(levels); ++i)
-      levels[i] = static_cast<T>((bytes[byte_of(i)] >> shift_of(i) & 15) - kPackedZero);
+    for (int64_t i = 0; i < std::ssize(quantized); ++i)
+      quantized[i] = static_cast<T>((bytes[byte_of(i)] >> shift_of(i) & 15) - kPackedZero);
   }
 
   /// The cache must have zeros there.
   template <class T>
-  void write(std::span<const T> levels, Tensor& cache, int64_t offset) const {
-    if (!is_packed()) return narrow<double>(std::vector<double>(levels.begin(), levels.end()), cache, offset);
+  void write(std::span<const T> quantized, Tensor& cache, int64_t offset) const {
+    if (!is_packed())
+      return narrow<double>(std::vector<double>(quantized.begin(), quantized.end()), cache, offset);
     const std::span<std::uint8_t> bytes = cache.mutable_data<std::uint8_t>().subspan(offset);
-    for (int64_t i = 0; i < std::ssize(levels); ++i)
-      bytes[byte_of(i)] |= (static_cast<int>(levels[i]) + kPackedZero) << shift_of(i);
+    for (int64_t i = 0; i < std::ssize(quantized); ++i)
+      bytes[byte_of(i)] |= (static_cast<int>(quantized[i]) + kPackedZero) << shift_of(i);
   }
 
   template <class T>
   void quantize(int64_t head, std::span<T> values) const {
-    std::vector<double> levels(values.size());
+    std::vector<double> quantized(values.size());
     for (int64_t i = 0; i < std::ssize(values); ++i) {
       const double scale = scale_of(head, i);
-      levels[i] = saturate(values[i] / (scale == 0 ? 1 : scale));
+      quantized[i] = saturate(values[i] / (scale == 0 ? 1 : scale));
     }
     if (type == ElementType::Float8E4M3FN)
-      levels = widen<double>(make_tensor<double>(type, {std::ssize(levels)}, levels));
-    std::ranges::copy(levels, values.begin());
+      quantized = widen<double>(make_tensor<double>(type, {std::ssize(quantized)}, quantized));
+    std::ranges::copy(quantized, values.begin());
   }
 
   template <class T>
-  void dequantize(int64_t head, std::span<T> levels) const {
-    for (int64_t i = 0; i < std::ssize(levels); ++i) levels[i] *= static_cast<T>(scale_of(head, i));
+  void dequantize(int64_t head, std::span<T> quantized) const {
+    for (int64_t i = 0; i < std::ssize(quantized); ++i) quantized[i] *= static_cast<T>(scale_of(head, i));
   }
 
-  /// A uint8 holds two levels of 4 bits, the first in its low half.
+  /// A uint8 holds two values of 4 bits, the first in its low half.
   ElementType type;
   int64_t row_size;
   std::vector<double> scales;
@@ -65,10 +66,10 @@ struct QuantizedCache {
     return scales[head * head_stride + i % row_size * channel_stride];
   }
 
-  double saturate(double level) const {
-    if (type == ElementType::Float8E4M3FN) return std::clamp(level, -448.0, 448.0);
+  double saturate(double quotient) const {
+    if (type == ElementType::Float8E4M3FN) return std::clamp(quotient, -448.0, 448.0);
     const double half_range = is_packed() ? kPackedZero : 128;
-    return std::isnan(level) ? 0 : std::clamp(std::nearbyint(level), -half_range, half_range - 1);
+    return std::isnan(quotient) ? 0 : std::clamp(std::nearbyint(quotient), -half_range, half_range - 1);
   }
 };
 

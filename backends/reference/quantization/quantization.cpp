@@ -83,14 +83,14 @@ void map_with_parameters(const ops::LinearQuantization& op, const KernelCall& ca
 }
 
 /// The integers of a quantized type, which a double holds exactly.
-struct Levels {
+struct QuantizedRange {
   double low;
   double high;
 
-  static Levels of(ElementType type) {
+  static QuantizedRange of(ElementType type) {
     return with_compute_type(type, [&]<class T>() {
-      return Levels{static_cast<double>(scalar::lowest<T>(type)),
-                    static_cast<double>(scalar::highest<T>(type))};
+      return QuantizedRange{static_cast<double>(scalar::lowest<T>(type)),
+                            static_cast<double>(scalar::highest<T>(type))};
     });
   }
 
@@ -118,8 +118,8 @@ void quantize_linear(const ops::LinearQuantization& op, const KernelCall& call) 
     };
     return map_with_parameters(op, call, formula, {.saturate = op.saturate});
   }
-  map_with_parameters(op, call, [=, levels = Levels::of(type)](double x, double scale, double zero) {
-    return levels.nearest(divide_in(precision, x, scale), zero);
+  map_with_parameters(op, call, [=, range = QuantizedRange::of(type)](double x, double scale, double zero) {
+    return range.nearest(divide_in(precision, x, scale), zero);
   });
 }
 
@@ -134,12 +134,12 @@ void dynamic_quantize_linear(const KernelCall& call) {
     low = scalar::minimum(low, value);
     high = scalar::maximum(high, value);
   }
-  const Levels levels = Levels::of(ElementType::UInt8);
+  const QuantizedRange range = QuantizedRange::of(ElementType::UInt8);
   // The formula gives a tensor of zeros the scale 0, by which nothing can be divided.
-  const float scale = high == low ? 1 : (high - low) / static_cast<float>(levels.high);
-  const double zero_point = levels.nearest(-low / scale, 0);
+  const float scale = high == low ? 1 : (high - low) / static_cast<float>(range.high);
+  const double zero_point = range.nearest(-low / scale, 0);
   map_floats(call,
-             [=](double value) { return levels.nearest(static_cast<float>(value) / scale, zero_point); });
+             [=](double value) { return range.nearest(static_cast<float>(value) / scale, zero_point); });
   call.output(1).mutable_data<float>()[0] = scale;
   narrow<double>({&zero_point, 1}, call.output(2));
 }

@@ -14,7 +14,8 @@ void cancel_transposes(Rewriter& graph) {
     const auto rank = static_cast<int>(std::max(first.perm.size(), second.perm.size()));
     const Ints before = first.order(rank);
     Ints perm = second.order(rank);
-    if (before.size() != perm.size()) return keep("they are for different ranks");
+    if (before.size() != perm.size() || (rank != 0 && graph.rank(m[x].value()).value_or(rank) != rank))
+      return keep("they are for different ranks");
     for (int64_t& axis : perm) axis = before[axis];
     return std::ranges::is_sorted(perm) ? m[x] : call("Transpose", {m[x]}, {{"perm", perm}});
   };

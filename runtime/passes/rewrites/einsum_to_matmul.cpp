@@ -41,11 +41,14 @@ struct Operand {
   Labels labels;
   Shape shape;
 
-  /// Einsum repeats an axis of size 1 even along K, which MatMul does not.
-  bool may_repeat_along(const Labels& summed) const {
+  int64_t size_of(int label) const { return shape[std::ranges::find(labels, label) - labels.begin()]; }
+
+  /// Einsum repeats an axis of size 1 even along K, which MatMul does not. Expand also refuses sizes that
+  /// differ, which flattening them could hide.
+  bool needs_expanding(const Labels& summed, const Operand& other) const {
     return std::ranges::any_of(summed, [&](int label) {
-      const int64_t size = shape[std::ranges::find(labels, label) - labels.begin()];
-      return size == 1 || size == ShapeHint::kVaries;
+      const int64_t size = size_of(label), other_size = other.size_of(label);
+      return size == 1 || size == ShapeHint::kVaries || (other_size > 1 && other_size != size);
     });
   }
 };
@@ -63,8 +66,8 @@ Replacement multiply(const Operand& left, const Operand& right, const Labels& re
 
   const Term a = transposed(left.value, left.labels, joined(batch, m, k));
   const Term b = transposed(right.value, right.labels, joined(batch, k, n));
-  const Term whole_a = left.may_repeat_along(k) ? call("Expand", {a, sizes(b, batches, ks)}) : a;
-  const Term whole_b = right.may_repeat_along(k)
+  const Term whole_a = left.needs_expanding(k, right) ? call("Expand", {a, sizes(b, batches, ks)}) : a;
+  const Term whole_b = right.needs_expanding(k, left)
                            ? call("Expand", {b, ops::concat({sizes(a, batches + ms, ks), Ints(ns, 1)})})
                            : b;
   const Term product =

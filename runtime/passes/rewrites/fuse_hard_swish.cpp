@@ -15,6 +15,8 @@ void fuse_hard_swish(Rewriter& graph) {
   graph.replace(x * gate, [&](const Match& m) -> Replacement {
     const auto [alpha, beta] = m.node(gate).op->as<ops::Activation>();
     if (!(std::abs(6 * alpha - 1) <= 4e-7) || beta != 0.5) return keep("its gate is not x / 6 + 0.5");
+    if (graph.type(m[x].value()) == ElementType::Float64)
+      return keep("in float64 its slope is not quite 1 / 6");
     return call("HardSwish", {m[x]});
   });
 }

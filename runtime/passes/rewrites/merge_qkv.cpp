@@ -79,7 +79,7 @@ Replacement merge(Rewriter& graph, ValueId x, const std::vector<Projection>& pro
   slices.reserve(projections.size());
   for (std::size_t i = 0; i < projections.size(); ++i)
     slices.push_back(call("Slice", {all, Ints{ends[i]}, Ints{ends[i + 1]}, Ints{-1}}));
-  return {slices, all};
+  return {slices, product};
 }
 
 }  // namespace

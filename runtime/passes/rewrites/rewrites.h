@@ -11,6 +11,7 @@ using ops::Term;
 void inline_constant_if(Rewriter& graph);
 void unify_quantized_products(Rewriter& graph);
 void eliminate_common_subexpressions(Rewriter& graph);
+void fold_reshape_target(Rewriter& graph);
 void einsum_to_matmul(Rewriter& graph);
 void cancel_transposes(Rewriter& graph);
 void fold_pad_into_conv(Rewriter& graph);

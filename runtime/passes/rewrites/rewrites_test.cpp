@@ -2,6 +2,7 @@
 
 #include "graph/attribute.h"
 #include "runtime/passes/test_support.h"
+#include "sardonyx/sardonyx.h"
 
 namespace sardonyx::test {
 namespace {
@@ -72,6 +73,16 @@ TEST(Passes, InlineAnIfOnlyWhereItsConditionIsConstant) {
   expect_becomes(on_rows("s = ReduceSum(x) c = Less(s, half) y = If(c) " + branches), "ReduceSum Less If");
 }
 
+TEST(Passes, FoldAReshapeTargetOnlyWhereSizesKeepTheirAxes) {
+  const auto viewed = [](std::string_view shape, std::string_view parts) {
+    return on_rows(fmt::format(R"(pair = Constant<value_ints = [2, 2]>() s = {} rows = Gather(s, first)
+        t = Concat<axis = 0>({}) y = Reshape<allowzero = 1>(x, t))",
+                               shape, parts));
+  };
+  expect_becomes(viewed("Shape(x)", "rows, pair"), "Reshape");
+  expect_becomes(viewed("Shape(x)", "pair, rows"), "Shape Gather Concat Reshape");
+}
+
 TEST(Passes, CancelTransposes) {
   const auto after = [](std::string_view perm) {
     return fmt::format("(float[n,2,5] x) => (y) {{ t = Transpose<perm = [1, 2, 0]>(x) y = Transpose{}(t) }}",
@@ -92,6 +103,44 @@ TEST(Passes, FoldPadAndBatchNormalizationIntoConv) {
   expect_near_miss(padded("0, 0, 2, 0, 0, 1", "1"), "fold_pad_into_conv", "it does not pad with zeros");
   expect_near_miss(padded("1, 0, 2, 0, 0, 1", "0"), "fold_pad_into_conv",
                    "it crops, or pads more than the spatial axes");
+}
+
+TEST(Passes, KeepAValueThatTheReplacementWouldRead) {
+  expect_near_miss(
+      "(float[1,1,3] x) => (y) <int64[6] p = {0, 0, 1, 0, 0, 1}> { a = Pad(x, p) y = Conv(a, a) }",
+      "fold_pad_into_conv", R"(the result of "a" is needed elsewhere)");
+}
+
+TEST(Passes, TellQuantizedConvolutionsApartByTheirWindows) {
+  expect_becomes(R"((uint8[n,1,4] x) => (y) <uint8[1,1,2] w = {1, 2}> {
+      a = ConvInteger<pads = [1, 0]>(x, w) b = ConvInteger<pads = [0, 1]>(x, w) y = Sub(a, b) })",
+                 "QuantizedProduct QuantizedProduct Sub");
+}
+
+TEST(Passes, LeaveAnInvalidModelItsError) {
+  const auto error_of = [](std::string_view graph) -> std::string {
+    const std::string text = fmt::format(R"(<ir_version: 10, opset_import: ["" : 21]> g {})", graph);
+    try {
+      Model::load(std::as_bytes(std::span(text)))
+          .compile()
+          .session()
+          .run({{"x", Tensor(ElementType::Float32, {2, 3, 4})}});
+    } catch (const Error& error) {
+      return error.what();
+    }
+    return "none";
+  };
+  const std::pair<std::string_view, std::string_view> cases[] = {
+      {"t = Transpose<perm = [1, 0]>(x) y = Transpose<perm = [1, 0]>(t)",
+       R"(node "t" (Transpose, opset 21))"},
+      {R"(t = Transpose<perm = [1, 0, 2]>(x) y = Einsum<equation = "abi,abj->ij">(x, t))", R"(node "y)"},
+      {"p = Constant<value_ints = [0, 0, 1, 0, 0, 1]>() w = Constant<value = float[1,2,1] {1, 2}>() "
+       "a = Pad(x, p) y = Conv(a, w)",
+       R"(node "y" (Conv, opset 21))"}};
+  for (const auto& [nodes, named] : cases) {
+    const std::string error = error_of(fmt::format("(float[2,3,4] x) => (y) {{ {} }}", nodes));
+    EXPECT_NE(error.find(named), std::string::npos) << error;
+  }
 }
 
 TEST(Passes, MergeQkv) {

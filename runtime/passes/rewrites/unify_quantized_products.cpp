@@ -57,6 +57,7 @@ Term add_product(Rewriter& graph, const Node& node, const Inputs& inputs, const 
   graph.add_node({.op_type = std::string(Product::kName),
                   .inputs = {inputs.begin(), inputs.end()},
                   .outputs = {result.value()},
+                  .attributes = node.attributes,
                   .op = ops::make_operation(product)});
   return result;
 }
@@ -118,6 +119,7 @@ Term from_qdq(Rewriter& graph, const Node& node, const Node& data, const Node& d
   const ops::Gemm gemm = node.is("Gemm") ? node.op->as<ops::Gemm>() : ops::Gemm{1, 1};
   require(gemm.alpha == 1 && gemm.beta == 1 && !gemm.transpose_a,
           "it scales its terms, or transposes its input");
+  require(!node.is("Gemm") || graph.rank(node.input(0)) == 2, "its input may not be a matrix");
 
   const int channel_axis = node.is("Conv") || gemm.transpose_b ? 0 : 1;
   Shape shape = require_weights(graph, dequantize.input(0), dequantize.input(2), channel_axis)->shape();

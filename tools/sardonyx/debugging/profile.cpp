@@ -29,12 +29,12 @@ NodeFlops count_flops(const Model& model, const std::vector<NamedValue>& inputs)
   }
 }
 
+// A node that a pass made has no count. Its work is that of the model's nodes which the step also lists.
 std::optional<double> flops_of(const Step& step, const NodeFlops& counts) {
-  double flops = 0;
+  std::optional<double> flops;
   for (const std::string& node : step.nodes) {
-    const auto count = counts.find(node);
-    if (count == counts.end()) return std::nullopt;
-    flops += static_cast<double>(count->second);
+    if (const auto count = counts.find(node); count != counts.end())
+      flops = flops.value_or(0) + static_cast<double>(count->second);
   }
   return flops;
 }

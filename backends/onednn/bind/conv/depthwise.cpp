@@ -125,7 +125,7 @@ class DepthwiseBlock {
                                         x.input * (expand_ ? expand_->panels.k : channels_)};
     const simd::Rows<float> output{output_floats(call),
                                    x.output * (project_ ? project_->panels.n : channels_)};
-    const simd::TileEpilogue finish = epilogue_.tile_epilogue(call);
+    const simd::TileEpilogue epilogue = epilogue_.tile_epilogue(call);
     int64_t next_to_expand = 0;
     for (int64_t row = begin; row < end; ++row) {
       check_cancelled();
@@ -140,7 +140,7 @@ class DepthwiseBlock {
       }
       float* result = project_ ? ring.row(y.kernel) : output.row(row);
       simd::convolve_depthwise({inputs.data(), weights_ + top * x.kernel * channels_, bottom - top, x.input,
-                                channels_, x.kernel, x.stride, x.pad, result, x.output, finish});
+                                channels_, x.kernel, x.stride, x.pad, result, x.output, epilogue});
       epilogue_.apply(call, {result, channels_}, {row * x.output, x.output, 0, channels_});
       if (project_) project_->compute(call, row, result, output.row(row));
     }

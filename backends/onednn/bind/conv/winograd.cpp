@@ -140,13 +140,14 @@ class Winograd {
         check_cancelled();
         const std::vector<float> patch = patch_under(call, {tile.image, row, column});
         const int64_t pixel = (tile.image * y.output + row) * x.output + column;
-        const simd::TileEpilogue finish = epilogue_.tile_epilogue(call).from(pixel, 0);
+        const simd::TileEpilogue epilogue = epilogue_.tile_epilogue(call).from(pixel, 0);
         const float* kernel = kernels_->tensor().data<float>().data();
         for (int64_t channel = 0; channel < panels_.n; ++channel, kernel += patch.size()) {
           float sum = std::transform_reduce(patch.begin(), patch.end(), kernel, 0.F);
-          if (finish.bias != nullptr) sum += finish.bias[channel];
-          if (finish.residual.data != nullptr) sum += finish.residual.data[channel];
-          output_floats(call)[pixel * panels_.n + channel] = std::min(std::max(sum, finish.low), finish.high);
+          if (epilogue.bias != nullptr) sum += epilogue.bias[channel];
+          if (epilogue.residual.data != nullptr) sum += epilogue.residual.data[channel];
+          output_floats(call)[pixel * panels_.n + channel] =
+              std::min(std::max(sum, epilogue.low), epilogue.high);
         }
       }
     }

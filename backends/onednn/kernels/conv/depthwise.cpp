@@ -24,9 +24,9 @@ constexpr int kSpan = (kPixels - 1) * Stride + Kernel;
 template <int Kernel, int Stride, class Mask, class Count, class Lanes>
 HWY_INLINE void convolve_pixels(const DepthwiseRow& row, int64_t first_pixel, Count pixels, Mask inside,
                                 int64_t channel, Lanes lanes) {
-  const TileEpilogue& finish = row.finish;
+  const TileEpilogue& epilogue = row.epilogue;
   const int64_t channels = row.channels;
-  const Vector bias = finish.bias != nullptr ? lanes.load(finish.bias + channel) : hn::Zero(kTag);
+  const Vector bias = epilogue.bias != nullptr ? lanes.load(epilogue.bias + channel) : hn::Zero(kTag);
   Vector sums[kPixels];
 #pragma GCC unroll 7
   for (int i = 0; i < kPixels; ++i) sums[i] = bias;  // NOLINT(modernize-loop-convert): that would spill them
@@ -51,7 +51,7 @@ HWY_INLINE void convolve_pixels(const DepthwiseRow& row, int64_t first_pixel, Co
   float* output = row.output + first_pixel * channels + channel;
 #pragma GCC unroll 7
   for (int i = 0; i < kPixels; ++i, output += channels) {
-    if (i < pixels) lanes.store(clamp(sums[i], splat(finish.low), splat(finish.high)), output);
+    if (i < pixels) lanes.store(clamp(sums[i], splat(epilogue.low), splat(epilogue.high)), output);
   }
 }
 

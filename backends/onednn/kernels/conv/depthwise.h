@@ -21,7 +21,7 @@ struct DepthwiseRow {
   float* output;
   int64_t output_width;
   /// Without an residual.
-  TileEpilogue finish;
+  TileEpilogue epilogue;
 };
 
 bool has_depthwise_kernel(int64_t kernel_width, int64_t stride);

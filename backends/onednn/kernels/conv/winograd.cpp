@@ -105,18 +105,18 @@ void input(const float* image, const TileOnImage& place, Rows<float> transformed
 void output(Rows<const float> transformed, const TileOnImage& place, const TileEpilogue& wanted,
             float* image) {
   const TileOnImage tile = place;
-  const TileEpilogue finish = wanted;
+  const TileEpilogue epilogue = wanted;
   for_each_vector(tile.channels, [&](int64_t at, auto lanes) HWY_ATTR {
-    const Vector bias = finish.bias != nullptr ? lanes.load(finish.bias + at) : splat(0);
+    const Vector bias = epilogue.bias != nullptr ? lanes.load(epilogue.bias + at) : splat(0);
     transform_square<6, 4, gather_output>(
         [&](int y, int x) HWY_ATTR { return lanes.load(transformed.row(y * 6 + x) + at); },
         [&](int y, int x, Vector value) HWY_ATTR {
           if (!is_on_image(tile, y, x)) return;
           const int64_t pixel = pixel_of(tile, y, x);
           value = hn::Add(value, bias);
-          if (finish.residual.data != nullptr)
-            value = hn::Add(value, lanes.load(finish.residual.row(pixel) + at));
-          lanes.store(clamp(value, splat(finish.low), splat(finish.high)),
+          if (epilogue.residual.data != nullptr)
+            value = hn::Add(value, lanes.load(epilogue.residual.row(pixel) + at));
+          lanes.store(clamp(value, splat(epilogue.low), splat(epilogue.high)),
                       image + pixel * tile.channels + at);
         });
   });
@@ -139,10 +139,10 @@ void transform_input(const float* image, const TileOnImage& tile, Rows<float> tr
   kernel(image, tile, transformed);
 }
 
-void transform_output(Rows<const float> transformed, const TileOnImage& tile, const TileEpilogue& finish,
+void transform_output(Rows<const float> transformed, const TileOnImage& tile, const TileEpilogue& epilogue,
                       float* image) {
   static const auto kernel = SARDONYX_DISPATCH(output);
-  kernel(transformed, tile, finish, image);
+  kernel(transformed, tile, epilogue, image);
 }
 
 }  // namespace sardonyx::onednn::simd

@@ -22,8 +22,8 @@ struct TileOnImage {
 /// `taps` has a row for each of the 3x3 weights.
 void transform_weights(Rows<const float> taps, Rows<float> transformed, int64_t channels);
 void transform_input(const float* image, const TileOnImage& tile, Rows<float> transformed);
-/// The rows of `finish` are the image's pixels.
-void transform_output(Rows<const float> transformed, const TileOnImage& tile, const TileEpilogue& finish,
+/// The rows of `epilogue` are the image's pixels.
+void transform_output(Rows<const float> transformed, const TileOnImage& tile, const TileEpilogue& epilogue,
                       float* image);
 
 }  // namespace sardonyx::onednn::simd

@@ -200,9 +200,10 @@ void apply_unary(const ElementStep& step, const Block& block) {
     case FakeQuantizeUnsigned:
     case FakeQuantizeSigned:
       return block.map([=, for_nan = step.op == FakeQuantizeUnsigned ? beta : beta + 128](V x) HWY_ATTR {
-        const V level = hn::Round(clamp(hn::Div(x, splat(alpha)), splat(beta), splat(beta + 255)));
+        const V quantized = hn::Round(clamp(hn::Div(x, splat(alpha)), splat(beta), splat(beta + 255)));
         // Adding 0 turns -0, which no integer is, into 0.
-        return hn::Mul(hn::IfThenElse(hn::IsNaN(x), splat(for_nan), hn::Add(level, splat(0))), splat(alpha));
+        return hn::Mul(hn::IfThenElse(hn::IsNaN(x), splat(for_nan), hn::Add(quantized, splat(0))),
+                       splat(alpha));
       });
     case GeluErf: return block.map([](V x) HWY_ATTR { return gelu_erf(x); });
     case GeluTanh: return block.map([](V x) HWY_ATTR { return gelu_tanh(x); });

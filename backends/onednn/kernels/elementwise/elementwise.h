@@ -42,7 +42,7 @@ enum class ElementOp {
   Swish,        // x * sigmoid(alpha * x)
   GeluErf,
   GeluTanh,
-  // To the nearest of the 256 multiples of alpha that start at beta * alpha. NaN goes to level 0, which is
+  // To the nearest of the 256 multiples of alpha that start at beta * alpha. NaN is quantised to 0, which is
   // the
   // first of them, or the 129th if they are signed.
   FakeQuantizeUnsigned,

@@ -14,10 +14,10 @@ namespace {
 
 // The zero point is added after rounding, or an odd one would send ties the other way. NaN becomes 0.
 template <class Tag>
-HWY_INLINE hn::Vec<Tag> nearest_quantized(Tag tag, hn::Vec<Tag> quotient, ByteQuantization levels) {
-  const auto level = hn::Add(hn::Round(quotient), hn::Set(tag, levels.zero_point));
-  return hn::IfThenZeroElse(hn::IsNaN(quotient),
-                            hn::Clamp(level, hn::Set(tag, levels.lowest()), hn::Set(tag, levels.highest())));
+HWY_INLINE hn::Vec<Tag> nearest_quantized(Tag tag, hn::Vec<Tag> quotient, ByteQuantization quantization) {
+  const auto quantized = hn::Add(hn::Round(quotient), hn::Set(tag, quantization.zero_point));
+  return hn::IfThenZeroElse(hn::IsNaN(quotient), hn::Clamp(quantized, hn::Set(tag, quantization.lowest()),
+                                                           hn::Set(tag, quantization.highest())));
 }
 
 template <class Tag, class T>
@@ -25,24 +25,26 @@ HWY_INLINE void store_up_to(int64_t capacity, hn::Vec<Tag> value, Tag tag, T* to
   capacity >= kLanes ? hn::StoreU(value, tag, to) : hn::StoreN(value, tag, to, capacity);
 }
 
-void quantize_floats(const float* from, int64_t count, float scale, ByteQuantization levels, std::byte* to) {
+void quantize_floats(const float* from, int64_t count, float scale, ByteQuantization quantization,
+                     std::byte* to) {
   const hn::Rebind<std::uint8_t, decltype(kTag)> bytes;
   for_each_vector(count, [&](int64_t at, auto lanes) HWY_ATTR {
-    const auto level =
-        hn::NearestInt(nearest_quantized(kTag, hn::Div(lanes.load(from + at), splat(scale)), levels));
-    store_up_to(count - at, hn::TruncateTo(bytes, hn::BitCast(hn::RebindToUnsigned<decltype(kTag)>(), level)),
-                bytes, reinterpret_cast<std::uint8_t*>(to + at));
+    const auto quantized =
+        hn::NearestInt(nearest_quantized(kTag, hn::Div(lanes.load(from + at), splat(scale)), quantization));
+    store_up_to(count - at,
+                hn::TruncateTo(bytes, hn::BitCast(hn::RebindToUnsigned<decltype(kTag)>(), quantized)), bytes,
+                reinterpret_cast<std::uint8_t*>(to + at));
   });
 }
 
-void dequantize_bytes(const std::byte* HWY_RESTRICT from, int64_t count, float scale, ByteQuantization levels,
-                      float* HWY_RESTRICT to) {
-  for (int64_t i = 0; i < count; ++i) to[i] = static_cast<float>(levels.centred(from[i])) * scale;
+void dequantize_bytes(const std::byte* HWY_RESTRICT from, int64_t count, float scale,
+                      ByteQuantization quantization, float* HWY_RESTRICT to) {
+  for (int64_t i = 0; i < count; ++i) to[i] = static_cast<float>(quantization.centred(from[i])) * scale;
 }
 
-void centre_bytes(const std::byte* HWY_RESTRICT from, int64_t count, ByteQuantization levels,
+void centre_bytes(const std::byte* HWY_RESTRICT from, int64_t count, ByteQuantization quantization,
                   std::int16_t* HWY_RESTRICT to) {
-  for (int64_t i = 0; i < count; ++i) to[i] = static_cast<std::int16_t>(levels.centred(from[i]));
+  for (int64_t i = 0; i < count; ++i) to[i] = static_cast<std::int16_t>(quantization.centred(from[i]));
 }
 
 void recover(const float* from, int64_t count, float scale, std::int16_t* to) {
@@ -63,9 +65,9 @@ void requantize_sums(std::int32_t* sums, int64_t count, const Requantization& by
                              hn::LoadN(doubles, by.bias + at, left));
     const auto real = hn::Mul(hn::Mul(sum, hn::Set(doubles, by.input_scale)),
                               hn::LoadN(doubles, by.weight_scales + at, left));
-    const auto level =
-        nearest_quantized(doubles, hn::Div(real, hn::Set(doubles, by.output_scale)), by.levels);
-    hn::StoreN(hn::DemoteTo(integers, level), integers, sums + at, left);
+    const auto quantized =
+        nearest_quantized(doubles, hn::Div(real, hn::Set(doubles, by.output_scale)), by.quantization);
+    hn::StoreN(hn::DemoteTo(integers, quantized), integers, sums + at, left);
   }
 }
 
@@ -76,19 +78,19 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sardonyx::onednn::simd {
 
-void quantize(const float* from, int64_t count, float scale, ByteQuantization levels, std::byte* to) {
+void quantize(const float* from, int64_t count, float scale, ByteQuantization quantization, std::byte* to) {
   static const auto kernel = SARDONYX_DISPATCH(quantize_floats);
-  kernel(from, count, scale, levels, to);
+  kernel(from, count, scale, quantization, to);
 }
 
-void dequantize(const std::byte* from, int64_t count, float scale, ByteQuantization levels, float* to) {
+void dequantize(const std::byte* from, int64_t count, float scale, ByteQuantization quantization, float* to) {
   static const auto kernel = SARDONYX_DISPATCH(dequantize_bytes);
-  kernel(from, count, scale, levels, to);
+  kernel(from, count, scale, quantization, to);
 }
 
-void centre(const std::byte* from, int64_t count, ByteQuantization levels, std::int16_t* to) {
+void centre(const std::byte* from, int64_t count, ByteQuantization quantization, std::int16_t* to) {
   static const auto kernel = SARDONYX_DISPATCH(centre_bytes);
-  kernel(from, count, levels, to);
+  kernel(from, count, quantization, to);
 }
 
 void recover_quantized(const float* from, int64_t count, float scale, std::int16_t* to) {

@@ -1,4 +1,4 @@
-// Between floats, 8-bit levels, and the 16-bit integers that exact products are made of.
+// Between floats, 8-bit integers, and the 16-bit integers that exact products are made of.
 #pragma once
 
 #include <cstddef>
@@ -14,18 +14,18 @@ struct ByteQuantization {
 
   int lowest() const { return is_signed ? -128 : 0; }
   int highest() const { return lowest() + 255; }
-  int centred(std::byte level) const {
-    return (std::to_integer<int>(level) ^ -lowest()) + lowest() - zero_point;
+  int centred(std::byte quantized) const {
+    return (std::to_integer<int>(quantized) ^ -lowest()) + lowest() - zero_point;
   }
 };
 
 /// As QuantizeLinear does it, to the bit.
-void quantize(const float* from, int64_t count, float scale, ByteQuantization levels, std::byte* to);
-void dequantize(const std::byte* from, int64_t count, float scale, ByteQuantization levels, float* to);
+void quantize(const float* from, int64_t count, float scale, ByteQuantization quantization, std::byte* to);
+void dequantize(const std::byte* from, int64_t count, float scale, ByteQuantization quantization, float* to);
 
 /// Takes off the zero point.
-void centre(const std::byte* from, int64_t count, ByteQuantization levels, std::int16_t* to);
-/// Recovers the centred levels that DequantizeLinear multiplied by `scale`.
+void centre(const std::byte* from, int64_t count, ByteQuantization quantization, std::int16_t* to);
+/// Recovers the centred integers that DequantizeLinear multiplied by `scale`.
 void recover_quantized(const float* from, int64_t count, float scale, std::int16_t* to);
 
 /// The scales of a QLinearConv or a QLinearMatMul.
@@ -35,10 +35,10 @@ struct Requantization {
   double input_scale;
   const double* weight_scales;
   double output_scale;
-  ByteQuantization levels;
+  ByteQuantization quantization;
 };
 
-/// Replaces a row of sums by the result's levels. It works in double, as the reference backend does.
+/// Replaces a row of sums by the quantised result. It works in double, as the reference backend does.
 void requantize(std::int32_t* sums, int64_t count, const Requantization& by);
 
 }  // namespace sardonyx::onednn::simd

@@ -19,8 +19,8 @@ using Words = hn::Vec<decltype(kWords)>;
 
 HWY_INLINE Words load_words(const std::uint32_t* from) { return hn::LoadU(kWords, from); }
 
-HWY_INLINE Vector to_floats(Words levels) {
-  return hn::ConvertTo(kTag, hn::BitCast(hn::RebindToSigned<decltype(kTag)>(), levels));
+HWY_INLINE Vector to_floats(Words packed) {
+  return hn::ConvertTo(kTag, hn::BitCast(hn::RebindToSigned<decltype(kTag)>(), packed));
 }
 
 HWY_INLINE Vector zero_point_at(const BitPanel& panel, int64_t offset) {
@@ -37,11 +37,11 @@ void expand_with(const BitPanel panel, float* to) {
       const Vector scale = load(panel.scales + block * panel.width + column);
       const Vector zero_point = zero_point_at(panel, block * panel.width + column);
       for (int64_t word = block * words_in_block; word < (block + 1) * words_in_block; ++word) {
-        Words levels = load_words(panel.words + word * panel.width + column);
+        Words packed = load_words(panel.words + word * panel.width + column);
 #pragma GCC unroll 16
-        for (int i = 0; i < kPerWord; ++i, levels = hn::ShiftRight<Bits>(levels)) {
-          const Vector level = to_floats(hn::And(levels, hn::Set(kWords, (1U << Bits) - 1)));
-          store(hn::Mul(hn::Sub(level, zero_point), scale),
+        for (int i = 0; i < kPerWord; ++i, packed = hn::ShiftRight<Bits>(packed)) {
+          const Vector quantized = to_floats(hn::And(packed, hn::Set(kWords, (1U << Bits) - 1)));
+          store(hn::Mul(hn::Sub(quantized, zero_point), scale),
                 to + (word * kPerWord + i) * panel.width + column);
         }
       }
