@@ -2,6 +2,8 @@
 // by side, and a Slice for each. The attention kernel reads the slices where they lie.
 #include <algorithm>
 
+#include "core/memory.h"
+#include "core/threads/parallel.h"
 #include "runtime/passes/rewrites/rewrites.h"
 
 namespace sardonyx::passes {
@@ -47,14 +49,25 @@ ConstantPtr side_by_side(const std::vector<ConstantPtr>& parts, const Ints& widt
 
   const auto given = std::ranges::find_if(parts, [](const ConstantPtr& part) { return part != nullptr; });
   const ElementType type = (*given)->type();
-  const std::size_t element = element_size(type), stride = shape.back() * element;
+  const int64_t element = element_size(type), stride = shape.back() * element;
   return std::make_shared<const Constant>(type, std::move(shape), [=](std::span<std::byte> to) {
-    for (std::size_t i = 0, column = 0; i < parts.size(); column += widths[i++] * element) {
-      const Tensor part = parts[i] ? parts[i]->transient() : Tensor(type, {widths[i]});
-      const std::size_t length = widths[i] * element;
-      for (std::size_t row = 0; row * stride < to.size(); ++row)
-        std::ranges::copy(part.bytes().subspan(row * length, length),
-                          to.subspan(row * stride + column).begin());
+    constexpr int64_t kRowsPerThread = 64;
+    const int64_t rows = stride == 0 ? 0 : std::ssize(to) / stride;
+    Tensor buffer = uninitialized_tensor(type, {rows, std::ranges::max(widths)});
+    int64_t column = 0;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      const int64_t length = widths[i] * element;
+      const std::span part = buffer.mutable_bytes().first(rows * length);
+      if (parts[i]) {
+        parts[i]->read(part);
+      } else {
+        std::ranges::fill(part, std::byte{});
+      }
+      parallel_for(rows, kRowsPerThread, [&](int64_t begin, int64_t end) {
+        for (int64_t row = begin; row < end; ++row)
+          std::ranges::copy(part.subspan(row * length, length), to.subspan(row * stride + column).begin());
+      });
+      column += length;
     }
   });
 }
