@@ -56,7 +56,7 @@ def test_light_model(backend, name, tmp_path):
 
 
 def seed_weights(model):
-    """Each weight is a ConstantOfShape. These take their places, at a scale that keeps the layers' variance."""
+    """Each weight is a ConstantOfShape. These replace them, at a scale that keeps the layers' variance."""
     random = np.random.default_rng(0)
     shapes = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
     for node in [node for node in model.graph.node if node.op_type == "ConstantOfShape"]:

@@ -74,7 +74,7 @@ ValueId wide_convolution(Draft& draft) {
 // An image between the layers that is too large for the cache.
 ValueId mobile_block(Draft& draft) {
   Dice& dice = draft.dice;
-  const int64_t channels = dice.between(90, 110);
+  const int64_t channels = dice.between(120, 240);
   const Shape input{1, dice.between(1, 4), dice.between(38, 46), dice.between(38, 46)};
   ValueId x = add_chain(draft, convolve(draft, draft.data(input), channels, {1, 1}, 1, {}), 1, true);
   const Ints kernel(2, dice.pick({3, 3, 5}));

@@ -10,8 +10,9 @@ from .timing import Figures, Result
 
 METHOD = """\
 float32 on two threads, unless stated. Each side runs in a process of its own, and the sides take turns.
-A figure is a side's best round. A round is one first run and then the lower median of the timed runs, or
-their total in the stream. Speed is the better peer's time over ours, so above 1 is a win.
+A figure is a side's best round. A round is one first run and then the median of the timed runs (the shorter,
+if there are two), or their total in the stream.
+Speed is the better peer's time over ours, so above 1 is a win.
 OpenVINO is told the input sizes before it compiles, except in the stream; the others load the dynamic graph.
 The peers' load time excludes imports, and their memory includes Python and NumPy."""
 

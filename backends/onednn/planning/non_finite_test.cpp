@@ -36,6 +36,13 @@ TEST(OneDnnNonFinite, OutlastAnActivationAfterTheRootThatMadeThem) {
   EXPECT_TRUE(test.agrees(test.node("Relu", {test.node("Sqrt", {product})}), 1e-3));
 }
 
+TEST(OneDnnNonFinite, BecomeNanUnderASlopeOfZero) {
+  DifferentialTest test;
+  const ValueId product =
+      test.node("MatMul", {test.feed(with_one(-kInfinity, {2, 9, 8}, 0)), test.feed({2, 8, 16}, 0.5F, 1)});
+  EXPECT_TRUE(test.agrees(test.node("LeakyRelu", {product}, {{"alpha", 0.F}})));
+}
+
 TEST(OneDnnNonFinite, StayInTheirWindowsOfAWinogradTile) {
   for (int64_t cell = 0; cell < 36; ++cell) {
     DifferentialTest test;

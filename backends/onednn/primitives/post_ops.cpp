@@ -100,7 +100,8 @@ class PostOpWriter {
       case ElementOp::Min: return eltwise(algorithm::eltwise_clip, -INFINITY, alpha);
       case ElementOp::Max: return eltwise(algorithm::eltwise_clip, alpha, INFINITY);
       case ElementOp::Clip: return eltwise(algorithm::eltwise_clip, alpha, beta);
-      case ElementOp::PRelu: return eltwise(algorithm::eltwise_relu, alpha);
+      // With a slope of 0 it would be Relu, which makes 0 of an infinity that should become NaN.
+      case ElementOp::PRelu: return alpha != 0 && eltwise(algorithm::eltwise_relu, alpha);
       case ElementOp::Abs: return eltwise(algorithm::eltwise_abs);
       case ElementOp::Square: return eltwise(algorithm::eltwise_square);
       case ElementOp::Sqrt: return eltwise(algorithm::eltwise_sqrt);
