@@ -42,6 +42,7 @@ std::optional<Projection> projection_at(const Rewriter& graph, const Node& node,
 ConstantPtr side_by_side(const std::vector<ConstantPtr>& parts, const Ints& widths, Shape shape) {
   const ConstantPtr narrow = parts.front() ? parts.front()->narrow_source() : nullptr;
   std::vector<ConstantPtr> stored;
+  stored.reserve(parts.size());
   for (const ConstantPtr& part : parts) stored.push_back(part && narrow ? part->narrow_source() : nullptr);
   if (std::ranges::all_of(stored,
                           [&](const ConstantPtr& part) { return part && part->type() == narrow->type(); }))

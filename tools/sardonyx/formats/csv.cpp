@@ -140,7 +140,7 @@ class RowSplitter {
 }  // namespace
 
 bool CsvRow::is_empty() const {
-  return !(has_quotes && cells.size() == 1) &&
+  return (!has_quotes || cells.size() != 1) &&
          std::ranges::all_of(cells, [](std::string_view cell) { return trim(cell, " \t").empty(); });
 }
 

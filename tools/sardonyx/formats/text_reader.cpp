@@ -32,9 +32,10 @@ struct ByteOrderMark {
 ByteOrderMark mark_of(std::string_view head) {
   ByteOrderMark mark{};
   UErrorCode status = U_ZERO_ERROR;
+  const std::span bytes(head);
   // UTF-7's mark is plain ASCII, such as a table can start with.
   if (!head.starts_with('+'))
-    mark.encoding = ucnv_detectUnicodeSignature(head.data(), std::ssize(head), &mark.length, &status);
+    mark.encoding = ucnv_detectUnicodeSignature(bytes.data(), std::ssize(bytes), &mark.length, &status);
   return mark;
 }
 

@@ -114,7 +114,9 @@ class RowProof {
 
   bool follow_rows(const Node& node) {
     for (const ValueId output : node.outputs) {
-      if (output != kAbsent && (uses_[output] = use_by_shape(output)).kind == Mixed) return false;
+      if (output == kAbsent) continue;
+      uses_[output] = use_by_shape(output);
+      if (uses_[output].kind == Mixed) return false;
     }
     if (reads(node, Rows)) return keeps_rows_apart({node, facts_, uses_});
     // These give every row the same.

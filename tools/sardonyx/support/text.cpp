@@ -92,7 +92,7 @@ std::string lower_case(std::string_view text) {
 
 bool is_utf8(std::string_view text) {
   return utf8proc_decompose(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), nullptr,
-                            0, {}) >= 0;
+                            0, UTF8PROC_STABLE) >= 0;
 }
 
 std::u32string decode_utf8(std::string_view text) {

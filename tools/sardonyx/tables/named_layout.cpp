@@ -38,7 +38,7 @@ std::optional<Candidate> best_header(const TableText& text, char separator,
         std::ranges::count_if(names, [&](const std::string& name) { return !matcher.find(name).empty(); });
     const bool lines_up = next != sample.end() && next->cells.size() == layout.header.size();
     const bool is_doubtful =
-        separator == ' ' && !text.options().separator && !(lines_up && !holds_data(row) && holds_data(*next));
+        separator == ' ' && !text.options().separator && (!lines_up || holds_data(row) || !holds_data(*next));
     if (found == 0 || is_doubtful) continue;
     Candidate candidate{std::move(layout), {found, lines_up && row.cells.size() > 1, count_filled(row)}};
     if (!best || candidate.merit > best->merit) best = std::move(candidate);

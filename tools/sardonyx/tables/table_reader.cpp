@@ -21,7 +21,7 @@ constexpr int64_t kMostRowsInBatch = 4096;
 std::size_t bytes_held_by(const TableRows& rows) {
   std::size_t bytes = (rows.heads.empty_rows.size() + rows.heads.blank_lines.size()) * sizeof(int64_t);
   const auto add_strings = [&](std::span<const std::string> strings) {
-    for (const std::string& string : strings) bytes += sizeof(string) + string.size();
+    for (const std::string& string : strings) bytes += sizeof(std::string) + string.size();
   };
   add_strings(rows.heads.kept_cells);
   for (const Tensor& cells : rows.cells) {

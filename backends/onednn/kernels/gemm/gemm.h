@@ -14,12 +14,12 @@ template <class Record = simd::Float32Gemm>
 struct Gemm {
   simd::Rows<const typename Record::A> a;
   int64_t m;
-  const typename Record::B* b;
+  const Record::B* b;
   Panels panels;
   simd::Rows<float> c;
   simd::TileEpilogue epilogue;
   /// B of the next product, of the same size, if that is known.
-  const typename Record::B* next_b = nullptr;
+  const Record::B* next_b = nullptr;
   /// As in `PanelProduct`.
   simd::Rows<typename Record::Accumulator> accumulators{};
 

@@ -33,11 +33,9 @@ struct ByteGemm {
 // With small integers, so that every record is exact.
 template <class Record>
 void expect_exact(int64_t m, int64_t k, int64_t n, int threads) {
-  const auto a_at = [](int64_t row, int64_t i) {
-    return static_cast<typename Record::A>((row * 7 + i * 3) % 11);
-  };
+  const auto a_at = [](int64_t row, int64_t i) { return static_cast<Record::A>((row * 7 + i * 3) % 11); };
   const auto b_at = [](int64_t i, int64_t column) {
-    return static_cast<typename Record::B>((i * 5 + column) % 13 - 6);
+    return static_cast<Record::B>((i * 5 + column) % 13 - 6);
   };
   const ThreadScope scope(threads);
   const Panels panels(k, n);

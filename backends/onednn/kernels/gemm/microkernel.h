@@ -51,7 +51,7 @@ template <class Record>
 struct PanelProduct {
   Rows<const typename Record::A> a;
   /// `k` rows of `n` rounded up to whole vectors.
-  const typename Record::B* b;
+  const Record::B* b;
   Rows<float> c;
   int64_t m;
   int64_t k;
