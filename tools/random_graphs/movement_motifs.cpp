@@ -158,6 +158,7 @@ ValueId computed_shape(Draft& draft) {
     case 4: {
       // Each size stays on its axis, or two change places.
       std::vector<ValueId> parts;
+      parts.reserve(draft.rank(x) + 1);
       for (int64_t i = 0; i < draft.rank(x); ++i)
         parts.push_back(draft.node("Gather", {sizes, draft.integers({i})}));
       if (draft.slips()) std::swap(parts.front(), parts.back());
