@@ -27,6 +27,23 @@ class Lock {
   std::unique_lock<std::mutex> lock_;
 };
 
+void widen_into(const Tensor& stored, const Dequantization& by, std::span<std::byte> to) {
+  Tensor wide(ElementType::Float32, stored.shape(), to.data(), nullptr);
+  constexpr std::int64_t kBlock = 1024;
+  parallel_for(ceil_div(stored.size(), kBlock), grain_for(kBlock), [&](int64_t begin, int64_t end) {
+    std::array<double, kBlock> numbers;
+    for (int64_t first = begin * kBlock; first < end * kBlock; first += kBlock) {
+      const auto block = std::span(numbers).first(std::min(kBlock, stored.size() - first));
+      widen<double>(stored, first, block);
+      for (int64_t i = 0; i < std::ssize(block) && !by.scales.empty(); ++i) {
+        const int64_t place = (first + i) / by.run % std::ssize(by.scales);
+        block[i] = (block[i] - by.zero_points[place]) * by.scales[place];
+      }
+      narrow<double>(block, wide, first);
+    }
+  });
+}
+
 }  // namespace
 
 Constant::Constant(const Tensor& elements)
@@ -35,20 +52,11 @@ Constant::Constant(const Tensor& elements)
 Constant::Constant(ElementType type, Shape shape, Source source)
     : type_(type), shape_(std::move(shape)), size_(element_count(shape_)), source_(std::move(source)) {}
 
-Constant::Constant(const ConstantPtr& narrow)
-    : Constant(ElementType::Float32, narrow->shape(), [narrow](std::span<std::byte> to) {
-        const Tensor stored = narrow->transient();
-        Tensor wide(ElementType::Float32, stored.shape(), to.data(), nullptr);
-        constexpr std::int64_t kBlock = 1024;
-        parallel_for(ceil_div(stored.size(), kBlock), grain_for(kBlock), [&](int64_t begin, int64_t end) {
-          std::array<double, kBlock> numbers;
-          for (int64_t first = begin * kBlock; first < end * kBlock; first += kBlock) {
-            const auto block = std::span(numbers).first(std::min(kBlock, stored.size() - first));
-            widen<double>(stored, first, block);
-            sardonyx::narrow<double>(block, wide, first);
-          }
-        });
+Constant::Constant(const ConstantPtr& narrow, Dequantization dequantization)
+    : Constant(ElementType::Float32, narrow->shape(), [this, narrow](std::span<std::byte> to) {
+        widen_into(narrow->transient(), dequantization_, to);
       }) {
+  dequantization_ = std::move(dequantization);
   narrow_source_ = narrow;
 }
 
@@ -86,6 +94,7 @@ void Constant::read(std::span<std::byte> to) const {
 
 void Constant::detach() const {
   const Lock lock(mutex_);
+  if (narrow_source_) return narrow_source_->detach();
   if (!source_lasts_) load();
 }
 

@@ -5,10 +5,18 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <vector>
 
 #include "sardonyx/tensor.h"
 
 namespace sardonyx {
+
+/// Element `i` is `(stored[i] - zero_points[j]) * scales[j]`, where `j` is `i / run % scales.size()`.
+struct Dequantization {
+  std::vector<float> scales;
+  std::vector<float> zero_points;
+  std::int64_t run = 1;
+};
 
 /// A tensor that is known before the run, such as a weight. Safe to share between threads.
 ///
@@ -22,8 +30,9 @@ class Constant {
   explicit Constant(const Tensor& elements);
   /// For elements that may go away, as those in a file do. Not for strings.
   Constant(ElementType type, Shape shape, Source source);
-  /// The float32 values of a float16 or bfloat16 constant, which are made only if they are read.
-  explicit Constant(const std::shared_ptr<const Constant>& narrow);
+  /// The float32 values of a float16 or bfloat16 constant, or with scales those of an 8-bit one. They are
+  /// made only if they are read.
+  explicit Constant(const std::shared_ptr<const Constant>& narrow, Dequantization dequantization = {});
 
   ElementType type() const { return type_; }
   const Shape& shape() const { return shape_; }
@@ -40,6 +49,7 @@ class Constant {
   void read(std::span<std::byte> to) const;
   /// What its elements would be widened from, if they were read now. Otherwise null.
   std::shared_ptr<const Constant> narrow_source() const;
+  const Dequantization& dequantization() const { return dequantization_; }
 
   /// Makes it independent of the source that it was made with.
   void detach() const;
@@ -52,6 +62,7 @@ class Constant {
   ElementType type_;
   Shape shape_;
   std::int64_t size_;
+  Dequantization dequantization_;
   mutable std::mutex mutex_;
   mutable Tensor elements_;
   mutable Source source_;

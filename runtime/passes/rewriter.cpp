@@ -51,6 +51,7 @@ bool Rewriter::replace(std::vector<const Node*> nodes, std::span<const ValueId> 
   nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
   tape_.name = label(graph_, *nodes.back());
   tape_.nodes.clear();
+  absorbed_.clear();
   Replacement result;
   try {
     result = replacement();
@@ -63,8 +64,11 @@ bool Rewriter::replace(std::vector<const Node*> nodes, std::span<const ValueId> 
     near_misses_.try_emplace(position_of(*nodes.back()), nodes, result.refusal);
     return false;
   }
-  log(nodes, {});
-  insert(nodes, outputs, result);
+  absorbed_.insert(absorbed_.end(), nodes.begin(), nodes.end());
+  std::ranges::sort(absorbed_);
+  absorbed_.erase(std::ranges::unique(absorbed_).begin(), absorbed_.end());
+  log(absorbed_, {});
+  insert(absorbed_, outputs, result);
   for (const Node* node : nodes) is_replaced_[position_of(*node)] = true;
   return true;
 }

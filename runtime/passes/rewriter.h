@@ -68,6 +68,9 @@ class Rewriter {
   /// For a node that `ops::call` cannot make. It must be parsed, and have its outputs.
   void add_node(Node node) { tape_.nodes.push_back(std::move(node)); }
 
+  /// The replacement does the work of this node too, which others may still need. It goes once none does.
+  void absorb(const Node& node) { absorbed_.push_back(&node); }
+
   // Questions. Each has an empty answer for `kAbsent`.
 
   const Node* producer(ValueId value) const;
@@ -116,6 +119,8 @@ class Rewriter {
   std::vector<std::vector<const Node*>> readers_;
   std::set<ValueId> outputs_;
   std::set<std::string_view> operators_;
+
+  std::vector<const Node*> absorbed_;
 
   // The edits of this sweep, by the positions of nodes.
   std::vector<bool> is_replaced_;

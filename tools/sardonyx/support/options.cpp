@@ -60,6 +60,12 @@ Backend parse_backend(const std::string& argument) {
   invalid_input("--backend takes auto, reference or onednn, but got \"{}\"", argument);
 }
 
+Precision parse_precision(const std::string& argument) {
+  if (argument == "full") return Precision::Full;
+  if (argument == "fast") return Precision::Fast;
+  invalid_input("--precision takes full or fast, but got \"{}\"", argument);
+}
+
 FileFormat parse_format(const std::string& argument) {
   if (argument == "npy") return FileFormat::Npy;
   if (argument == "npz") return FileFormat::Npz;

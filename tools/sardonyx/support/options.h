@@ -52,6 +52,9 @@ struct Options {
   std::optional<double> tolerance;
   std::vector<std::string> expected;
   std::optional<std::string> case_folder;
+  /// The model that `model` is another form of, or the other way round.
+  std::optional<std::string> other_model;
+  std::optional<std::string> chart_file;
 
   // `inspect`.
   std::optional<std::string> save;
@@ -78,6 +81,7 @@ void add_shape(const std::string& argument, ShapeQuery& sizes);
 void add_dim(const std::string& argument, ShapeQuery& sizes);
 
 Backend parse_backend(const std::string& argument);
+Precision parse_precision(const std::string& argument);
 FileFormat parse_format(const std::string& argument);
 /// "4096", "512M", "1.5GB" or "2GiB". Every unit is a power of 1024.
 std::size_t parse_memory_size(const std::string& argument);
