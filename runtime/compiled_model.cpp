@@ -33,9 +33,10 @@ int choose_threads(int wanted) {
   return wanted == 0 ? std::min(available_cores(), kMaxThreads) : wanted;
 }
 
-std::unique_ptr<FastBackend> make_fast_backend([[maybe_unused]] Backend backend) {
+std::unique_ptr<FastBackend> make_fast_backend([[maybe_unused]] Backend backend,
+                                               [[maybe_unused]] Precision precision) {
 #if SARDONYX_ONEDNN
-  if (backend == Backend::OneDnn) return onednn::make_backend();
+  if (backend == Backend::OneDnn) return onednn::make_backend(precision);
 #endif
   return nullptr;
 }
@@ -73,7 +74,7 @@ CompiledModel::CompiledModel(std::shared_ptr<const LoadedModel> model, const Com
     : model_(std::move(model)),
       backend_(choose_backend(options.backend)),
       threads_(choose_threads(options.threads)),
-      fast_(make_fast_backend(backend_)) {
+      fast_(make_fast_backend(backend_, options.precision)) {
   const Graph& graph = model_->graph;
   ops::require_supported(graph);
   std::vector<ValueId> required = graph.inputs;

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <new>
 #include <unordered_map>
 
 #include "backends/onednn/bind/claimers.h"
+#include "backends/onednn/planning/quantization.h"
 #include "backends/onednn/primitives/primitives.h"
 #include "backends/onednn/primitives/stream.h"
 #include "core/lasting.h"
@@ -76,7 +78,17 @@ Claimer integer_claimer_for(std::string_view op) {
   return found == claimers.end() ? nullptr : found->second;
 }
 
+bool moves_bytes(const Planner& planner, const Node& node) {
+  constexpr std::string_view kNames[] = {"Concat",  "DepthToSpace", "Gather",    "MaxPool",      "Pad",
+                                         "Reshape", "Resize",       "Slice",     "SpaceToDepth", "Split",
+                                         "Squeeze", "Transpose",    "Unsqueeze", "Upsample"};
+  return planner.is_bytes(node.input(0)) && planner.is_bytes(node.output(0)) &&
+         std::ranges::count(kNames, node.op->name()) != 0;
+}
+
 void claim_node(Planner& planner, const Node& node) {
+  if (moves_bytes(planner, node)) return claimer_for(node.op->name())(planner, node);
+  if (try_byte_table(planner, node) || try_half_table(planner, node)) return;
   if (const Claimer claimer = integer_claimer_for(node.op->name())) return claimer(planner, node);
   // A recurrent layer may leave out its first output.
   const ValueId data = node.input(node.is("Where") ? 1 : 0);
@@ -93,16 +105,27 @@ void claim_node(Planner& planner, const Node& node) {
 
 class OneDnnBackend final : public FastBackend {
  public:
+  explicit OneDnnBackend(Precision precision) : precision_(precision) {}
+
   std::string_view name() const override { return "onednn"; }
 
   Partition claim(const SizedGraph& graph) const override {
-    Planner planner(graph, weights_);
+    Planner planner(graph, weights_, precision_);
     for (const Node* node : graph.nodes()) {
       if (node->is("MatMul") && planner.is_free(node) && planner.is_float(node->output(0)))
         claim_attention(planner, *node);
     }
+    // The readers of a DequantizeLinear go first, since they may read its bytes themselves.
+    std::vector<const Node*> postponed;
     for (const Node* node : graph.nodes()) {
-      if (planner.is_free(node)) claim_node(planner, *node);
+      if (match_quantization(planner, node, "DequantizeLinear")) {
+        planner.postpone(*postponed.emplace_back(node));
+      } else if (planner.is_free(node)) {
+        claim_node(planner, *node);
+      }
+    }
+    for (const Node* node : postponed) {
+      if (planner.is_free(node) && !planner.drop_if_unread(*node)) claim_node(planner, *node);
     }
     weights_.end_packing();
     return planner.finish();
@@ -113,11 +136,14 @@ class OneDnnBackend final : public FastBackend {
   }
 
  private:
+  Precision precision_;
   mutable WeightStore weights_;
 };
 
 }  // namespace
 
-std::unique_ptr<FastBackend> make_backend() { return std::make_unique<OneDnnBackend>(); }
+std::unique_ptr<FastBackend> make_backend(Precision precision) {
+  return std::make_unique<OneDnnBackend>(precision);
+}
 
 }  // namespace sardonyx::onednn

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <set>
 
+#include "backends/onednn/kernels/caches.h"
 #include "backends/onednn/seeded_test_support.h"
 
 namespace sardonyx::test {
@@ -133,7 +134,8 @@ TEST_F(OneDnnKernels, Depthwise) {
 
 TEST_F(OneDnnKernels, DepthwiseBlock) {
   for (int round = 0; round < 6; ++round) {
-    const int64_t channels = between(200, 230);
+    // Too many for the cache of this CPU.
+    const int64_t channels = between(200, 230) * ceil_div(onednn::caches().l2, 1 << 20);
     const int64_t kernel = 3 + 2 * between(0, 1);
     const bool has_residual = round == 0;
     DifferentialTest test;

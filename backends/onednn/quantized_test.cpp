@@ -2,8 +2,11 @@
 #include <cmath>
 #include <random>
 
+#include "backends/onednn/kernels/target.h"
 #include "backends/onednn/test_support.h"
 #include "core/convert.h"
+#include "loader/loader.h"
+#include "runtime/model_access.h"
 
 namespace sardonyx::test {
 namespace {
@@ -45,6 +48,19 @@ class OneDnnQuantized : public testing::Test {
              {"pads", Ints{pad, 0, 0, pad}}}};
   }
 
+  /// Scales that are powers of two make the reference backend's floats exact, and ties common.
+  ValueId dequantized(DifferentialTest& test, ValueId bytes, ElementType type, double scale) {
+    return test.node("DequantizeLinear", {bytes, test.number(scale), test.constant(levels(type, {}))});
+  }
+  ValueId quantized(DifferentialTest& test, ValueId x, double scale) {
+    return test.node("QuantizeLinear", {x, test.number(scale), test.constant(levels(byte_type(), {}))});
+  }
+  /// In either layout.
+  ValueId byte_image(DifferentialTest& test, ElementType type, const Shape& shape) {
+    const ValueId x = test.feed(levels(type, shape));
+    return coin() ? x : test.node("MaxPool", {x}, {{"kernel_shape", Ints{1, 1}}});
+  }
+
   std::mt19937 engine_{1};
 };
 
@@ -62,7 +78,329 @@ TEST_F(OneDnnQuantized, IntegerProductsAreExact) {
         layer.attributes);
     if (coin()) y = test.node("Mul", {test.node("Cast", {y}, {{"to", int64_t{1}}}), test.feed(Shape{})});
     ASSERT_TRUE(test.agrees(y, 0)) << round;
-    EXPECT_EQ(test.kernel_of(op), "level_product");
+    EXPECT_TRUE(test.kernel_of(op).starts_with("level_"));
+  }
+}
+
+TEST_F(OneDnnQuantized, TheLargestOperandsDoNotSaturate) {
+  // The longest sum, and the longest that Winograd's transform takes, with the first that it does not.
+  for (const auto& [input, weights] : {std::pair<Shape, Shape>{{1, 32'000, 1, 5}, {17, 32'000, 1, 1}},
+                                       {{1, 114, 14, 14}, {32, 114, 3, 3}},
+                                       {{1, 116, 14, 14}, {32, 116, 3, 3}}}) {
+    for (const int weight : {-128, 127}) {
+      DifferentialTest test;
+      const ValueId x = test.feed(make_tensor<int64_t>(UInt8, input, Ints(element_count(input), 255)));
+      const ValueId w =
+          test.constant(make_tensor<int64_t>(Int8, weights, Ints(element_count(weights), weight)));
+      ASSERT_TRUE(test.agrees(test.node("ConvInteger", {x, w}, {{"pads", Ints(4, weights[2] / 2)}}), 0))
+          << weights[1];
+      EXPECT_EQ(test.kernel_of("ConvInteger") == "level_winograd",
+                weights[1] == 114 && !onednn::simd::has_vnni());
+    }
+  }
+}
+
+TEST_F(OneDnnQuantized, ConvolutionsOfEveryKindGiveTheSameBytes) {
+  for (int round = 0; round < 48; ++round) {
+    const bool is_depthwise = round % 3 == 0, is_large = round % 6 == 1;
+    const int64_t groups = is_depthwise ? between(2, 80) : is_large ? 1 : between(2, 9);
+    const int64_t inputs = is_depthwise ? 1 : is_large ? 2 * between(16, 25) : between(1, 5);
+    const int64_t columns = groups * (is_depthwise ? 1 : is_large ? between(32, 50) : between(1, 20));
+    const int64_t kernel = is_large ? 3 : 1 + 2 * between(is_depthwise ? 1 : 0, 2),
+                  stride = is_large ? 1 : between(1, 2);
+    const ElementType type = byte_type(), weight_type = is_large ? Int8 : byte_type();
+    const Shape by_column = coin() ? Shape{} : Shape{columns};
+    const Tensor weight_zero_points = is_large ? Tensor(Int8, by_column) : levels(weight_type, by_column);
+    Ints bias(columns);
+    for (int64_t& value : bias)
+      value = between(0, 9) == 0 ? (coin() ? INT32_MAX : INT32_MIN) : between(-9999, 9999);
+    DifferentialTest test;
+    const ValueId y = test.node(
+        "QLinearConv",
+        {byte_image(test, type, {between(1, 2), groups * inputs, between(15, 19), between(15, 23)}),
+         test.number(0.5), test.constant(levels(type, {})),
+         test.constant(levels(weight_type, {columns, inputs, kernel, kernel})),
+         coin() ? test.number(1) : test.weights(by_column, 0.5, 1), test.constant(weight_zero_points),
+         test.number(256), test.constant(levels(byte_type(), {})),
+         test.constant(make_tensor<int64_t>(Int32, {columns}, bias))},
+        {{"group", groups},
+         {"strides", Ints{stride, stride}},
+         {"pads", Ints{between(0, 2), between(0, 2), 1, 0}}});
+    ASSERT_TRUE(test.agrees(y, 0)) << round;
+    if (is_depthwise || is_large) {
+      EXPECT_EQ(test.kernel_of("QLinearConv"), is_depthwise               ? "level_depthwise"
+                                               : onednn::simd::has_vnni() ? "level_product"
+                                                                          : "level_winograd");
+    }
+  }
+}
+
+TEST_F(OneDnnQuantized, ProductsOfTwoActivationsAreExact) {
+  for (int round = 0; round < 30; ++round) {
+    const int64_t depth = between(1, 90), columns = between(1, 90), batch = between(1, 4);
+    const ElementType left = byte_type(), right = byte_type();
+    DifferentialTest test;
+    const ValueId a = test.feed(levels(left, coin() ? Shape{2, 1, between(1, 40), depth} : Shape{depth}));
+    const ValueId b = test.feed(levels(right, coin() ? Shape{batch, depth, columns} : Shape{depth, columns}));
+    const ValueId y =
+        round % 2 == 0
+            ? test.node("MatMulInteger", {a, b, test.feed(levels(left, {})),
+                                          test.feed(levels(right, coin() ? Shape{} : Shape{columns}))})
+            : quantized(
+                  test,
+                  test.node("MatMul", {dequantized(test, a, left, 0.5), dequantized(test, b, right, 0.25)}),
+                  128);
+    ASSERT_TRUE(test.agrees(y, 0)) << round;
+    EXPECT_EQ(test.steps().size(), 1U) << round;
+  }
+}
+
+TEST_F(OneDnnQuantized, ActivationsStayBytesThroughAQdqBlock) {
+  for (int round = 0; round < 12; ++round) {
+    const int64_t channels = between(3, 40);
+    DifferentialTest test;
+    const ElementType type = byte_type();
+    const auto pair = [&](ValueId x, double scale) {
+      const ValueId step = test.number(scale), zero_point = test.constant(levels(type, {}));
+      return test.node("DequantizeLinear",
+                       {test.node("QuantizeLinear", {x, step, zero_point}), step, zero_point});
+    };
+    const auto convolve = [&](ValueId x, int64_t groups) {
+      const ValueId w =
+          dequantized(test, test.constant(levels(Int8, {channels, channels / groups, 3, 3})), Int8, 1. / 256);
+      return test.node("Conv", {x, w, test.constant(f32({channels}, std::vector<double>(channels, 0.75)))},
+                       {{"group", groups}, {"pads", Ints(4, 1)}});
+    };
+    const ValueId x = pair(test.feed({2, channels, 9, 8}, -60, 60), 0.5);
+    const ValueId branch = pair(convolve(pair(test.node("Relu", {convolve(x, 1)}), 8), channels), 32);
+    const ValueId sum = pair(test.node("Relu", {test.node("Add", {branch, x})}), 16);
+    const ValueId gate = pair(test.node("HardSigmoid", {sum}, {{"alpha", 0.001F}}), 1. / 128);
+    const ValueId both =
+        pair(test.node("Concat", {pair(test.node("Mul", {sum, gate}), 16), x}, {{"axis", int64_t{1}}}), 8);
+    const ValueId pooled = pair(test.node("MaxPool", {both}, {{"kernel_shape", Ints{2, 1}}}), 8);
+    ASSERT_TRUE(test.agrees(quantized(test, test.node("GlobalAveragePool", {pooled}), 4), 0)) << round;
+    for (const Step& step : test.steps()) EXPECT_FALSE(step.kernel.starts_with("dequantize")) << round;
+    EXPECT_EQ(test.kernel_of("HardSigmoid"), "byte_table");
+    EXPECT_EQ(test.kernel_of("GlobalAveragePool"), "byte_average");
+    EXPECT_EQ(test.conversions(), 1 + 1);  // The input, and its requantised copy for the Concat.
+  }
+}
+
+TEST_F(OneDnnQuantized, ArithmeticOnBytesBroadcasts) {
+  for (int round = 0; round < 40; ++round) {
+    const Shape shape{between(1, 2), between(1, 70), between(1, 9), between(1, round % 8 == 0 ? 300 : 9)};
+    Shape other = shape;
+    for (int64_t& size : other) size = between(0, 2) == 0 ? 1 : size;
+    const ElementType type = byte_type();
+    DifferentialTest test;
+    ValueId a = dequantized(test, byte_image(test, type, shape), type, 0.37),
+            b = dequantized(test, byte_image(test, type, other), type, 0.11);
+    if (coin()) std::swap(a, b);
+    ASSERT_TRUE(test.agrees(
+        quantized(test, test.node(round % 2 == 0 ? "Add" : "Mul", {a, b}), round % 2 == 0 ? 0.74 : 9), 0))
+        << round;
+    EXPECT_EQ(test.kernel_of("DequantizeLinear"), "elementwise");
+  }
+}
+
+TEST_F(OneDnnQuantized, AveragesOfBytes) {
+  for (int round = 0; round < 30; ++round) {
+    const ElementType type = byte_type();
+    DifferentialTest test;
+    const ValueId x = dequantized(
+        test, byte_image(test, type, {2, between(1, round == 0 ? 1200 : 40), between(4, 9), 7}), type, 0.3);
+    ASSERT_TRUE(test.agrees(test.node("AveragePool", {x},
+                                      {{"kernel_shape", Ints{3, between(2, 3)}},
+                                       {"strides", Ints{between(1, 3), 2}},
+                                       {"pads", Ints{between(0, 2), 1, between(0, 1), 0}},
+                                       {"ceil_mode", between(0, 1)},
+                                       {"count_include_pad", between(0, 1)}})))
+        << round;
+    EXPECT_EQ(test.kernel_of("AveragePool"), "byte_average");
+  }
+}
+
+TEST_F(OneDnnQuantized, BytesAreMovedInEitherLayout) {
+  for (int round = 0; round < 20; ++round) {
+    const ElementType type = byte_type();
+    DifferentialTest test;
+    const ValueId x = byte_image(test, type, {2, 4 * between(1, 9), 2 * between(2, 11), 2 * between(2, 11)});
+    const auto list = [&](const Ints& values) {
+      return test.constant(make_tensor<int64_t>(Int64, {std::ssize(values)}, values));
+    };
+    test.output(test.node("Transpose", {x}, {{"perm", coin() ? Ints{0, 1, 3, 2} : Ints{2, 0, 1, 3}}}));
+    test.output(test.node("Slice", {x, list({1}), list({99}), list({between(1, 3)}), list({between(1, 2)})}));
+    test.output(test.node("Pad", {x, list({0, 1, 1, 0, 0, 0, 2, 1}), test.constant(levels(type, {}))}));
+    test.output(test.node("Resize", {x, kAbsent, test.constant(f32({4}, {1, 1, 2, 2}))}));
+    test.output(test.node("DepthToSpace", {x}, {{"blocksize", int64_t{2}}}));
+    ASSERT_TRUE(test.agrees(test.node("Concat", {x, x}, {{"axis", between(0, 3)}}), 0)) << round;
+  }
+}
+
+TEST_F(OneDnnQuantized, NarrowWeightsServeEveryProduct) {
+  for (int round = 0; round < 48; ++round) {
+    const int64_t depth = between(33, round % 8 == 0 ? 700 : 70), columns = between(33, 90),
+                  rows = coin() ? between(1, 2) : between(3, 70);
+    DifferentialTest test;
+    const bool is_fast = round >= 36;
+    test.set_precision(is_fast ? Precision::Fast : Precision::Full);
+    const auto weights = [&](const Shape& shape, int64_t axis) {
+      if (round % 2 == 0) {
+        const Tensor halves = make_tensor<double>(coin() ? Float16 : BFloat16, shape,
+                                                  widen<double>(random(shape, round, -0.2F, 0.2F)));
+        return test.node("Cast", {test.constant(halves)}, {{"to", int64_t{1}}});
+      }
+      const ElementType type = byte_type();
+      const Shape scales = axis < 0 ? Shape{} : Shape{shape[axis]};
+      return test.node("DequantizeLinear",
+                       {test.constant(levels(type, shape)), test.weights(scales, 0, 1e-3F),
+                        test.constant(levels(type, scales))},
+                       {{"axis", std::max<int64_t>(axis, 0)}});
+    };
+    test.output(test.node("Gemm", {test.feed({rows, depth}), weights({columns, depth}, 0)},
+                          {{"transB", int64_t{1}}}));
+    test.output(test.node("Conv", {test.feed({1, 33, 6, 5}), weights({columns, 33, 3, 3}, between(0, 1))},
+                          {{"pads", Ints(4, 1)}}));
+    test.output(test.node("LSTM",
+                          {test.feed({3, rows, depth}), weights({1, 4 * columns, depth}, 1),
+                           weights({1, 4 * columns, columns}, -1)},
+                          {{"hidden_size", columns}}));
+    ASSERT_TRUE(test.agrees(test.node("MatMul", {test.feed({rows, depth}), weights({depth, columns}, 1)}),
+                            is_fast ? 1e-2 : 1e-5))
+        << round;
+  }
+}
+
+TEST_F(OneDnnQuantized, FastPrecisionRoundsWhereTheCpuGainsAndSaysSo) {
+  for (const Precision precision : {Precision::Full, Precision::Fast}) {
+    DifferentialTest test;
+    test.set_precision(precision);
+    const ValueId image =
+        test.node("Conv", {test.feed({2, 33, 9, 7}), test.weights({70, 33, 3, 2})}, {{"pads", Ints(4, 1)}});
+    const ValueId tokens = test.node(
+        "MatMul",
+        {test.node("Conv", {image, test.weights({20, 70, 1, 1}, -0.01F, 0.01F)}), test.weights({8, 19})});
+    const ValueId scores = test.node("MatMul", {test.feed({3, 70, 21}), test.feed({3, 21, 45})});
+    test.output(test.node("MatMul", {test.node("Softmax", {scores}), test.feed({3, 45, 19})}));
+    ASSERT_TRUE(test.agrees(tokens, precision == Precision::Fast ? 2e-2 : 1e-5));
+    for (const char* op : {"Conv", "MatMul", "Softmax"}) {
+      EXPECT_EQ(test.step_of(op).note.find("bfloat16") != std::string::npos,
+                precision == Precision::Fast && onednn::simd::gains_by_bfloat16())
+          << op;
+    }
+  }
+}
+
+TEST_F(OneDnnQuantized, FewBitsTakeInt8InputsOnlyWhereBothAllowIt) {
+  for (int round = 0; round < 32; ++round) {
+    const int64_t block_size = 16 << between(0, 3), depth = between(40, 300), columns = between(20, 150);
+    const int64_t rows = round % 8 < 4 ? between(1, 15) : between(16, 80),
+                  blocks = ceil_div(depth, block_size);
+    const bool is_fast = round % 4 != 0, is_allowed = round % 4 != 1;
+    Tensor x = random({rows, depth}, round);
+    if (round >= 24) x.mutable_data<float>()[3] = INFINITY;
+    DifferentialTest test;
+    test.set_precision(is_fast ? Precision::Fast : Precision::Full);
+    const ValueId y =
+        test.node("com.microsoft.MatMulNBits",
+                  {test.feed(x), test.constant(levels(UInt8, {columns, blocks, block_size / 2})),
+                   test.weights({columns, blocks}),
+                   coin() ? kAbsent : test.constant(levels(UInt8, {columns, ceil_div(blocks, 2)}))},
+                  {{"K", depth},
+                   {"N", columns},
+                   {"block_size", block_size},
+                   {"accuracy_level", int64_t{is_allowed ? 4 : 0}}});
+    ASSERT_TRUE(test.agrees(y, is_fast ? 2e-2 : 1e-5)) << round;
+    if (rows < 16) {
+      EXPECT_EQ(test.steps().back().note == "it rounds its input to int8", is_fast && is_allowed) << round;
+    }
+  }
+}
+
+TEST_F(OneDnnQuantized, AHugeActivationDoesNotDrownSmallTerms) {
+  for (const int64_t rows : {1, 2, 9}) {
+    Tensor x = random({rows, 32}, 1), codes = levels(UInt8, {20, 1, 16});
+    for (int64_t row = 0; row < rows; ++row) x.mutable_data<float>()[row * 32 + 2] = 1e9F;
+    // Its weight is 0 in every column.
+    for (int64_t column = 0; column < 20; ++column)
+      codes.mutable_data<std::uint8_t>()[column * 16 + 1] = 0x38;
+    DifferentialTest test;
+    EXPECT_TRUE(test.agrees(
+        test.node("com.microsoft.MatMulNBits", {test.feed(x), test.constant(codes), test.weights({20, 1})},
+                  {{"K", int64_t{32}}, {"N", int64_t{20}}, {"block_size", int64_t{32}}})));
+  }
+}
+
+TEST_F(OneDnnQuantized, EveryBlockFormatStaysPacked) {
+  for (int round = 0; round < 60; ++round) {
+    const int64_t block_size = 16 << between(0, 2), depth = 32 * between(1, 6), columns = between(1, 70),
+                  blocks = ceil_div(depth, block_size);
+    DifferentialTest test(23);
+    test.allow_refusal("Gather");
+    const ValueId x = test.feed({coin() ? 1 : between(3, 20), depth});
+    const Attributes sizes{{"K", depth}, {"N", columns}, {"block_size", block_size}};
+    const auto with = [&](Attributes more) { return more.insert(sizes.begin(), sizes.end()), more; };
+    ValueId y = kAbsent;
+    if (round % 3 == 0) {
+      y = test.node("com.microsoft.MatMulBnb4",
+                    {x, test.constant(levels(UInt8, {depth * columns / 2})),
+                     test.weights({ceil_div(depth * columns, block_size)})},
+                    with({{"quant_type", between(0, 1)}}));
+    } else if (round % 3 == 1) {
+      const int64_t bits = between(3, 7);
+      Ints groups(depth);
+      for (int64_t k = 0; k < depth; ++k) groups[k] = k / block_size;
+      std::ranges::shuffle(groups, engine_);
+      y = test.node("com.microsoft.MatMulNBits",
+                    {x, test.constant(levels(UInt8, {columns, blocks, block_size * bits / 8})),
+                     test.weights({columns, blocks}),
+                     coin() ? kAbsent : test.constant(levels(UInt8, {columns, ceil_div(blocks * bits, 8)})),
+                     coin() ? kAbsent : test.constant(make_tensor<int64_t>(Int32, {depth}, groups))},
+                    with({{"bits", bits}}));
+    } else {
+      const ElementType type = std::array{Int4, UInt4, Float4E2M1, Int8, UInt8}[round / 3 % 5];
+      const bool is_turned = coin();
+      const auto numbers = [&](const Shape& shape) {
+        return test.constant(make_tensor<double>(
+            type, shape,
+            widen<double>(random(shape, between(1, 99), type == UInt4 || type == UInt8 ? 0 : -7, 7))));
+      };
+      const Shape scales = is_turned ? Shape{columns, blocks} : Shape{blocks, columns};
+      const ValueId w =
+          test.node("DequantizeLinear",
+                    {numbers(is_turned ? Shape{columns, depth} : Shape{depth, columns}), test.weights(scales),
+                     type == Float4E2M1 || coin() ? kAbsent : numbers(scales)},
+                    {{"axis", int64_t{is_turned ? 1 : 0}}, {"block_size", block_size}});
+      y = is_turned ? test.node("Gemm", {x, w, test.weights({columns})}, {{"transB", int64_t{1}}})
+                    : test.node("MatMul", {x, w});
+    }
+    ASSERT_TRUE(test.agrees(test.node("Relu", {y}))) << round;
+    EXPECT_EQ(test.kernel_of("Relu"), "few_bits_product") << round;
+  }
+}
+
+// The second program finds the weights only in the first one's packed form.
+TEST_F(OneDnnQuantized, PackedWeightsGiveTheirSourcesBack) {
+  for (int round = 0; round < 8; ++round) {
+    const int64_t groups = round % 2 == 0 ? 1 : 6;
+    const ElementType type = byte_type();
+    const Tensor stored = levels(type, {42, 7, 2, 3}), floats = random({45, 37}, round);
+    const Tensor halves = make_tensor<double>(Float16, floats.shape(), widen<double>(floats));
+    DifferentialTest test;
+    const std::vector sources{test.constant(stored), test.constant(floats), test.constant(halves)};
+    test.output(test.node("ConvInteger", {test.feed(levels(UInt8, {1, 7 * groups, 4, 4})), sources[0]},
+                          {{"group", groups}}));
+    test.output(test.node("MatMul", {test.feed({20, 45}), sources[1]}));
+    test.output(
+        test.node("MatMul", {test.feed({20, 45}), test.node("Cast", {sources[2]}, {{"to", int64_t{1}}})}));
+    const Model model = model_of(test);
+    model.compile({.precision = Precision::Fast}).session().run(test.inputs());
+    const std::array originals{&stored, &floats, &halves};
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      const Constant& source = *ModelAccess::unwrap(model).graph.values[sources[i]].constant;
+      EXPECT_EQ(source.in_memory().type(), Undefined) << i;
+      EXPECT_TRUE(close(source.transient(), *originals[i], 0, 0)) << i;
+    }
   }
 }
 
@@ -94,7 +432,7 @@ TEST_F(OneDnnQuantized, LinearProductsGiveTheSameBytes) {
     if (!layer.is_matmul)
       inputs.push_back(test.constant(make_tensor<int64_t>(Int32, {layer.columns}, Ints(layer.columns, 777))));
     ASSERT_TRUE(test.agrees(test.node(op, inputs, layer.attributes), 0)) << round;
-    EXPECT_EQ(test.kernel_of(op), "level_product");
+    EXPECT_TRUE(test.kernel_of(op).starts_with("level_"));
   }
 }
 
@@ -119,7 +457,7 @@ TEST_F(OneDnnQuantized, DequantizedOperandsAreMultipliedAsIntegers) {
                           ? test.node("MatMul", {x, weights})
                           : test.node("Conv", {x, weights, test.weights({layer.columns})}, layer.attributes);
     ASSERT_TRUE(test.agrees(test.node("Relu", {y}), 5e-5)) << round;
-    EXPECT_EQ(test.kernel_of("Relu") == "level_product", !is_along_depth) << round;
+    EXPECT_EQ(test.kernel_of("Relu").starts_with("level_"), !is_along_depth) << round;
   }
 }
 

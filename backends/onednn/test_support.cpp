@@ -37,8 +37,8 @@ testing::AssertionResult DifferentialTest::agrees(ValueId result, double toleran
   const Outputs expected = model.compile({.backend = Backend::Reference}).session().run(inputs_);
   for (const int threads : {1, 3, 7, 32, 2}) {
     const auto record = [&](const Step& step, double /*milliseconds*/) { steps_.push_back(step); };
-    Session session =
-        model.compile({.backend = Backend::OneDnn, .threads = threads}).session({.observer = record});
+    Session session = model.compile({.backend = Backend::OneDnn, .threads = threads, .precision = precision_})
+                          .session({.observer = record});
     if (threads == 2) session.run(inputs_);
     steps_.clear();
     const Outputs actual = session.run(inputs_);

@@ -35,6 +35,10 @@ class DifferentialTest : public GraphBuilder {
   /// Lets `agrees` pass although the fast backend refuses this operator, or gives a reason with these words.
   void allow_refusal(std::string_view operator_or_reason) { refusable_.push_back(operator_or_reason); }
 
+  void set_precision(Precision precision) { precision_ = precision; }
+
+  const std::vector<NamedValue>& inputs() const { return inputs_; }
+
   // About the steps that the fast backend took.
 
   const std::vector<Step>& steps() const { return steps_; }
@@ -50,6 +54,7 @@ class DifferentialTest : public GraphBuilder {
   std::vector<Step> steps_;
   std::vector<std::string_view> refusable_;
   unsigned seed_ = 0;
+  Precision precision_ = Precision::Full;
 };
 
 }  // namespace sardonyx::test

@@ -52,9 +52,14 @@ Formula parse_matmul_int16(NodeParser& /*node*/) {
 /// From [directions, inputs, gates] to LSTM's [directions, gates, inputs]. A direction has one scale and zero
 /// point, or one for each of its gates.
 Term lstm_weights(const Operands& in, const QuantizedPorts& ports) {
-  const auto parameter = [&](int input) { return call("Reshape", {in[input], Ints{0, -1, 1}}); };
   const Term quantized = call("Transpose", {in[ports.quantized]}, {{"perm", Ints{0, 2, 1}}});
-  return (as_float32(quantized) - as_float32(parameter(ports.zero_point))) * parameter(ports.scale);
+  const Term one_for_each_row = concat({call("Shape", {quantized}, {{"end", 2}}), Ints{1}});
+  const auto parameter = [&](int input) {
+    return call("Expand", {call("Reshape", {in[input], Ints{0, -1, 1}}), one_for_each_row});
+  };
+  constexpr std::int64_t kWholeRow = 1 << 30;
+  return call("DequantizeLinear", {quantized, parameter(ports.scale), parameter(ports.zero_point)},
+              {{"axis", 2}, {"block_size", kWholeRow}});
 }
 
 // The schema does not say how the input and the state are quantised. They stay floats, which only brings the

@@ -31,10 +31,9 @@ MatMulNBits parse_matmul(NodeParser& node) {
   if (bits < 2 || bits > 8) invalid_model("bits must be from 2 to 8, but is {}", bits);
   if (node.get<int64_t>("weight_prepacked", 0) != 0)
     unsupported("weight_prepacked is not supported: it is the layout of a CUDA kernel");
-  // It permits less precision, and never requires it.
-  node.accept_without_effect({"accuracy_level"});
+  constexpr int kInt8Level = 4;
   return {parse_size(node, "K"), parse_size(node, "N"), static_cast<int>(bits),
-          parse_block_size(node, std::nullopt)};
+          parse_block_size(node, std::nullopt), node.get<int64_t>("accuracy_level", 0) == kInt8Level};
 }
 
 /// Files have these both flat and with a row for each column.
@@ -177,6 +176,11 @@ void infer_gather(const GatherBlockQuantized& op, ShapeContext& node) {
 }
 
 }  // namespace
+
+std::shared_ptr<const Operation> make_operation(const MatMulNBits& product) {
+  return std::make_shared<OperationWith<MatMulNBits>>(MatMulNBits::kName, OperatorTraits(), product,
+                                                      infer_matmul);
+}
 
 Family quantized_extensions() {
   return {

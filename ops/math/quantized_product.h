@@ -1,5 +1,4 @@
-// The one form that a pass gives to every spelling of an 8-bit MatMul or Conv with constant weights. No model
-// can name it.
+// The one form that a pass gives to every spelling of an 8-bit MatMul or Conv. No model can name it.
 #pragma once
 
 #include <memory>
@@ -10,16 +9,14 @@
 
 namespace sardonyx::ops {
 
-/// accumulators = (x - x_zero) * (w - w_zero), in int32. The result is one of these, by the inputs that are
-/// given:
+/// accumulators = (x - x_zero) * (w - w_zero), in int32. Unless the result is those, it is one of these, by
+/// the type of the bias, as float32 or quantised:
 ///
-///   without kWeightScales   the accumulators
-///   without kOutputScale    accumulators * x_scale * w_scale + bias, in float32
-///   with both               (accumulators + bias) * x_scale * w_scale, quantised; the bias is int32
+///   (accumulators + int32 bias) * x_scale * w_scale, which is always quantised
+///   accumulators * x_scale * w_scale + float32 bias
 ///
-/// x has 8 bits, or is the float32 result of a DequantizeLinear with x_scale, and then has no zero point. The
-/// weights' scales and zero points are one for all or one for each output channel. Those of x and of the
-/// result are single.
+/// The weights' scales and zero points, and the bias, are one for all or one for each output channel. Those
+/// of x and of the result are single.
 struct QuantizedProduct {
   static constexpr std::string_view kName = "QuantizedProduct";
   /// In QLinearConv's order.
@@ -29,9 +26,12 @@ struct QuantizedProduct {
   /// The longest sum that cannot overflow the accumulators.
   static constexpr int64_t kMostTerms = 32'000;
 
-  /// Absent for a MatMul, whose weights are one [K, N] matrix. It has one group.
+  /// Absent for a MatMul.
   std::optional<Conv> conv;
   ElementType result_type;
+  /// A quantised result is clamped to these too.
+  int lowest = -128;
+  int highest = 255;
 };
 
 std::shared_ptr<const Operation> make_operation(const QuantizedProduct& product);

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "core/convert.h"
 #include "core/error.h"
 #include "core/type_set.h"
 #include "graph/pruning.h"
-#include "ops/math/cast.h"
+#include "ops/math/quantization.h"
 #include "runtime/run_node.h"
 
 namespace sardonyx {
@@ -24,12 +25,39 @@ bool can_be_folded(const Node& node, std::span<const SizedValue* const> inputs,
          all_present(node, outputs, is_small_tensor);
 }
 
-// Such weights stay as they are stored until they are packed.
-bool widens_weights(const Graph& graph, const Node& node) {
+/// Of a DequantizeLinear from 8 bits, if each scale serves runs of neighbours. Its shape rule has accepted
+/// it.
+std::optional<Dequantization> dequantization_of(const Graph& graph, const Node& node) {
+  const Shape& shape = graph.values[node.inputs[0]].constant->shape();
+  const Constant& scales = *graph.values[node.inputs[1]].constant;
+  const auto& op = node.op->as<ops::LinearQuantization>();
+  const int axis = scales.size() == 1 ? 0 : normalize_axis(op.axis, std::ssize(shape));
+  const bool has_blocks = scales.size() > 1 && op.block_size > 0;
+  if (scales.type() != ElementType::Float32 ||
+      (has_blocks && (axis != std::ssize(shape) - 1 || op.block_size < shape.back())))
+    return std::nullopt;
+  const auto as_floats = [&](ValueId value) {
+    std::vector numbers =
+        value == kAbsent ? std::vector{0.} : widen<double>(graph.values[value].constant->tensor());
+    numbers.resize(scales.size(), numbers.front());
+    return std::vector<float>(numbers.begin(), numbers.end());
+  };
+  return Dequantization{as_floats(node.input(1)), as_floats(node.input(2)),
+                        has_blocks ? shape.back() : element_count(ShapeView(shape).subspan(axis + 1))};
+}
+
+/// Weights that a node widens to float32 stay as they are stored, also once they are packed. Null for other
+/// nodes.
+ConstantPtr widened_weights(const Graph& graph, const Node& node, const SizedValue& result) {
   constexpr int64_t kFewestWeights = 1024;
-  if (!node.is("Cast") || node.op->as<ops::Cast>().to != ElementType::Float32) return false;
-  const Constant& stored = *graph.values[node.inputs[0]].constant;
-  return kHalfFloats.contains(stored.type()) && stored.size() >= kFewestWeights;
+  if (!node.is("Cast") && !node.is("DequantizeLinear")) return nullptr;
+  const ConstantPtr& stored = graph.values[node.inputs[0]].constant;
+  if (result.type.element != ElementType::Float32 || stored->size() < kFewestWeights) return nullptr;
+  if (node.is("Cast"))
+    return kHalfFloats.contains(stored->type()) ? std::make_shared<const Constant>(stored) : nullptr;
+  if (stored->type() != ElementType::Int8 && stored->type() != ElementType::UInt8) return nullptr;
+  std::optional<Dequantization> by = dequantization_of(graph, node);
+  return by ? std::make_shared<const Constant>(stored, std::move(*by)) : nullptr;
 }
 
 }  // namespace
@@ -121,11 +149,6 @@ int64_t ConstantFolder::bytes_of(ValueId value) const {
 }
 
 bool ConstantFolder::compute(const Node& node) {
-  if (widens_weights(graph_, node)) {
-    graph_.values[node.outputs[0]].constant =
-        std::make_shared<const Constant>(graph_.values[node.inputs[0]].constant);
-    return true;
-  }
   std::vector<SizedValue> values(node.inputs.size());
   std::vector<const SizedValue*> inputs(node.inputs.size());
   int64_t max_bytes = limits_.node_growth;
@@ -135,6 +158,10 @@ bool ConstantFolder::compute(const Node& node) {
     max_bytes += bytes_of(node.inputs[i]);
   }
   std::vector<SizedValue> outputs = sizer_.size_outputs(node, inputs);
+  if (ConstantPtr weights = outputs.empty() ? nullptr : widened_weights(graph_, node, outputs[0])) {
+    graph_.values[node.outputs[0]].constant = std::move(weights);
+    return true;
+  }
   if (!fold_node(node, inputs, outputs, std::min(max_bytes, budget_))) return false;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (node.outputs[i] != kAbsent) graph_.values[node.outputs[i]].constant = outputs[i].constant;

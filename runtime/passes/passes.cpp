@@ -12,12 +12,17 @@ struct Pass {
   void (*run)(Rewriter&);
 };
 
-// These two come before the weights' DequantizeLinear nodes are folded.
+// These three come before the weights' DequantizeLinear nodes are folded.
 constexpr Pass kInlineIf{"inline_constant_if", inline_constant_if};
 constexpr Pass kUnifyQuantized{"unify_quantized_products", unify_quantized_products};
+constexpr Pass kUnifyBlocks{"unify_block_products", unify_block_products};
+
+// It leaves nodes that requantise, whose types the next pass asks for.
+constexpr Pass kMoveBytes{"move_bytes", move_bytes};
 
 // In the order in which they run.
 constexpr Pass kPasses[] = {
+    {"tabulate_activations", tabulate_activations},
     {"eliminate_common_subexpressions", eliminate_common_subexpressions},
     {"fold_reshape_target", fold_reshape_target},
     {"einsum_to_matmul", einsum_to_matmul},
@@ -56,18 +61,21 @@ void optimize(Graph& graph, bool outputs_are_watched, Facts& facts, PassLog& log
     if (!run(kInlineIf)) break;
   }
   run(kUnifyQuantized);
+  run(kUnifyBlocks);
   folder.fold();
   if (widen_half_floats(graph, Widening::All, outputs_are_watched)) {
     folder.fold();
     facts.forget();
   }
+  if (run(kMoveBytes)) facts.forget();
   Rewriter rewriter(graph, facts, log);
   for (const Pass& pass : kPasses) rewriter.run(pass.name, pass.run);
   folder.fold();
 }
 
 std::vector<std::string_view> pass_names() {
-  std::vector<std::string_view> names{kInlineIf.name, kUnifyQuantized.name};
+  std::vector<std::string_view> names{kInlineIf.name, kUnifyQuantized.name, kUnifyBlocks.name,
+                                      kMoveBytes.name};
   for (const Pass& pass : kPasses) names.push_back(pass.name);
   return names;
 }

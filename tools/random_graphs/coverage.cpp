@@ -13,6 +13,8 @@ namespace {
 // A name that is not here is taken for one of oneDNN's, which vary with the CPU.
 const Features& own_kernels() {
   static const Features names{"attention",
+                              "byte_average",
+                              "byte_table",
                               "channel_shuffle",
                               "concat",
                               "depth_to_space",
@@ -27,6 +29,7 @@ const Features& own_kernels() {
                               "group_norm",
                               "interpolate",
                               "layer_norm",
+                              "level_depthwise",
                               "level_product",
                               "log_softmax",
                               "max_pool",
@@ -93,6 +96,13 @@ const std::vector<Fusion>& fusions() {
       {"dequantised MatMul as integers", "level_product", {"MatMul"}},
       {"dequantised Conv as integers", "level_product", {"Conv"}},
       {"dequantised Gemm as integers", "level_product", {"Gemm"}},
+      {"requantising product", "level_product", {"Relu", "QuantizeLinear"}},
+      {"requantising depthwise Conv", "level_depthwise", {"Conv", "QuantizeLinear"}},
+      {"arithmetic between bytes", "elementwise", {"DequantizeLinear", "Add", "QuantizeLinear"}},
+      {"MaxPool of bytes", "max_pool", {"QuantizeLinear"}},
+      {"Concat of bytes", "concat", {"QuantizeLinear"}},
+      {"blocked DequantizeLinear", "few_bits_product", {"DequantizeLinear"}},
+      {"MatMulBnb4", "few_bits_product", {"com.microsoft.MatMulBnb4"}},
       {"Cast into an integer product", "level_product", {"Cast"}},
       {"QLinearConv", "level_product", {"QLinearConv"}},
       {"QLinearMatMul", "level_product", {"QLinearMatMul"}}};

@@ -58,6 +58,8 @@ void add_execution_options(CLI::App& app, Options& options) {
              [&](const std::string& text) { options.compile.backend = parse_backend(text); });
   add_count(app, "--threads", "Threads for a run; 0 (default) is one per CPU", 0, kMaxThreads,
             options.compile.threads);
+  add_option(app, "--precision", "NAME", "full (default), or fast: products may round to bfloat16 or int8",
+             [&](const std::string& text) { options.compile.precision = parse_precision(text); });
   add_option(app, "--max-memory", "SIZE", "Limit a run's tensors, as in 512M or 2G",
              [&](const std::string& text) { options.max_memory = parse_memory_size(text); });
 }
@@ -156,6 +158,11 @@ void add_compare_options(CLI::App& app, Options& options) {
              "The error allowed, as a share of a tensor's largest value (default 1e-4)",
              [&](const std::string& text) { options.tolerance = parse_tolerance(text); });
   add_text(app, "--save-case", "DIR", "Write the step that differs as a test case", options.case_folder);
+  add_text(app, "--against", "OTHER", "Find where the model loses accuracy beside another form of it",
+           options.other_model)
+      ->excludes("--expect", "--tolerance", "--save-case");
+  add_text(app, "--chart", "FILE.svg", "Draw each value's signal-to-noise ratio", options.chart_file)
+      ->needs("--against");
   add_output_and_timeout(app, options);
 }
 
@@ -223,11 +230,12 @@ std::vector<Command> commands() {
        explain_command,
        {"model.onnx --dim batch=8", "model.onnx --graph model.svg"}},
       {"compare",
-       "Find the first step that gives a wrong result",
+       "Find a step that gives a wrong result, or a layer that loses accuracy",
        add_compare_options,
        compare_command,
        {"model.onnx image.npy --save-case bug", "model.onnx image.npy --expect logits.npy",
-        "model.onnx image.npy --output pooled --expect pooled.npy"}},
+        "model.onnx image.npy --output pooled --expect pooled.npy",
+        "int8.onnx image.npy --against float.onnx --chart snr.svg"}},
       {"bench",
        "Time a model",
        add_bench_options,

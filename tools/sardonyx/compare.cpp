@@ -1,6 +1,7 @@
 #include "tools/sardonyx/compare.h"
 
 #include "core/error.h"
+#include "tools/sardonyx/compare_forms.h"
 #include "tools/sardonyx/compare_report.h"
 #include "tools/sardonyx/debugging/saved_case.h"
 #include "tools/sardonyx/inputs/expected_outputs.h"
@@ -58,12 +59,16 @@ ExitStatus compare_runners(const Options& options, const ModelRunner& backend, c
   const std::vector<NamedValue> inputs =
       gather_inputs(model, options, may_invent ? MissingInputs::Randomize : MissingInputs::Refuse);
 
+  constexpr double kBFloat16Tolerance = 2e-2;
+  const std::optional<double> tolerance = options.compile.precision == Precision::Fast
+                                              ? options.tolerance.value_or(kBFloat16Tolerance)
+                                              : options.tolerance;
   CompareReport report;
   if (!expected.empty()) {
-    report.expected = compare_with_expected(backend(model, inputs, {}), expected, options.tolerance);
+    report.expected = compare_with_expected(backend(model, inputs, {}), expected, tolerance);
   }
   if (reference && (expected.empty() || any_excessive(report.expected))) {
-    report.backends = compare_with_reference(model, inputs, backend, reference, options.tolerance);
+    report.backends = compare_with_reference(model, inputs, backend, reference, tolerance);
   }
   if (options.case_folder && report.backends && report.backends->fault) {
     save_case(case_of(*report.backends->fault), *options.case_folder);
@@ -77,6 +82,8 @@ ExitStatus compare_runners(const Options& options, const ModelRunner& backend, c
 
 ExitStatus compare_command(const Options& options) {
   Watchdog watchdog(options.timeout_seconds);
+  if (options.other_model)
+    return compare_forms(options, make_runner(options.compile, options.max_memory, watchdog));
   ModelRunner reference;
   if (is_available(Backend::OneDnn) && options.compile.backend != Backend::Reference) {
     reference = make_runner({Backend::Reference, options.compile.threads}, options.max_memory, watchdog);

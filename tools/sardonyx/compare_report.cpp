@@ -18,9 +18,10 @@ void print_sentence(const std::string& text, std::string_view lead = "") {
 void print_deviation(const NamedDeviation& result) {
   const auto& [name, deviation] = result;
   if (!deviation.is_excessive()) {
-    print_sentence(
-        deviation.share == 0 ? name + " is equal" : fmt::format("{} agrees to {:.1e}", name, deviation.share),
-        "  ");
+    print_sentence(deviation.share == 0          ? name + " is equal"
+                   : std::isinf(deviation.share) ? name + " is another sound result"
+                                                 : fmt::format("{} agrees to {:.1e}", name, deviation.share),
+                   "  ");
     return;
   }
   print_sentence(name + " differs", "  ");
@@ -53,9 +54,11 @@ void print_comparison(const Comparison& comparison) {
   for (const std::string& name : comparison.random_outputs) print_sentence(name + " is random", "  ");
   if (any_excessive(comparison.outputs)) {
     print_sentence(
-        "Only the whole model differs. Either it magnifies rounding errors, or the fault lies between steps, "
-        "as in a pass that `explain` lists. "
-        "--output NAME shows how far it agrees.");
+        "Only the whole model differs, and by more than its steps' rounding errors explain. The fault may "
+        "lie between "
+        "steps, as in a pass that `explain` lists. --output NAME shows how far it agrees.");
+  } else if (comparison.magnifies_rounding) {
+    print_sentence("The model magnifies rounding errors: those of its steps move its outputs about as far.");
   }
 }
 

@@ -7,15 +7,6 @@
 namespace sardonyx::tools {
 namespace {
 
-std::string xml_text(std::string_view text) {
-  std::string escaped;
-  for (const char character : printable_lines(text)) {
-    const bool is_markup = std::string_view("<>&\"\n").find(character) != std::string_view::npos;
-    escaped += is_markup ? fmt::format("&#{:d};", character) : std::string(1, character);
-  }
-  return escaped;
-}
-
 std::string junit_case(const conformance::Result& result) {
   std::string body;
   if (result.failure) body += fmt::format("<failure message=\"{}\"/>", xml_text(*result.failure));

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "backends/onednn/bind/claimers.h"
-#include "backends/onednn/kernels/gemm/gemm.h"
+#include "backends/onednn/bind/gemm/packed_weights.h"
 #include "backends/onednn/kernels/tasks.h"
 #include "backends/onednn/kernels/tensor/rows.h"
 #include "backends/onednn/planning/epilogue.h"
@@ -132,17 +132,19 @@ Matrices destination(const Planner& planner, ValueId value) {
 
 class Attention {
  public:
-  Attention(Matrices queries, Matrices keys, Matrices values, Matrices result, Epilogue on_scores)
+  Attention(Matrices queries, Matrices keys, Matrices values, Matrices result, Epilogue on_scores,
+            bool rounds)
       : queries_(std::move(queries)),
         keys_(std::move(keys)),
         values_(std::move(values)),
         result_(std::move(result)),
         on_scores_(std::move(on_scores)),
+        rounds_(rounds),
         batch_(result_.shape.begin(), result_.shape.end() - 2),
         key_panels_(keys_.rows(), keys_.columns()),
         value_panels_(values_.rows(), values_.columns()),
         score_stride_(round_up(keys_.columns(), 16)),
-        blocks_(ceil_div(queries_.rows(), kQueriesAtOnce)),
+        blocks_(ceil_div(queries_.rows(), queries_at_once())),
         workers_(static_cast<int>(std::min<int64_t>(worker_count(), element_count(batch_) * blocks_))) {}
 
   std::size_t scratch_bytes() const { return workers_ * floats_per_worker() * sizeof(float); }
@@ -151,8 +153,8 @@ class Attention {
     std::vector<int64_t> packed_heads(workers_, -1);
     run_tasks(workers_, element_count(batch_) * blocks_, [&](int worker, int64_t task) {
       float* keys = scratch_floats(call) + worker * floats_per_worker();
-      float* values = keys + round_up(key_panels_.size(), 16);
-      const simd::Rows<float> scores{values + round_up(value_panels_.size(), 16), score_stride_};
+      float* values = keys + floats_for(key_panels_);
+      const simd::Rows<float> scores{values + floats_for(value_panels_), score_stride_};
       const int64_t head = task / blocks_;
       const int64_t block = task % blocks_;
       if (packed_heads[worker] != head) {
@@ -167,27 +169,39 @@ class Attention {
       const simd::Rows<float> result{output_floats(call) + result_.offset_of(head, batch_),
                                      result_.row_stride()};
 
-      gemm({queries.from(first), rows, keys, key_panels_, scores});
+      weights_in(keys, key_panels_).multiply({queries.from(first), rows, scores});
       on_scores_.apply(call, scores, {head * queries_.rows() + first, rows, 0, keys_.columns()});
       simd::softmax_rows(scores, scores, rows, keys_.columns());
-      gemm({scores, rows, values, value_panels_, result.from(first)});
+      weights_in(values, value_panels_).multiply({scores, rows, result.from(first)});
     });
   }
 
  private:
-  static constexpr int64_t kQueriesAtOnce = 48;
+  // Whole tiles.
+  int64_t queries_at_once() const { return rounds_ ? 64 : 48; }
 
   int64_t floats_per_worker() const {
-    return round_up(key_panels_.size(), 16) + round_up(value_panels_.size(), 16) +
-           kQueriesAtOnce * score_stride_;
+    return floats_for(key_panels_) + floats_for(value_panels_) + queries_at_once() * score_stride_;
   }
 
   void pack(const Matrices& matrices, const float* data, int64_t head, const Panels& panels,
             float* packed) const {
     const bool is_transposed = !matrices.has_dense_rows();
-    pack_matrix({data + matrices.offset_of(head, batch_),
-                 is_transposed ? matrices.strides.back() : matrices.row_stride()},
-                is_transposed, panels, packed);
+    const StoredMatrix<float> from{{data + matrices.offset_of(head, batch_),
+                                    is_transposed ? matrices.strides.back() : matrices.row_stride()},
+                                   is_transposed};
+    if (rounds_) return round_matrix(from, panels.k, panels.n, reinterpret_cast<std::uint16_t*>(packed));
+    pack_matrix(from, panels, packed);
+  }
+
+  int64_t floats_for(const Panels& panels) const {
+    return round_up(rounds_ ? panels_for<simd::BFloat16Gemm>(panels.k, panels.n).size() / 2 : panels.size(),
+                    16);
+  }
+
+  Weights weights_in(const float* packed, const Panels& panels) const {
+    if (rounds_) return {RoundedPanels{reinterpret_cast<const std::uint16_t*>(packed)}, panels};
+    return {packed, panels};
   }
 
   Matrices queries_;
@@ -195,6 +209,7 @@ class Attention {
   Matrices values_;
   Matrices result_;
   Epilogue on_scores_;
+  bool rounds_;
   Shape batch_;
   Panels key_panels_;
   Panels value_panels_;
@@ -256,7 +271,11 @@ void claim_attention(Planner& planner, const Node& product) {
   std::vector<PostOp> post_ops = chain.post_ops();
   if (const float factor = queries.factor * keys.factor; factor != 1)
     post_ops.insert(post_ops.begin(), PostOp{{ElementOp::Mul, factor}});
-  Attention attention(queries, keys, values, result, Epilogue(post_ops, rules, claim));
+  // Fewer queries would not pay for the rounding of the keys and values.
+  const bool rounds = planner.rounds_products() && queries.rows() >= 16 &&
+                      std::max(keys.rows(), keys.columns()) <= kLongestPackedRow;
+  if (rounds) note_rounding(claim, "attention", Rounding::BFloat16);
+  Attention attention(queries, keys, values, result, Epilogue(post_ops, rules, claim), rounds);
   claim.scratch_bytes = attention.scratch_bytes();
   claim.run = std::move(attention);
   planner.add(std::move(claim));

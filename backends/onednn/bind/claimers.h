@@ -1,4 +1,5 @@
-// Each of these looks at one free node whose data and result are float32, and either adds a claim that
+// Each of these looks at one free node whose data and result are float32 or, if it only moves
+// elements, 8-bit integers, and either adds a claim that
 // covers it to the planner or tells the planner why not.
 #pragma once
 
@@ -37,6 +38,14 @@ void claim_quantize(Planner& planner, const Node& node);
 void claim_dequantize(Planner& planner, const Node& node);
 void claim_dynamic_quantize(Planner& planner, const Node& node);
 void claim_quantized_product(Planner& planner, const Node& node);
+
+// These return whether the node starts their pattern.
+/// A Cast of bytes, to the indices of a Gather from 256 bytes.
+bool try_byte_table(Planner& planner, const Node& cast);
+/// A Gather of 16-bit floats, and their Cast to float32.
+bool try_half_table(Planner& planner, const Node& gather);
+/// An AveragePool or a GlobalAveragePool of dequantised bytes.
+bool try_byte_average(Planner& planner, const Node& pool);
 
 // These patterns of several nodes rest on concrete sizes or on layouts, and so are no passes. Each does
 // nothing where its pattern is not. The first has its turn before anything else is claimed, and the others

@@ -1,10 +1,12 @@
 // Element-wise nodes without an anchor: a whole chain runs on one small block after another.
 #include <algorithm>
+#include <array>
 
 #include "backends/onednn/bind/claimers.h"
 #include "backends/onednn/planning/epilogue.h"
 #include "backends/onednn/planning/quantization.h"
 #include "core/indexing/broadcast.h"
+#include "core/memory.h"
 #include "core/threads/parallel.h"
 
 namespace sardonyx::onednn {
@@ -57,7 +59,7 @@ void claim_elementwise(Planner& planner, const Node& node) {
   if (!first) return planner.refuse(node, "there is no fast kernel for it");
 
   const Layout layout = choose_layout(planner, *first);
-  const PostOpChain chain = follow_chain(planner, std::move(*first), {layout});
+  const PostOpChain chain = follow_chain(planner, std::move(*first), {.layout = layout, .takes_bytes = true});
   const std::vector<PostOp> post_ops = chain.post_ops();
   const Shape& shape = planner.shape(chain.result());
   const int64_t columns = longest_rows(post_ops, shape, layout);
@@ -69,15 +71,17 @@ void claim_elementwise(Planner& planner, const Node& node) {
   adopt_chain(claim, planner, chain, layout);
   if (post_ops.front().operand != kAbsent && post_ops.front().shape == shape) claim.may_overwrite = 0;
   claim.run = [=, epilogue = Epilogue(post_ops, {layout, columns}, claim)](const KernelCall& call) {
-    const simd::Rows<float> result{output_floats(call), columns};
     parallel_for(
         ceil_div(rows, block_rows) * blocks_in_row, grain_for(kBlockFloats), [&](int64_t begin, int64_t end) {
+          alignas(kAlignment) std::array<float, kBlockFloats> scratch;
           for (int64_t index = begin; index < end; ++index) {
             const int64_t row = index / blocks_in_row * block_rows;
             const int64_t column = index % blocks_in_row * kBlockFloats;
-            epilogue.apply(
-                call, result.from(row, column),
-                {row, std::min(block_rows, rows - row), column, std::min(kBlockFloats, columns - column)});
+            const Block block{row, std::min(block_rows, rows - row), column,
+                              std::min(kBlockFloats, columns - column)};
+            float* place =
+                epilogue.stores_bytes() ? scratch.data() : output_floats(call) + row * columns + column;
+            epilogue.apply(call, {place, block.columns}, block);
           }
         });
   };

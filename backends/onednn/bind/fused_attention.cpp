@@ -15,8 +15,8 @@ class PackedArithmetic final : public reference::HeadArithmetic<float> {
     keys_.emplace(std::ssize(keys) / count, count);
     values_.emplace(count, std::ssize(values) / count);
     packed_.resize(keys_->size() + values_->size());
-    pack_matrix({keys.data(), keys_->k}, true, *keys_, packed_.data());
-    pack_matrix({values.data(), values_->n}, false, *values_, packed_.data() + keys_->size());
+    pack_matrix({{keys.data(), keys_->k}, true}, *keys_, packed_.data());
+    pack_matrix({{values.data(), values_->n}}, *values_, packed_.data() + keys_->size());
   }
 
   void score(std::span<const float> queries, int64_t rows, std::span<float> scores) override {

@@ -4,8 +4,11 @@
 #include <algorithm>
 
 #include "backends/onednn/bind/claimers.h"
+#include "backends/onednn/kernels/quantized/bytes.h"
 #include "backends/onednn/kernels/tensor/reduce.h"
 #include "backends/onednn/planning/convolution.h"
+#include "backends/onednn/planning/pooling.h"
+#include "backends/onednn/planning/quantization.h"
 #include "backends/onednn/primitives/primitives.h"
 #include "core/threads/parallel.h"
 
@@ -20,30 +23,32 @@ void claim_maximum(Planner& planner, const Node& node, const ops::Window& window
   const int64_t images = shape[0];
   const int64_t channels = shape[1];
 
+  const std::uint8_t flip =
+      quantization_of(planner.graph()[node.inputs[0]].type.element, nullptr, nullptr).flip;
   Claim claim{.inputs = {planner.place(node.inputs[0], kNhwc)}, .kernel = simd::kernel_name("max_pool")};
   claim.run = [=, plane = plane_of(window),
                epilogue = fuse_epilogue(claim, planner, {{}, {&node}, node.outputs[0]}, {kNhwc, channels})](
                   const KernelCall& call) {
-    const auto& [y, x] = plane;
-    const simd::Rows<const float> input{input_floats(call, 0), channels};
-    const simd::Rows<float> output{output_floats(call), channels};
-    parallel_for(images * y.output, grain_for(x.output * channels), [&](int64_t begin, int64_t end) {
-      for (int64_t row = begin; row < end; ++row) {
-        const auto [top, bottom] = y.taps_inside(row % y.output);
-        const int64_t input_row = row / y.output * y.input + y.start(row % y.output) + top * y.dilation;
-        for (int64_t column = 0; column < x.output; ++column) {
-          check_cancelled();
-          const auto [left, right] = x.taps_inside(column);
-          // A window that is all padding may lie too far away to point at.
-          const int64_t first =
-              top < bottom && left < right ? input_row * x.input + x.start(column) + left * x.dilation : 0;
-          const simd::RowGrid cells{input.row(first), bottom - top, y.dilation * x.input * channels,
-                                    right - left, x.dilation * channels};
-          simd::reduce_across_rows(simd::Reduction::Max, cells, channels, 1,
-                                   output.row(row * x.output + column));
+    const int64_t width = plane.x.output;
+    with_element_of(call.input(0), [&]<class T>(T /*type*/) {
+      const simd::Rows<const T> input{input_as<T>(call, 0), channels};
+      const simd::Rows<T> output{output_as<T>(call), channels};
+      parallel_for(images * plane.y.output, grain_for(width * channels), [&](int64_t begin, int64_t end) {
+        for (int64_t row = begin; row < end; ++row) {
+          for (int64_t column = 0; column < width; ++column) {
+            check_cancelled();
+            const simd::RowGrid<T> cells = pixels_under(plane, input, row, column);
+            if constexpr (std::is_same_v<T, float>) {
+              simd::reduce_across_rows(simd::Reduction::Max, cells, channels, 1,
+                                       output.row(row * width + column));
+            } else {
+              simd::find_maxima(cells, channels, flip, output.row(row * width + column));
+            }
+          }
+          if constexpr (std::is_same_v<T, float>)
+            epilogue.apply(call, output.from(row * width), {row * width, width, 0, channels});
         }
-        epilogue.apply(call, output.from(row * x.output), {row * x.output, x.output, 0, channels});
-      }
+      });
     });
   };
   planner.add(std::move(claim));
@@ -52,6 +57,7 @@ void claim_maximum(Planner& planner, const Node& node, const ops::Window& window
 }  // namespace
 
 void claim_pooling(Planner& planner, const Node& node) {
+  if (node.is("AveragePool") && try_byte_average(planner, node)) return;
   const ops::WindowAttributes& attributes = node.op->as<ops::Pool>().window;
   const ops::Window window =
       ops::resolve_window(attributes, ops::spatial(planner.shape(node.inputs[0])), attributes.kernel);

@@ -46,15 +46,17 @@ class Layer {
         directions_(std::ssize(op_.directions)),
         hidden_(planner.shape(node.inputs[Recurrent::kR])[2]),
         width_(op_.gates * hidden_),
-        projection_(planner.shape(node.inputs[Recurrent::kX])[2], width_),
-        input_weights_(packed_matrices(planner, node.inputs[Recurrent::kW], true, projection_)) {
-    const Panels panels(hidden_, hidden_);
-    const float* weights = packed_matrices(planner, node.inputs[Recurrent::kR], true, panels);
+        input_weights_(packed_matrices(planner, node.inputs[Recurrent::kW],
+                                       {planner.shape(node.inputs[Recurrent::kX])[2], width_, true})) {
+    const std::vector<Weights> matrices =
+        packed_matrices(planner, node.inputs[Recurrent::kR], {hidden_, hidden_, true});
+    auto weights = matrices.begin();
     for (const Recurrent::Direction& direction : op_.directions) {
-      RecurrentCell& cell = cells_.emplace_back(RecurrentCell{kind_of(op_), {}, op_.clip, weights, panels});
+      RecurrentCell& cell =
+          cells_.emplace_back(RecurrentCell{kind_of(op_), {}, op_.clip, {weights, weights + op_.gates}});
       for (const auto& activation : direction.activations)
         cell.activations.push_back(step_of(activation).value());
-      weights += op_.gates * panels.size();
+      weights += op_.gates;
     }
     for (int i = 0; i < std::ssize(inputs_); ++i) {
       const bool is_read = i != Recurrent::kW && i != Recurrent::kR && node.input(i) != kAbsent;
@@ -101,12 +103,11 @@ class Layer {
 
   void run_direction(const KernelCall& call, int64_t direction, const Ints& lengths) const {
     float* scratch = scratch_floats(call) + direction * scratch_per_direction();
-    gemm({{input_floats(call, inputs_[Recurrent::kX]), projection_.k},
-          steps_ * batch_,
-          input_weights_ + direction * projection_.size(),
-          projection_,
-          {scratch, width_},
-          {.bias = bias(call, 2 * direction)}});
+    const Weights& weights = input_weights_[direction];
+    weights.multiply({{input_floats(call, inputs_[Recurrent::kX]), weights.panels.k},
+                      steps_ * batch_,
+                      {scratch, width_},
+                      {.bias = bias(call, 2 * direction)}});
     for (int64_t first = 0, end = 0; first < batch_; first = end) {
       while (end < batch_ && lengths[end] == lengths[first]) ++end;
       run_sequences(call, {direction, first, end - first, lengths[first]}, scratch);
@@ -162,8 +163,7 @@ class Layer {
   int64_t hidden_;
   /// Of all the gates together.
   int64_t width_;
-  Panels projection_;
-  const float* input_weights_;
+  std::vector<Weights> input_weights_;
   std::vector<RecurrentCell> cells_;
   // Where the node's inputs and outputs are among the claim's, or -1.
   std::array<int, Recurrent::kInitialC + 1> inputs_{};

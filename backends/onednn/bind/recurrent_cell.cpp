@@ -25,8 +25,8 @@ class Units {
   Units(const RecurrentCell& cell, const RecurrentCell::Step& step, int64_t group)
       : cell_(cell),
         step_(step),
-        first_(group * panels_at_once(cell.panels) * cell.panels.width),
-        count_(std::min(panels_at_once(cell.panels) * cell.panels.width, cell.panels.n - first_)),
+        first_(group * panels_at_once(cell.panels()) * cell.panels().width),
+        count_(std::min(panels_at_once(cell.panels()) * cell.panels().width, cell.panels().n - first_)),
         next_(step.next.from(0, first_)),
         memory_(step.memory.from(0, first_)) {}
 
@@ -57,7 +57,7 @@ class Units {
   static constexpr int kUpdate = 0, kReset = 1, kHidden = 2;
 
   ConstRows previous() const { return step_.previous.from(0, first_); }
-  int64_t column_of(int gate) const { return gate * cell_.panels.n + first_; }
+  int64_t column_of(int gate) const { return gate * cell_.panels().n + first_; }
 
   // (1 - z) * candidate + z * previous.
   void update(Rows candidate) const {
@@ -70,20 +70,14 @@ class Units {
 
   // state Rᵀ + Rb + residual.
   Rows recur(int gate, ConstRows state, ConstRows residual) const {
-    const Panels& panels = cell_.panels;
+    const Panels& panels = cell_.panels();
     const Rows result = step_.gates.from(0, column_of(gate));
     const simd::TileEpilogue epilogue{step_.bias != nullptr ? step_.bias + column_of(gate) : nullptr,
                                       residual};
     for (int64_t unit = 0; unit < count_; unit += panels.width) {
-      const float* weights = cell_.weights + gate * panels.size() + (first_ + unit) * panels.k;
-      simd::Float32Gemm::multiply({.a = state,
-                                   .b = weights,
-                                   .c = result.from(0, unit),
-                                   .m = step_.sequences,
-                                   .k = panels.k,
-                                   .n = std::min(panels.width, count_ - unit),
-                                   .epilogue = epilogue.from(0, unit),
-                                   .prefetch = weights});
+      cell_.weights[gate].multiply_panel(
+          {state, step_.sequences, result.from(0, unit), epilogue.from(0, unit)},
+          (first_ + unit) / panels.width);
     }
     return result;
   }
@@ -116,6 +110,7 @@ class Units {
 }  // namespace
 
 void RecurrentCell::advance(const Step& step, bool mirrored) const {
+  const Panels& panels = this->panels();
   const auto for_all_units = [&](int gates, void (Units::*pass)() const) {
     const int64_t work = step.sequences * gates * panels.k * panels.width * panels_at_once(panels);
     parallel_for(ceil_div(panels.count(), panels_at_once(panels)), ceil_div(kMultiplicationsPerThread, work),

@@ -4,7 +4,7 @@
 #include <limits>
 #include <vector>
 
-#include "backends/onednn/kernels/gemm/gemm.h"
+#include "backends/onednn/kernels/gemm/weights.h"
 #include "backends/onednn/planning/epilogue.h"
 
 namespace sardonyx::onednn {
@@ -32,9 +32,10 @@ struct RecurrentCell {
   /// The specification's f, g and h.
   std::vector<simd::ElementStep> activations;
   float clip;
-  /// R, as one [hidden, hidden] matrix in `panels` for each gate.
-  const float* weights;
-  Panels panels;
+  /// R, as one [hidden, hidden] matrix for each gate.
+  std::vector<Weights> weights;
+
+  const Panels& panels() const { return weights.front().panels; }
 
   /// Threads share the hidden units. `mirrored` takes them last to first: alternating it lets a step start
   /// with the weights that the one before has left in the cache.

@@ -81,8 +81,8 @@ class Reducer {
         const int64_t piece = task / bands;
         const int64_t column = task % bands * kMaxWidth;
         const int64_t first = piece * length / pieces;
-        const simd::RowGrid rows{from + first * inner + column, 1, 0, (piece + 1) * length / pieces - first,
-                                 inner};
+        const simd::RowGrid<float> rows{from + first * inner + column, 1, 0,
+                                        (piece + 1) * length / pieces - first, inner};
         simd::reduce_across_rows(reduction_, rows, std::min(kMaxWidth, inner - column), divisor,
                                  to + piece * inner + column);
       }
@@ -98,6 +98,7 @@ class Reducer {
 }  // namespace
 
 void claim_reduction(Planner& planner, const Node& node) {
+  if (node.is("GlobalAveragePool") && try_byte_average(planner, node)) return;
   const std::optional<AxisSet> axes = reduced_axes(planner, node);
   if (!axes) return planner.refuse(node, "its axes are not constant");
   const Shape& input = planner.shape(node.inputs[0]);

@@ -21,6 +21,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 inline constexpr hn::ScalableTag<float> kTag;
 inline constexpr int kLanes = hn::MaxLanes(kTag);
 using Vector = hn::Vec<decltype(kTag)>;
+/// As many as there are floats.
+inline constexpr hn::ScalableTag<std::int32_t> kIntegers;
+using Integers = hn::Vec<decltype(kIntegers)>;
 
 HWY_INLINE Vector splat(float value) { return hn::Set(kTag, value); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(kTag, from); }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backends/onednn/kernels/conv/depthwise.h"
+#include "backends/onednn/kernels/conv/winograd_product.h"
 #include "ops/nn/convolution.h"
 
 namespace sardonyx::onednn {
@@ -52,6 +54,28 @@ Epilogue fuse_convolution(Claim& claim, const Planner& planner, const Convolutio
   epilogue.split_off_tile_epilogue();
   claim.may_overwrite = epilogue.residual_input();
   return epilogue;
+}
+
+bool is_depthwise(const Convolution& conv) {
+  const auto [y, x] = plane_of(conv.window);
+  return conv.groups > 1 && conv.groups == conv.input_channels && conv.groups == conv.output_channels &&
+         y.kernel <= simd::kMaxDepthwiseHeight && y.dilation == 1 && x.dilation == 1 &&
+         simd::has_depthwise_kernel(x.kernel, x.stride);
+}
+
+bool suits_winograd(const Convolution& conv) {
+  // With fewer channels the transforms cost more than they save, and with fewer tiles so does reading
+  // weights that are four times as large.
+  constexpr int64_t kFewestChannels = 24;
+  constexpr int64_t kFewestTiles = 12;
+  const Shape ones{1, 1};
+  const ops::Window& window = conv.window;
+  if (conv.groups != 1 || window.kernel != Shape{3, 3} || window.strides != ones || window.dilations != ones)
+    return false;
+  const PlaneWindow plane = plane_of(window);
+  return std::min(conv.input_channels, conv.output_channels) >= kFewestChannels &&
+         std::min(plane.y.output, plane.x.output) >= simd::kWinogradOutput &&
+         conv.images * tiles_along(plane.y) * tiles_along(plane.x) >= kFewestTiles;
 }
 
 bool is_pointwise(const Convolution& conv) {

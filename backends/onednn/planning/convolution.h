@@ -40,6 +40,12 @@ Epilogue fuse_convolution(Claim& claim, const Planner& planner, const Convolutio
 
 /// A route that passes over the padding, or mixes the taps, needs this: 0 times an infinite weight is NaN.
 bool has_finite_weights(const Planner& planner, const Convolution& conv);
+/// Each channel has a kernel of its own, of a size that the depthwise kernel takes.
+bool is_depthwise(const Convolution& conv);
+
+/// 3x3, with enough channels and tiles for Winograd's transforms to pay.
+bool suits_winograd(const Convolution& conv);
+
 /// 1x1, with every input pixel giving one output pixel.
 bool is_pointwise(const Convolution& conv);
 }  // namespace sardonyx::onednn

@@ -1,11 +1,21 @@
 #include "backends/onednn/planning/epilogue.h"
 
+#include <array>
+
+#include "core/memory.h"
+
 namespace sardonyx::onednn {
 
-Epilogue::Epilogue(const std::vector<PostOp>& post_ops, const ChainRules& rules, Claim& claim) {
+Epilogue::Epilogue(const std::vector<PostOp>& post_ops, const ChainRules& rules, Claim& claim)
+    : columns_(rules.columns) {
   passes_.reserve(post_ops.size());
   for (const PostOp& post_op : post_ops) {
-    Pass& pass = passes_.emplace_back(Pass{.step = post_op.step, .derived = post_op.derived});
+    if (post_op.quantization && !post_op.reads_memory()) {
+      result_quantization_ = post_op.quantization;
+      break;
+    }
+    Pass& pass = passes_.emplace_back(
+        Pass{.step = post_op.step, .derived = post_op.derived, .quantization = post_op.quantization});
     if (!post_op.reads_memory()) continue;
     if (post_op.operand != kAbsent) pass.input = add_input(claim, place_operand(post_op, rules.layout));
     const OperandWalk walk = walk_operand(post_op, rules.layout, rules.columns).value();
@@ -24,7 +34,7 @@ void Epilogue::split_off_tile_epilogue(bool takes_residual) {
     return first;
   };
   const auto adds_rows = [](const Pass& pass) {
-    return pass.step.op == ElementOp::Add && !pass.is_repeated && !pass.rows;
+    return pass.step.op == ElementOp::Add && !pass.is_repeated && !pass.rows && !pass.quantization;
   };
   bias_ = take_if([&](const Pass& pass) { return adds_rows(pass) && pass.row_stride == 0; });
   if (takes_residual) residual_ = take_if(adds_rows);
@@ -48,10 +58,9 @@ simd::TileEpilogue Epilogue::tile_epilogue(const KernelCall& call) const {
 
 void Epilogue::apply(const KernelCall& call, simd::Rows<float> data, const Block& block) const {
   for (const Pass& pass : passes_) {
-    const float* first = pass.operand(call) + (pass.is_repeated ? 0 : block.column);
     const auto apply_to_rows = [&](int64_t row, int64_t rows, int64_t offset) {
-      simd::apply(pass.step, data.from(row - block.row), rows, block.columns,
-                  {{first + offset, pass.row_stride}, pass.is_repeated});
+      pass.apply(call, data.from(row - block.row), rows, block.columns,
+                 offset + (pass.is_repeated ? 0 : block.column));
     };
     if (!pass.rows) {
       apply_to_rows(block.row, block.rows, block.row * pass.row_stride);
@@ -60,6 +69,30 @@ void Epilogue::apply(const KernelCall& call, simd::Rows<float> data, const Block
     pass.rows->for_each_run(block.row, block.row + block.rows, [&](const StridedWalk::Run& run) {
       apply_to_rows(run.position, run.length, run.offsets[0]);
     });
+  }
+  if (!result_quantization_) return;
+  const simd::Rows<std::uint8_t> result{output_as<std::uint8_t>(call), columns_};
+  simd::quantize(data, block.rows, block.columns, *result_quantization_,
+                 result.from(block.row, block.column));
+}
+
+void Epilogue::Pass::apply(const KernelCall& call, simd::Rows<float> data, int64_t count, int64_t columns,
+                           int64_t offset) const {
+  if (!quantization)
+    return simd::apply(step, data, count, columns, {{operand(call) + offset, row_stride}, is_repeated});
+  const simd::Rows<const std::uint8_t> bytes{input_as<std::uint8_t>(call, input) + offset, row_stride};
+  if (step.op == ElementOp::Load && !is_repeated)
+    return simd::dequantize(bytes, count, columns, *quantization, data);
+  constexpr int64_t kAtOnce = 1024;
+  alignas(kAlignment) std::array<float, kAtOnce> floats;
+  for (int64_t column = 0; column < columns; column += kAtOnce) {
+    const int64_t width = std::min(kAtOnce, columns - column), given = is_repeated ? 1 : width;
+    for (int64_t row = 0; row < count; row += kAtOnce / given) {
+      const int64_t height = std::min(kAtOnce / given, count - row);
+      simd::dequantize(bytes.from(row, is_repeated ? 0 : column), height, given, *quantization,
+                       {floats.data(), given});
+      simd::apply(step, data.from(row, column), height, width, {{floats.data(), given}, is_repeated});
+    }
   }
 }
 

@@ -23,6 +23,9 @@ class Epilogue {
   std::optional<int> residual_input() const;
   simd::TileEpilogue tile_epilogue(const KernelCall& call) const;
 
+  /// Then the kernel leaves its blocks in scratch memory, and `apply` stores them in the output.
+  bool stores_bytes() const { return result_quantization_.has_value(); }
+
   /// `data` starts at the block's first element.
   void apply(const KernelCall& call, simd::Rows<float> data, const Block& block) const;
 
@@ -35,14 +38,20 @@ class Epilogue {
     int64_t row_stride = 0;
     /// Only for an operand whose rows are not evenly spaced.
     std::optional<StridedWalk> rows;
+    std::optional<simd::Quantization> quantization;
 
     const float* operand(const KernelCall& call) const;
+    /// `offset` is that of the operand's first element.
+    void apply(const KernelCall& call, simd::Rows<float> data, int64_t count, int64_t columns,
+               int64_t offset) const;
   };
 
   std::vector<Pass> passes_;
   std::optional<Pass> bias_;
   std::optional<Pass> residual_;
   std::optional<Pass> clip_;
+  std::optional<simd::Quantization> result_quantization_;
+  int64_t columns_;
 };
 
 /// The usual start of a claim: `anchor` with all the chain that follows it.

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "backends/onednn/kernels/tensor/movement.h"
+#include "backends/onednn/planning/planner.h"
 #include "core/threads/parallel.h"
 
 namespace sardonyx::onednn {
@@ -37,13 +38,15 @@ Claim convert_layout(const Shape& shape, Layout from) {
   if (from == kNhwc) std::swap(rows, columns);
   return {.run =
               [images, rows, columns](const KernelCall& call) {
-                transpose_matrices(call.input(0).data<float>().data(),
-                                   call.output(0).mutable_data<float>().data(), images, rows, columns);
+                with_element_of(call.input(0), [&]<class T>(T /*type*/) {
+                  transpose_matrices(input_as<T>(call, 0), output_as<T>(call), images, rows, columns);
+                });
               },
           .kernel = simd::kernel_name(from == kNhwc ? "to_row_major" : "to_channels_last")};
 }
 
-void transpose_matrices(const float* from, float* to, int64_t count, int64_t rows, int64_t columns) {
+template <class Element>
+void transpose_matrices(const Element* from, Element* to, int64_t count, int64_t rows, int64_t columns) {
   constexpr int64_t kSide = 256;
   const int64_t bands = ceil_div(rows, kSide);
   const int64_t pieces = bands * ceil_div(columns, kSide);
@@ -59,5 +62,8 @@ void transpose_matrices(const float* from, float* to, int64_t count, int64_t row
     }
   });
 }
+
+template void transpose_matrices(const float*, float*, int64_t, int64_t, int64_t);
+template void transpose_matrices(const std::uint8_t*, std::uint8_t*, int64_t, int64_t, int64_t);
 
 }  // namespace sardonyx::onednn

@@ -7,10 +7,11 @@
 
 namespace sardonyx::onednn {
 
-Planner::Planner(const SizedGraph& graph, WeightStore& weights)
+Planner::Planner(const SizedGraph& graph, WeightStore& weights, Precision precision)
     : graph_(graph),
       weights_(weights),
-      taken_(graph.nodes().empty() ? 0 : index_of(*graph.nodes().back()) + 1) {}
+      precision_(precision),
+      claim_of_(graph.nodes().empty() ? 0 : index_of(*graph.nodes().back()) + 1, -1) {}
 
 bool Planner::has_usable_size(ValueId value) const {
   constexpr int64_t kMostElements = int64_t{1} << 40;
@@ -21,6 +22,11 @@ bool Planner::has_usable_size(ValueId value) const {
 
 bool Planner::is_float(ValueId value) const {
   return value != kAbsent && graph_[value].type.element == ElementType::Float32 && has_usable_size(value);
+}
+
+bool Planner::is_bytes(ValueId value) const {
+  return has_usable_size(value) && (graph_[value].type.element == ElementType::Int8 ||
+                                    graph_[value].type.element == ElementType::UInt8);
 }
 
 std::optional<float> Planner::scalar(ValueId value) const {
@@ -62,11 +68,30 @@ Layout Planner::layout_of(ValueId value) const {
 }
 
 void Planner::add(Claim claim) {
-  for (const Node* node : claim.nodes) taken_[index_of(*node)] = true;
+  for (const Node* node : claim.nodes)
+    claim_of_[index_of(*node)] = static_cast<int>(partition_.claims.size());
   for (const auto& [value, layout] : claim.outputs) {
     if (layout != Layout::RowMajor) layouts_[value] = layout;
   }
   partition_.claims.push_back(std::move(claim));
+}
+
+void Planner::postpone(const Node& node) {
+  if (const Layout layout = layout_of(node.inputs[0]); layout != Layout::RowMajor)
+    layouts_[node.outputs[0]] = layout;
+}
+
+bool Planner::drop_if_unread(const Node& node) {
+  const SizedGraph::Entry& result = graph_[node.outputs[0]];
+  const auto does_without = [&](const Node* reader) {
+    return !is_free(reader) && std::ranges::count(partition_.claims[claim_of_[index_of(*reader)]].inputs,
+                                                  node.outputs[0], &PlacedValue::value) == 0;
+  };
+  if (result.escapes || result.readers.empty() || !std::ranges::all_of(result.readers, does_without))
+    return false;
+  const int first = claim_of_[index_of(node)] = claim_of_[index_of(*result.readers.front())];
+  partition_.claims[first].nodes.push_back(&node);
+  return true;
 }
 
 void Planner::refuse(const Node& node, std::string reason) { partition_.refusals[&node] = std::move(reason); }

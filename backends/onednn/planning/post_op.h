@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backends/onednn/kernels/elementwise/elementwise.h"
+#include "backends/onednn/kernels/quantized/quantize.h"
 #include "backends/onednn/planning/planner.h"
 
 namespace sardonyx::onednn {
@@ -22,6 +23,8 @@ struct PostOp {
   /// Of the operand, aligned to the rank of `result_shape`. Both are empty without an operand.
   Shape shape;
   Shape result_shape;
+  /// Of an operand of 8 bits. Without an operand, the post-op stores the result in 8 bits, and is the last.
+  std::optional<simd::Quantization> quantization;
 
   bool reads_memory() const { return operand != kAbsent || derived != nullptr; }
 };

@@ -21,7 +21,7 @@ class ChainFollower {
 
   std::optional<Stage> stage_after(ValueId value) {
     const SizedGraph::Entry& entry = planner_.graph()[value];
-    if (entry.readers.empty()) return std::nullopt;
+    if (entry.readers.empty() || !planner_.is_float(value)) return std::nullopt;
     const Node& reader = *entry.readers.front();
     if (reader.inputs.size() > kMostInputs) return std::nullopt;
     if (entry.escapes) return stop(reader, "its input is also needed as a result");
@@ -30,6 +30,8 @@ class ChainFollower {
     if (!planner_.is_free(&reader)) return std::nullopt;
     if (auto rounding = match_fake_quantization(planner_, reader); rounding && reader.inputs[0] == value)
       return rounding;
+    if (const auto by = match_quantization(planner_, &reader, "QuantizeLinear"); by && rules_.takes_bytes)
+      return Stage{{{.quantization = by}}, {&reader}, reader.outputs[0]};
     if (entry.readers.size() == 1) return stage_of(reader, value);
     if (reader.is("Mul")) return Stage{{{{ElementOp::Square}}}, {&reader}, reader.outputs[0]};
     return stop(reader, "it reads its input twice");
@@ -74,6 +76,12 @@ class ChainFollower {
   std::string reason_;
 };
 
+void read_through_dequantize(const Planner& planner, PostOp& post_op) {
+  const Node* producer = planner.graph()[post_op.operand].producer;
+  post_op.quantization = match_quantization(planner, producer, "DequantizeLinear");
+  if (post_op.quantization) post_op.operand = producer->inputs[0];
+}
+
 }  // namespace
 
 std::vector<PostOp> PostOpChain::post_ops() const {
@@ -92,6 +100,11 @@ PostOpChain follow_chain(const Planner& planner, Stage anchor, const ChainRules&
     chain.stages.push_back(std::move(*stage));
   }
   chain.end_reason = follower.take_reason();
+  for (Stage& stage : chain.stages) {
+    for (PostOp& post_op : stage.post_ops) {
+      if (rules.takes_bytes && post_op.operand != kAbsent) read_through_dequantize(planner, post_op);
+    }
+  }
   return chain;
 }
 

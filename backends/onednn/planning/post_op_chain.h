@@ -32,6 +32,8 @@ struct ChainRules {
   /// The anchor sees its result as rows of this many floats, and every operand must either run along a row
   /// or be constant on it. The chain may pass through reshapes that keep the rows. 0 if it has no rows.
   int64_t columns = 0;
+  /// Whether operands may be read through their DequantizeLinear, and the chain end with a QuantizeLinear.
+  bool takes_bytes = false;
 };
 
 /// Follows `anchor` for as long as each result has one reader, whose operands do not enlarge it.

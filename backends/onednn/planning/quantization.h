@@ -1,21 +1,22 @@
-// What the kernels for 8-bit tensors share.
+// QuantizeLinear and DequantizeLinear as parts of other kernels.
 #pragma once
 
 #include <optional>
 
-#include "backends/onednn/kernels/elementwise/quantize.h"
+#include "backends/onednn/kernels/quantized/quantize.h"
 #include "backends/onednn/planning/post_op_chain.h"
 
 namespace sardonyx::onednn {
 
-/// An int8 or uint8 tensor of a usable size.
-bool is_bytes(const Planner& planner, ValueId value);
-/// Whether the value is absent or has one element.
-bool is_single(const Planner& planner, ValueId value);
-/// Of a QuantizeLinear or a DequantizeLinear in float32.
+/// Whether the node is such a one between float32 and 8 bits, with one scale and zero point.
 bool has_one_scale(const Planner& planner, const Node& node);
-/// `zero_point` has one element, or is null.
-simd::ByteQuantization quantization_of(ElementType type, const Tensor* zero_point);
+
+/// Of bytes of `type`. Both tensors have one element, or are null.
+simd::Quantization quantization_of(ElementType type, const Tensor* scale, const Tensor* zero_point);
+
+/// Of a free node of that operator, with one constant scale and zero point. The node may be null.
+std::optional<simd::Quantization> match_quantization(const Planner& planner, const Node* node,
+                                                     std::string_view op);
 
 /// A QuantizeLinear with the DequantizeLinear that undoes it, as one post-op that only rounds.
 std::optional<Stage> match_fake_quantization(const Planner& planner, const Node& quantize);

@@ -33,26 +33,22 @@ WeightStore::Unpack<float> inverse_of(const WeightStore::Rearrange& pack, std::s
 }  // namespace
 
 const std::byte* WeightStore::form(const ConstantPtr& source, const std::string& format, std::size_t bytes,
-                                   FunctionRef<void(const Memory&)> fill) {
+                                   FunctionRef<void(Memory&)> fill) {
   const std::scoped_lock lock(mutex_);
   auto& forms = forms_[source];
   if (const auto found = forms.find(format); found != forms.end()) return found->second.get();
-  const Memory memory = allocate(bytes);
+  Memory memory = allocate(bytes);
   fill(memory);
   has_new_forms_ = true;
   return (forms[format] = memory).get();
 }
 
 const float* WeightStore::rearranged(const ConstantPtr& source, const std::string& format, std::size_t count,
-                                     const Rearrange& rearrange, const PackHalves& pack_halves) {
+                                     const Rearrange& rearrange) {
   const auto fill = [&](const Memory& memory) {
-    auto* to = reinterpret_cast<float*>(memory.get());
-    if (const ConstantPtr halves = source->narrow_source(); halves && pack_halves) {
-      pack_halves(elements_of(halves), to);
-    } else {
-      const Tensor elements = elements_of(source);
-      rearrange(reinterpret_cast<const float*>(elements.bytes().data()), to);
-    }
+    const Tensor elements = elements_of(source);
+    rearrange(reinterpret_cast<const float*>(elements.bytes().data()),
+              reinterpret_cast<float*>(memory.get()));
     if (source->byte_size() / sizeof(float) <= kMostTags)
       stand_in(*source, memory, inverse_of(rearrange, count));
   };

@@ -22,7 +22,6 @@ class WeightStore {
   template <class Packed>
   using Unpack = std::function<void(const Packed* packed, std::span<std::byte> to)>;
   using Rearrange = std::function<void(const float* from, float* to)>;
-  using PackHalves = std::function<void(const Tensor& halves, float* to)>;
 
   /// `source` in the form that `format` names. The first time, `fill` writes `count` new elements.
   template <class Packed>
@@ -45,9 +44,21 @@ class WeightStore {
   }
 
   /// For a form that only moves words of four bytes and pads with zeros. `rearrange` must own what it needs.
-  /// `pack_halves` does the same straight from float16 or bfloat16, for a source that is stored so.
   const float* rearranged(const ConstantPtr& source, const std::string& format, std::size_t count,
-                          const Rearrange& rearrange, const PackHalves& pack_halves = {});
+                          const Rearrange& rearrange);
+
+  /// For a form that is an object, which `make` builds around `bytes` of new memory.
+  template <class Form>
+  const Form& made(const ConstantPtr& source, const std::string& format, std::size_t bytes,
+                   FunctionRef<Form(const Tensor&, std::byte*)> make, const Unpack<Form>& unpack) {
+    const auto fill = [&](Memory& memory) {
+      const auto both =
+          std::make_shared<std::pair<Memory, Form>>(memory, make(elements_of(source), memory.get()));
+      memory = Memory(both, reinterpret_cast<std::byte*>(&both->second));
+      stand_in(*source, memory, unpack);
+    };
+    return *reinterpret_cast<const Form*>(form(source, format, bytes, fill));
+  }
 
   /// Of float32 weights. It is cheap just before or after they are packed.
   bool is_finite(const ConstantPtr& source);
@@ -68,7 +79,7 @@ class WeightStore {
   }
 
   const std::byte* form(const ConstantPtr& source, const std::string& format, std::size_t bytes,
-                        FunctionRef<void(const Memory&)> fill);
+                        FunctionRef<void(Memory&)> fill);
   Tensor elements_of(const ConstantPtr& source);
   Memory allocate(std::size_t bytes);
 

@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "backends/reference/extensions/families.h"
-#include "backends/reference/extensions/packed_weights.h"
 #include "backends/reference/math/matrix_product.h"
 #include "backends/reference/math/scalar_activations.h"
 #include "backends/reference/nn/softmax.h"
+#include "ops/extensions/quantized.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -107,7 +107,7 @@ std::vector<std::vector<Route>> route_tokens(const MoE& op, const KernelCall& ca
 
 /// The number at `index` of those that are packed from byte `start` on.
 int quantized_at(const Tensor& packed, int64_t start, int64_t index, int bits) {
-  return packed_value(packed.bytes().data() + start, index, bits);
+  return ops::packed_value(packed.bytes().data() + start, index, bits);
 }
 
 /// One layer of one expert.

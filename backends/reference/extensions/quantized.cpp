@@ -1,11 +1,9 @@
 #include "backends/reference/extensions/quantized.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "backends/reference/extensions/families.h"
-#include "backends/reference/extensions/packed_weights.h"
 #include "backends/reference/math/matrix_product.h"
 #include "core/error.h"
 #include "core/threads/parallel.h"
@@ -63,32 +61,22 @@ void matmul_n_bits(const MatMulNBits& op, const KernelCall& call) {
         scale = element_at(call.input(MatMulNBits::kScales), at.row * op.blocks() + block);
         zero_point = zero_point_of(op, call.optional_input(MatMulNBits::kZeroPoints), at.row, block);
       }
-      to[i] = (packed_value(weights + at.row * op.bytes_per_column(), at.column + i, op.bits) - zero_point) *
-              scale;
+      const int code = ops::packed_value(weights + at.row * op.bytes_per_column(), at.column + i, op.bits);
+      to[i] = (op.codebook != nullptr ? (*op.codebook)[code] : code - zero_point) * scale;
     }
   };
   multiply_by({.read = read_column, .transposed = true}, op.depth, bias, call);
 }
 
-using Codebook = std::array<float, 16>;
-
-/// A sign bit, and the magnitudes 0, 1/16, 8, 12, 4, 6, 2 and 3 over the largest of them.
-constexpr Codebook kFp4{0,     1 / 192.F,  2 / 3.F,  1,  1 / 3.F,  0.5F,  1 / 6.F,  0.25F,
-                        -0.0F, -1 / 192.F, -2 / 3.F, -1, -1 / 3.F, -0.5F, -1 / 6.F, -0.25F};
-/// Quantiles of the normal distribution, as QLoRA defines them.
-constexpr Codebook kNf4{
-    -1,         -0.6961928F, -0.52507305F, -0.3949175F, -0.28444138F, -0.18477343F, -0.091050036F, 0,
-    0.0795803F, 0.1609302F,  0.2461123F,   0.33791524F, 0.44070983F,  0.562617F,    0.72295684F,   1};
-
 void matmul_bnb4(const ops::MatMulBnb4& op, const KernelCall& call) {
-  const Codebook& codebook = op.is_normal_float ? kNf4 : kFp4;
+  const ops::Codebook& codebook = op.is_normal_float ? ops::kNf4 : ops::kFp4;
   const std::byte* codes = call.input(1).bytes().data();
   const auto read_row = [&](const MatrixPosition& at, std::span<double> to) {
     const int64_t first = at.row * (op.transposed ? op.depth : op.columns) + at.column;
     double absmax = 0;
     for (int64_t i = first; i < first + std::ssize(to); ++i) {
       if (i == first || i % op.block_size == 0) absmax = element_at(call.input(2), i / op.block_size);
-      to[i - first] = codebook[packed_value(codes, i ^ 1, 4)] * absmax;
+      to[i - first] = codebook[ops::packed_value(codes, i ^ 1, 4)] * absmax;
     }
   };
   multiply_by({.read = read_row, .transposed = op.transposed}, op.depth, nullptr, call);
@@ -104,7 +92,7 @@ void matmul_fp_q4(const ops::MatMulFpQ4& op, const KernelCall& call) {
       std::memcpy(&scale, block, sizeof(scale));
       const int zero_point = op.has_zero_point ? std::to_integer<int>(block[sizeof(scale)]) : 8;
       const std::byte* byte = block + op.header_bytes() + k % op.block_size / 32 * 16 + k % 16;
-      to[k - at.column] = (packed_value(byte, k / 16 % 2, 4) - zero_point) * double{scale};
+      to[k - at.column] = (ops::packed_value(byte, k / 16 % 2, 4) - zero_point) * double{scale};
     }
   };
   multiply_by({.read = read_column, .transposed = true}, depth, nullptr, call);
@@ -113,7 +101,7 @@ void matmul_fp_q4(const ops::MatMulFpQ4& op, const KernelCall& call) {
 /// The data or the zero points of a GatherBlockQuantized, as rows along the last axis.
 double quantized_at(const Tensor& tensor, int bits, int64_t row, int64_t column) {
   const int64_t start = row * tensor.shape().back();
-  return tensor.type() == ElementType::UInt8 ? packed_value(tensor.bytes().data() + start, column, bits)
+  return tensor.type() == ElementType::UInt8 ? ops::packed_value(tensor.bytes().data() + start, column, bits)
                                              : element_at(tensor, start + column);
 }
 
@@ -170,8 +158,8 @@ double zero_point_of(const MatMulNBits& op, const Tensor* zero_points, int64_t c
   if (zero_points == nullptr) return 1 << (op.bits - 1);
   if (zero_points->type() != ElementType::UInt8)
     return element_at(*zero_points, column * op.blocks() + block);
-  return packed_value(zero_points->bytes().data() + column * op.zero_point_bytes_per_column(), block,
-                      op.bits);
+  return ops::packed_value(zero_points->bytes().data() + column * op.zero_point_bytes_per_column(), block,
+                           op.bits);
 }
 
 Family quantized_extension_kernels() {

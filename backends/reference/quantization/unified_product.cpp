@@ -1,5 +1,5 @@
 // QuantizedProduct, by way of the kernels of ConvInteger and MatMulInteger.
-#include <cmath>
+#include <algorithm>
 
 #include "backends/reference/families.h"
 #include "backends/reference/quantization/quantized_product.h"
@@ -15,22 +15,13 @@ double scale_of(const KernelCall& call, int input) {
   return call.has_input(input) ? scalar_of<double>(call.input(input)) : 1;
 }
 
-Value quantized_input(const KernelCall& call) {
-  const Tensor& x = call.input(Product::kInput);
-  if (x.type() != ElementType::Float32) return x;
-  call.context().require_memory(byte_size(ElementType::Float64, x.shape()));
-  std::vector<double> values = widen<double>(x);
-  const double scale = scale_of(call, Product::kInputScale);
-  for (double& value : values) value = std::nearbyint(value / scale);
-  return make_tensor<double>(ElementType::Int16, x.shape(), values);
-}
-
+// Only the operators that return their accumulators let them wrap around.
 Tensor accumulate(const Product& op, const KernelCall& call) {
+  const ElementType type = call.has_input(Product::kInputScale) ? ElementType::Int64 : ElementType::Int32;
   const auto given = [&](int input) { return call.has_input(input) ? &call.input_value(input) : nullptr; };
-  const Value x = quantized_input(call);
-  const std::array inputs{&x, given(Product::kWeights), given(Product::kInputZeroPoint),
+  const std::array inputs{given(Product::kInput), given(Product::kWeights), given(Product::kInputZeroPoint),
                           given(Product::kWeightZeroPoints)};
-  Value accumulators = call.context().allocate(ElementType::Int32, call.output(0).shape());
+  Value accumulators = call.context().allocate(type, call.output(0).shape());
   const std::array outputs{&accumulators};
   const OperationWith<ops::Conv> integer_op({}, {}, op.conv.value_or(ops::Conv()), nullptr);
   find_kernel(op.conv ? "ConvInteger" : "MatMulInteger")(integer_op, {inputs, 0, outputs, call.context()});
@@ -50,14 +41,20 @@ void quantized_product(const Product& op, const KernelCall& call) {
   };
   const std::vector bias = by_channel(Product::kBias, 0), scales = by_channel(Product::kWeightScales, 1);
   const double input_scale = scale_of(call, Product::kInputScale);
-  const bool requantizes = call.has_input(Product::kOutputScale);
+  const bool is_whole =
+      call.has_input(Product::kBias) && call.input(Product::kBias).type() == ElementType::Int32;
   for (int64_t i = 0; i < y.size(); ++i) {
     const int64_t channel = i / split.inner % split.length;
-    values[i] = requantizes ? (values[i] + bias[channel]) * input_scale * scales[channel]
-                            : values[i] * input_scale * scales[channel] + bias[channel];
+    values[i] = is_whole ? (values[i] + bias[channel]) * input_scale * scales[channel]
+                         : values[i] * input_scale * scales[channel] + bias[channel];
   }
-  if (!requantizes) return narrow<double>(values, y);
-  store_quantized(values, call.input(Product::kOutputScale), call.input(Product::kOutputZeroPoint), y, 0);
+  if (!call.has_input(Product::kOutputScale)) return narrow<double>(values, y);
+  const Tensor zero_point = call.has_input(Product::kOutputZeroPoint) ? call.input(Product::kOutputZeroPoint)
+                                                                      : Tensor(y.type(), {});
+  store_quantized(values, call.input(Product::kOutputScale), zero_point, y, 0);
+  values = widen<double>(y);
+  for (double& value : values) value = std::clamp<double>(value, op.lowest, op.highest);
+  narrow<double>(values, y);
 }
 
 }  // namespace

@@ -37,6 +37,7 @@ void fold_batch_norm_into_conv(Rewriter& graph) {
     const ConstantPtr weights = graph.constant(m.value(w), ElementType::Float32);
     if (!weights || weights->shape().empty() || weights->size() == 0)
       return keep("it has no float32 weights");
+    if (weights->narrow_source()) return keep("its weights would no longer fit in their few bits");
     const int64_t channels = weights->shape().front();
     const auto by_channel = [&](ValueId value) {
       if (value == kAbsent) return std::vector<double>(channels);

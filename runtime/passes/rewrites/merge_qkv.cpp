@@ -22,7 +22,8 @@ struct Projection {
 // A product whose result is split into heads. Others are better off with the post-ops that follow them.
 std::optional<Projection> projection_at(const Rewriter& graph, const Node& node, ValueId x) {
   const ConstantPtr weights = graph.constant(node.input(1), ElementType::Float32);
-  if (!node.is("MatMul") || node.input(0) != x || !weights || weights->shape().size() != 2)
+  if (!node.is("MatMul") || node.input(0) != x || !weights || weights->shape().size() != 2 ||
+      !weights->dequantization().scales.empty())
     return std::nullopt;
   Projection projection{{&node}, weights, nullptr, node.output(0)};
   if (const Node* add = graph.only_reader(projection.result);
@@ -44,8 +45,9 @@ ConstantPtr side_by_side(const std::vector<ConstantPtr>& parts, const Ints& widt
   std::vector<ConstantPtr> stored;
   stored.reserve(parts.size());
   for (const ConstantPtr& part : parts) stored.push_back(part && narrow ? part->narrow_source() : nullptr);
-  if (std::ranges::all_of(stored,
-                          [&](const ConstantPtr& part) { return part && part->type() == narrow->type(); }))
+  if (std::ranges::all_of(stored, [&](const ConstantPtr& part) {
+        return part && part->type() == narrow->type() && element_size(part->type()) == 2;
+      }))
     return std::make_shared<const Constant>(side_by_side(stored, widths, std::move(shape)));
 
   const auto given = std::ranges::find_if(parts, [](const ConstantPtr& part) { return part != nullptr; });

@@ -10,6 +10,9 @@ using ops::Term;
 
 void inline_constant_if(Rewriter& graph);
 void unify_quantized_products(Rewriter& graph);
+void unify_block_products(Rewriter& graph);
+void move_bytes(Rewriter& graph);
+void tabulate_activations(Rewriter& graph);
 void eliminate_common_subexpressions(Rewriter& graph);
 void fold_reshape_target(Rewriter& graph);
 void einsum_to_matmul(Rewriter& graph);

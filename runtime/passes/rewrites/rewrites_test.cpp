@@ -181,13 +181,31 @@ TEST(Passes, UnifyQuantizedProducts) {
   // A scale from a Constant node, and no zero point.
   expect_becomes(on_bytes("c = Constant<value_float = 0.5>() a = DequantizeLinear(x, c) b = "
                           "DequantizeLinear(w, each) y = MatMul(a, b)"),
-                 "DequantizeLinear QuantizedProduct");
+                 "QuantizedProduct");
   // Weights as quantisation-aware training leaves them, and shared.
   expect_becomes(
       on_bytes(
           R"(a = DequantizeLinear(x, s, z) q = QuantizeLinear(trained, s, wz) b = DequantizeLinear(q, s, wz)
                              m = MatMul(a, b) g = Gemm<transB = 1>(a, b, each) y = Sub(m, g))"),
-      "DequantizeLinear QuantizedProduct QuantizedProduct Add Sub");
+      "QuantizedProduct QuantizedProduct Sub");
+  expect_becomes(
+      on_bytes(R"(a = DequantizeLinear(x, s, z) b = DequantizeLinear(w, s) t = Transpose(b) m = MatMul(a, t)
+                             r = Relu(m) y = QuantizeLinear(r, s, z))"),
+      "QuantizedProduct");
+  expect_becomes(on_bytes("f = Cast<to = 1>(x) b = DequantizeLinear(w, each, wzs) y = MatMul(f, b)"),
+                 "Cast com.microsoft.MatMulNBits");
+  // Between bytes of one scale, and of two.
+  expect_becomes(on_bytes("a = DequantizeLinear(x, s, z) t = Transpose(a) y = QuantizeLinear(t, s, z)"),
+                 "Transpose");
+  expect_becomes(on_bytes("a = DequantizeLinear(x, s) t = Transpose(a) y = QuantizeLinear(t, s, z)"),
+                 "Cast Gather Transpose");
+  expect_becomes(
+      on_bytes(
+          R"(a = DequantizeLinear(x, s, z) g = Sigmoid(a) q = QuantizeLinear(g, s) d = DequantizeLinear(q, s)
+                             m = Mul(a, d) y = QuantizeLinear(m, s, wz))"),
+      "Cast Gather");
+  expect_becomes(on_bytes("a = DequantizeLinear(x, s, z) m = Mul(a, each) y = QuantizeLinear(m, s)"),
+                 "DequantizeLinear Mul QuantizeLinear");
   expect_near_miss(
       on_bytes("a = DequantizeLinear(x, s) b = DequantizeLinear<axis = 0>(w, each) y = MatMul(a, b)"),
       "unify_quantized_products", "its weights have no constant scale for each output channel");

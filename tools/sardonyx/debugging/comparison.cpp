@@ -4,6 +4,10 @@
 #include <map>
 #include <set>
 
+#include "core/convert.h"
+#include "core/function_ref.h"
+#include "core/type_set.h"
+#include "tools/sardonyx/debugging/sound_roundings.h"
 #include "tools/sardonyx/support/console.h"
 
 namespace sardonyx::tools {
@@ -19,37 +23,54 @@ bool has_random_operator(const Graph& graph) {
   });
 }
 
+// Two runs with different rounding errors are not equally far from the exact result.
+constexpr double kTimesTheExplained = 4;
+
+/// Integers too are then a matter of degree.
+Value as_floats(const Value& value) {
+  if (!value.is_tensor() || !kIntegers.contains(value.type().element)) return value;
+  return make_tensor<double>(ElementType::Float64, value.shape(), widen<double>(value.tensor()));
+}
+
 class Comparer {
  public:
   Comparer(const Model& model, const std::vector<NamedValue>& inputs, const ModelRunner& backend,
            const ModelRunner& reference, std::optional<double> tolerance)
       : inputs_(inputs),
         backend_(backend),
+        reference_(reference),
         tolerance_(tolerance),
         trace_(trace_run(model, inputs, backend)),
         graph_(graph_of(trace_.model)),
-        walk_(trace_.model, inputs, reference) {
-    for (const TracedStep& step : trace_.steps) {
-      for (const std::size_t position : step.positions) {
-        walk_.keep_until(graph_.nodes[position], step.positions.back());
-      }
-    }
-  }
+        walk_(new_walk()) {}
 
   Comparison run() {
-    for (const std::size_t position : walk_.positions()) {
-      walk_.run(position);
-      const std::optional<std::size_t> index = trace_.step_of_node[position];
-      // What the backend saw as a constant must be one in the cuts, or they would get other kernels.
-      if (!index) walk_.freeze_results(graph_.nodes[position]);
-      if (index && ends_backend_step(position, trace_.steps[*index])) compare_step(*index);
-      if (comparison_.fault) return std::move(comparison_);
-    }
-    compare_outputs();
+    take_steps(walk_, [&](std::size_t index) { compare_step(index); });
+    if (!comparison_.fault) compare_outputs();
     return std::move(comparison_);
   }
 
  private:
+  NodeWalk new_walk() const {
+    NodeWalk walk(trace_.model, inputs_, reference_);
+    for (const TracedStep& step : trace_.steps) {
+      for (const std::size_t position : step.positions)
+        walk.keep_until(graph_.nodes[position], step.positions.back());
+    }
+    return walk;
+  }
+
+  void take_steps(NodeWalk& walk, FunctionRef<void(std::size_t)> on_step) const {
+    for (const std::size_t position : walk.positions()) {
+      walk.run(position);
+      const std::optional<std::size_t> index = trace_.step_of_node[position];
+      // What the backend saw as a constant must be one in the cuts, or they would get other kernels.
+      if (!index) walk.freeze_results(graph_.nodes[position]);
+      if (index && ends_backend_step(position, trace_.steps[*index])) on_step(*index);
+      if (comparison_.fault) return;
+    }
+  }
+
   // The steps inside a Loop or an If are compared as one.
   bool ends_backend_step(std::size_t position, const TracedStep& traced) const {
     return position == traced.positions.back() && !traced.results.empty() &&
@@ -74,6 +95,7 @@ class Comparer {
 
   void compare_step(std::size_t index) {
     const TracedStep& traced = trace_.steps[index];
+    if (rounds_inside(graph_.nodes[traced.positions.back()])) return;
     show_progress("comparing step " + std::to_string(index + 1) + " of " +
                   std::to_string(trace_.steps.size()));
     const ModelCut cut = cut_out(trace_.model, traced.positions, traced.results, walk_.known());
@@ -86,9 +108,20 @@ class Comparer {
     for (const ValueId result : traced.results)
       expected.push_back({graph_.name_of(result), walk_.value(result)});
 
+    // The steps inside a subgraph hand their errors on.
+    const std::optional<double> tolerance = graph_.nodes[traced.positions.back()].subgraphs().empty()
+                                                ? tolerance_.value_or(kUsualTolerance)
+                                                : tolerance_;
+    std::optional<std::vector<Outputs>> others;
     for (std::size_t i = 0; i < expected.size(); ++i) {
       const auto& [name, value] = expected[i];
-      const Deviation deviation = measure_deviation(actual[i], value, tolerance_);
+      Deviation deviation = measure_deviation(actual[i], value, tolerance);
+      if (deviation.is_excessive() && tolerance != 0) {
+        if (!others) others = other_sound_results(cut, reference_, tolerance.value_or(kUsualTolerance));
+        std::vector<Value> sound{value};
+        for (const Outputs& other : *others) sound.push_back(other[i]);
+        deviation = measure_deviation(actual[i], nearest_sound_value(actual[i], sound), tolerance);
+      }
       if (deviation.is_excessive()) {
         if (!find_random(cut.model, cut.inputs, {{i, actual[i]}}).empty()) return;
         comparison_.fault = {index + 1, traced.step, {name, deviation}, cut, expected};
@@ -100,6 +133,29 @@ class Comparer {
     if (!has_same_kernel && !is_view(traced.step)) ++comparison_.steps_on_other_kernels;
   }
 
+  void allow_for_rounding(std::vector<NamedDeviation>& results) {
+    NodeWalk walk = new_walk();
+    take_steps(walk, [&](std::size_t index) {
+      const TracedStep& traced = trace_.steps[index];
+      show_progress("following step " + std::to_string(index + 1) + " of " +
+                    std::to_string(trace_.steps.size()));
+      const ModelCut cut = cut_out(trace_.model, traced.positions, traced.results, walk.known());
+      const Outputs actual = backend_(cut.model, cut.inputs, {});
+      for (std::size_t i = 0; i < actual.size(); ++i) walk.replace(traced.results[i], actual[i]);
+    });
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (!results[i].deviation.is_excessive()) continue;
+      const Value expected = as_floats(walk_.value(graph_.outputs[i]));
+      const double explained =
+          measure_deviation(as_floats(walk.value(graph_.outputs[i])), expected, tolerance_).share;
+      Deviation deviation = measure_deviation(as_floats(trace_.outputs[i].value), expected, tolerance_);
+      if (deviation.share > kTimesTheExplained * explained) continue;
+      deviation.tolerance = kTimesTheExplained * explained;
+      results[i].deviation = deviation;
+      comparison_.magnifies_rounding = true;
+    }
+  }
+
   void compare_outputs() {
     std::vector<NamedDeviation> results;
     std::map<std::size_t, Value> suspects;
@@ -109,6 +165,7 @@ class Comparer {
       if (results.back().deviation.is_excessive()) suspects.emplace(i, value);
     }
     const std::set<std::size_t> random = find_random(trace_.model, inputs_, suspects);
+    if (random.size() < suspects.size() && tolerance_ != 0) allow_for_rounding(results);
     for (std::size_t i = 0; i < results.size(); ++i) {
       if (random.contains(i)) {
         comparison_.random_outputs.push_back(results[i].name);
@@ -120,6 +177,7 @@ class Comparer {
 
   const std::vector<NamedValue>& inputs_;
   const ModelRunner& backend_;
+  const ModelRunner& reference_;
   std::optional<double> tolerance_;
   Trace trace_;
   const Graph& graph_;

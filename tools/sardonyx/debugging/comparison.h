@@ -3,6 +3,10 @@
 // The reference runs node by node. Whenever it has been through all nodes of one of the backend's steps,
 // those are cut out as a model of their own, which the backend runs on the reference's values. So no step is
 // blamed for an error that it only inherits.
+//
+// A model may magnify the rounding errors of sound steps without bound, as one that quantises does. So where
+// only the whole differs, the walk is made again with each step's result taken from the backend. How far that
+// moves the outputs is what the steps themselves explain.
 #pragma once
 
 #include <optional>
@@ -39,6 +43,8 @@ struct Comparison {
   /// Of the whole model, but for those that are random.
   std::vector<NamedDeviation> outputs;
   std::vector<std::string> random_outputs;
+  /// Whether an output agrees only because the steps' roundings move it as far.
+  bool magnifies_rounding = false;
 };
 
 Comparison compare_with_reference(const Model& model, const std::vector<NamedValue>& inputs,

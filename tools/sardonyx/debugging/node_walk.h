@@ -36,6 +36,9 @@ class NodeWalk {
   /// Makes the node's results constants to the nodes that read them.
   void freeze_results(const Node& node);
 
+  /// The nodes that are still to run read this in place of the value that was computed.
+  void replace(ValueId id, const Value& value) { known_[id] = {.value = value}; }
+
   const std::vector<KnownValue>& known() const { return known_; }
   Value value(ValueId id) const;
 

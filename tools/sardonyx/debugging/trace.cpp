@@ -16,13 +16,19 @@ void locate_steps(const Graph& graph, Trace& trace) {
       const auto found = position_of.find(name);
       if (found == position_of.end()) continue;
       trace.steps[index].positions.push_back(found->second);
-      trace.step_of_node[found->second] = index;
-      for (const ValueId output : graph.nodes[found->second].outputs) {
+    }
+    // A pass may have merged distant nodes.
+    std::vector<std::size_t>& positions = trace.steps[index].positions;
+    std::ranges::sort(positions);
+    positions.erase(std::ranges::unique(positions).begin(), positions.end());
+    // Several steps may do the work of one DequantizeLinear. It is its own step's, if it has one.
+    for (const std::size_t position : positions) {
+      if (trace.step_of_node[position] && position != positions.back()) continue;
+      trace.step_of_node[position] = index;
+      for (const ValueId output : graph.nodes[position].outputs) {
         if (output != kAbsent) trace.step_of_value[output] = index;
       }
     }
-    // A pass may have merged distant nodes.
-    std::ranges::sort(trace.steps[index].positions);
   }
 }
 
@@ -35,9 +41,15 @@ void connect_steps(const Graph& graph, Trace& trace) {
     is_result[value] = true;
     if (reader) source.readers.insert(*reader);
   };
-  for (std::size_t position = 0; position < graph.nodes.size(); ++position) {
-    if (!trace.step_of_node[position]) continue;
-    for (const ValueId input : graph.nodes[position].inputs) add_reader(input, trace.step_of_node[position]);
+  for (std::size_t index = 0; index < trace.steps.size(); ++index) {
+    std::set<ValueId> own;
+    for (const std::size_t position : trace.steps[index].positions) {
+      const Node& node = graph.nodes[position];
+      for (const ValueId input : node.inputs) {
+        if (!own.contains(input)) add_reader(input, index);
+      }
+      own.insert(node.outputs.begin(), node.outputs.end());
+    }
   }
   for (const ValueId output : graph.outputs) add_reader(output, std::nullopt);
 }

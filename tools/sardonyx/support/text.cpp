@@ -1,5 +1,6 @@
 #include "tools/sardonyx/support/text.h"
 
+#include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "core/printable.h"
 
 namespace sardonyx::tools {
 namespace {
@@ -80,6 +82,15 @@ std::optional<long double> parse_number(std::string_view text) {
   const std::string word = lower_case(text);
   if (word == "true" || word == "false") return word == "true" ? 1 : 0;
   return parse_all<long double>(text);
+}
+
+std::string xml_text(std::string_view text) {
+  std::string escaped;
+  for (const char character : printable_lines(text)) {
+    const bool is_markup = std::string_view("<>&\"\n").find(character) != std::string_view::npos;
+    escaped += is_markup ? fmt::format("&#{:d};", character) : std::string(1, character);
+  }
+  return escaped;
 }
 
 std::string lower_case(std::string_view text) {

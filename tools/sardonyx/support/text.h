@@ -32,6 +32,9 @@ std::optional<long double> parse_number(std::string_view text);
 /// Changes only ASCII letters.
 std::string lower_case(std::string_view text);
 
+/// For the content of an element or of an attribute.
+std::string xml_text(std::string_view text);
+
 bool is_utf8(std::string_view text);
 /// Each byte that is not part of valid UTF-8 becomes U+FFFD.
 std::u32string decode_utf8(std::string_view text);

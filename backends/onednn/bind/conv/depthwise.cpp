@@ -8,23 +8,14 @@
 #include <array>
 
 #include "backends/onednn/bind/conv/routes.h"
+#include "backends/onednn/bind/gemm/packed_weights.h"
 #include "backends/onednn/kernels/caches.h"
-#include "backends/onednn/kernels/gemm/gemm.h"
 #include "backends/onednn/kernels/tensor/movement.h"
 #include "core/threads/parallel.h"
 #include "core/threads/workers.h"
 
 namespace sardonyx::onednn {
 namespace {
-
-constexpr int64_t kMaxKernelHeight = 7;
-
-bool is_depthwise(const Convolution& conv) {
-  const auto [y, x] = plane_of(conv.window);
-  return conv.groups > 1 && conv.groups == conv.input_channels && conv.groups == conv.output_channels &&
-         y.kernel <= kMaxKernelHeight && y.dilation == 1 && x.dilation == 1 &&
-         simd::has_depthwise_kernel(x.kernel, x.stride);
-}
 
 struct Layer {
   Convolution conv;
@@ -59,23 +50,21 @@ Epilogue adopt(Claim& claim, const Planner& planner, const Layer& layer, bool ta
 // A 1x1 convolution, one row of pixels at a time.
 struct Pointwise {
   Pointwise(Claim& claim, Planner& planner, const Layer& layer)
-      : panels(layer.conv.input_channels, layer.conv.output_channels),
-        weights(packed_kernels(planner, layer.conv)),
+      : weights(packed_kernels(planner, layer.conv)),
         width(plane_of(layer.conv.window).x.output),
         epilogue(adopt(claim, planner, layer, true)) {}
 
   void compute(const KernelCall& call, int64_t row, const float* from, float* to) const {
-    const simd::Rows<float> pixels{to, panels.n};
-    gemm(
-        {{from, panels.k}, width, weights, panels, pixels, epilogue.tile_epilogue(call).from(row * width, 0)},
+    const simd::Rows<float> pixels{to, weights.panels.n};
+    weights.multiply(
+        {{from, weights.panels.k}, width, pixels, epilogue.tile_epilogue(call).from(row * width, 0)},
         [&](const Block& block) {
           epilogue.apply(call, pixels.from(block.row, block.column),
                          {row * width + block.row, block.rows, block.column, block.columns});
         });
   }
 
-  Panels panels;
-  const float* weights;
+  Weights weights;
   int64_t width;
   Epilogue epilogue;
 };
@@ -94,6 +83,8 @@ class DepthwiseBlock {
     const int64_t grain = grain_for(window_.x.output * channels_ * middle.conv.taps() / 4);
     workers_ = static_cast<int>(std::clamp<int64_t>(rows_ / grain, 1, worker_count()));
     claim.scratch_bytes = workers_ * floats_per_worker() * sizeof(float);
+    if (const std::optional<Pointwise>& layer = expand_ ? expand_ : project_)
+      describe_kernel(claim, "depthwise_block", layer->weights, layer->width);
   }
 
   void operator()(const KernelCall& call) const {
@@ -122,15 +113,15 @@ class DepthwiseBlock {
     const auto& [y, x] = window_;
     const simd::Rows<float> ring{scratch, expanded_row_floats()};
     const simd::Rows<const float> input{input_floats(call, 0),
-                                        x.input * (expand_ ? expand_->panels.k : channels_)};
+                                        x.input * (expand_ ? expand_->weights.panels.k : channels_)};
     const simd::Rows<float> output{output_floats(call),
-                                   x.output * (project_ ? project_->panels.n : channels_)};
+                                   x.output * (project_ ? project_->weights.panels.n : channels_)};
     const simd::TileEpilogue epilogue = epilogue_.tile_epilogue(call);
     int64_t next_to_expand = 0;
     for (int64_t row = begin; row < end; ++row) {
       check_cancelled();
       const auto [top, bottom] = y.taps_inside(row % y.output);
-      std::array<const float*, kMaxKernelHeight> inputs{};
+      std::array<const float*, simd::kMaxDepthwiseHeight> inputs{};
       for (int64_t tap = top; tap < bottom; ++tap) {
         const int64_t source = row / y.output * y.input + y.start(row % y.output) + tap;
         inputs[tap - top] = expand_ ? ring.row(source % y.kernel) : input.row(source);
@@ -170,8 +161,7 @@ bool try_depthwise(Planner& planner, const Convolution& conv) {
   if (!has_finite_weights(planner, middle->conv)) return false;
   const std::optional<Layer> project = layer_after(planner, *middle, is_pointwise);
 
-  Claim claim{.inputs = {planner.place(conv.input, kNhwc)},
-              .kernel = simd::kernel_name(expand || project ? "depthwise_block" : "depthwise")};
+  Claim claim{.inputs = {planner.place(conv.input, kNhwc)}, .kernel = simd::kernel_name("depthwise")};
   claim.run = DepthwiseBlock(claim, planner, expand, *middle, project);
   planner.add(std::move(claim));
   return true;

@@ -3,69 +3,72 @@
 #include "backends/onednn/bind/conv/routes.h"
 #include "backends/onednn/bind/gemm/packed_weights.h"
 #include "backends/onednn/kernels/conv/im2col.h"
+#include "backends/onednn/kernels/gemm/bfloat16.h"
 #include "backends/onednn/kernels/strips.h"
 #include "backends/onednn/kernels/tensor/movement.h"
 #include "backends/onednn/primitives/primitives.h"
 
 namespace sardonyx::onednn {
-namespace {
 
-Panels panels_of(const Convolution& conv) {
-  return {conv.taps() * conv.input_channels, conv.output_channels};
-}
-
-PackedWeights weights_of(Planner& planner, const Convolution& conv) {
-  return PackedWeights{packed_kernels(planner, conv), panels_of(conv)}.skip_zeros_of(
-      planner, conv.input, conv.weights, conv.output_pixels());
-}
-
-}  // namespace
-
-const float* packed_kernels(Planner& planner, const Convolution& conv) {
-  const Panels panels = panels_of(conv);
-  const int64_t taps = conv.taps();
-  if (taps == 1) return packed_matrices(planner, conv.weights, true, panels);
-  const int64_t channels = conv.input_channels;
-  const auto pack = [=](const float* from, float* to) {
-    const simd::Rows<const float> kernels{from, panels.k};
-    pack_panels(panels, to, [&](int64_t column, int64_t columns, simd::Rows<float> panel) {
-      for (int64_t channel = 0; channel < channels; ++channel) {
-        simd::transpose(kernels.from(column, channel * taps), {panel.row(channel), channels * panel.stride},
-                        columns, taps);
-      }
-    });
-  };
-  return planner.weights().rearranged(planner.graph()[conv.weights].constant, "kernels in panels",
-                                      panels.size(), pack);
+Weights packed_kernels(Planner& planner, const Convolution& conv) {
+  return packed_weights(planner, conv.weights,
+                        {conv.taps() * conv.input_channels, conv.output_channels, true, conv.taps()},
+                        conv.input, conv.output_pixels());
 }
 
 bool try_pointwise(Planner& planner, const Convolution& conv) {
   if (!is_pointwise(conv)) return false;
-  Claim claim{.kernel = simd::kernel_name("packed_product")};
-  claim.run = [panels = panels_of(conv), weights = weights_of(planner, conv), pixels = conv.output_pixels(),
+  const Weights weights = packed_kernels(planner, conv);
+  Claim claim;
+  claim.run = [weights, pixels = conv.output_pixels(),
                epilogue = fuse_convolution(claim, planner, conv)](const KernelCall& call) {
-    multiply_into_output(call, {input_floats(call, 0), panels.k}, 0, pixels, weights, epilogue);
+    const OutputRows output{call, epilogue, weights.panels.n, 0};
+    weights.multiply(output.product({input_floats(call, 0), weights.panels.k}, pixels), output);
   };
+  describe_kernel(claim, "packed_product", weights, conv.output_pixels());
   planner.add(std::move(claim));
   return true;
 }
 
 bool try_im2col(Planner& planner, const Convolution& conv) {
   if (conv.groups != 1) return false;
-  // With very few channels the copies are short, and oneDNN's direct kernel is faster.
-  if (conv.input_channels * conv.window.kernel.back() < 32 && try_primitive(planner, conv)) return true;
-  const Panels panels = panels_of(conv);
-  const Strips strips(conv.output_pixels(), panels.k * sizeof(float), panels.size() * sizeof(float));
-  Claim claim{.kernel = simd::kernel_name("patch_product"), .scratch_bytes = strips.scratch_bytes()};
-  claim.run = [=, im2col = Im2Col(plane_of(conv.window), conv.input_channels * sizeof(float)),
-               weights = weights_of(planner, conv),
-               epilogue = fuse_convolution(claim, planner, conv)](const KernelCall& call) {
-    strips.for_each(call.scratch(), [&](int64_t first, int64_t pixels, std::byte* scratch) {
-      auto* patches = reinterpret_cast<float*>(scratch);
-      im2col.gather(input_floats(call, 0), first, pixels, patches);
-      multiply_into_output(call, {patches, panels.k}, first, pixels, weights, epilogue);
-    });
-  };
+  // With very few channels the copies are short, and oneDNN's direct kernel is faster than vectors.
+  const bool has_tiles = planner.rounds_products() && simd::has_amx();
+  if (conv.input_channels * conv.window.kernel.back() < 32 && !has_tiles && try_primitive(planner, conv))
+    return true;
+
+  const Weights weights = packed_kernels(planner, conv);
+  const Panels panels = weights.panels;
+  const PlaneWindow window = plane_of(conv.window);
+  const int64_t channels = conv.input_channels, pixels = conv.output_pixels();
+  Claim claim;
+  const Epilogue epilogue = fuse_convolution(claim, planner, conv);
+  describe_kernel(claim, "patch_product", weights, pixels);
+  if (weights.rounds_to_bfloat16(pixels)) {
+    claim.run = [=](const KernelCall& call) {
+      const auto round = [](auto... arguments) { simd::round_rows(arguments...); };
+      const Im2Col<float, std::uint16_t> im2col{
+          window, {input_floats(call, 0), channels}, channels, 0, round};
+      const OutputRows output{call, epilogue, panels.n, 0};
+      weights.multiply([&](auto... arguments) { im2col.gather(arguments...); }, output.product({}, pixels),
+                       output);
+    };
+  } else {
+    const Strips strips(pixels, panels.k * sizeof(float), panels.size() * sizeof(float));
+    claim.scratch_bytes = strips.scratch_bytes();
+    claim.run = [=](const KernelCall& call) {
+      const auto copy = [](auto... arguments) { simd::copy_rows(arguments...); };
+      const Im2Col<float> im2col{window, {input_floats(call, 0), channels}, channels, 0, copy};
+      strips.for_each(call.scratch(), [&](int64_t first, int64_t count, std::byte* scratch) {
+        const simd::Rows<float> patches{reinterpret_cast<float*>(scratch), panels.k};
+        parallel_for(count, grain_for(panels.k), [&](int64_t begin, int64_t end) {
+          im2col.gather(first + begin, end - begin, patches.from(begin));
+        });
+        const OutputRows output{call, epilogue, panels.n, first};
+        weights.multiply(output.product(patches, count), output);
+      });
+    };
+  }
   planner.add(std::move(claim));
   return true;
 }

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "backends/onednn/kernels/gemm/weights.h"
 #include "backends/onednn/planning/convolution.h"
 
 namespace sardonyx::onednn {
 
 /// The weights as a [taps * input channels, output channels] matrix in panels.
-const float* packed_kernels(Planner& planner, const Convolution& conv);
+Weights packed_kernels(Planner& planner, const Convolution& conv);
 
 // Each returns false, and does nothing, where it is not the best route.
 bool try_pointwise(Planner& planner, const Convolution& conv);

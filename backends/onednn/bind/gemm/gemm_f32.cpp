@@ -37,18 +37,11 @@ Product describe_product(const Planner& planner, const Node& node) {
 }
 
 void claim_with_weights(Planner& planner, Product product) {
-  const Panels panels(product.shape.depth, product.shape.columns);
-  PackedWeights weights{packed_matrices(planner, product.right, product.right_is_transposed, panels), panels};
-  weights.skip_zeros_of(planner, product.left, product.right, product.shape.rows);
-
-  Claim claim{.inputs = {{product.left}}, .kernel = simd::kernel_name("packed_product")};
-  Epilogue epilogue = fuse_epilogue(claim, planner, std::move(product.anchor), {.columns = panels.n});
-  epilogue.split_off_tile_epilogue();
-  claim.may_overwrite = epilogue.residual_input();
-  claim.run = [=, rows = product.shape.rows, epilogue = std::move(epilogue)](const KernelCall& call) {
-    multiply_into_output(call, {input_floats(call, 0), panels.k}, 0, rows, weights, epilogue);
-  };
-  planner.add(std::move(claim));
+  const MatMulShape& shape = product.shape;
+  const Weights weights =
+      packed_weights(planner, product.right, {shape.depth, shape.columns, product.right_is_transposed},
+                     product.left, shape.rows);
+  claim_product_with(planner, product.left, weights, std::move(product.anchor), "packed_product");
 }
 
 // For one matrix times another, where oneDNN has no kernel.
@@ -63,10 +56,11 @@ void claim_packing_on_each_run(Planner& planner, Product product) {
   epilogue.split_off_tile_epilogue();
   claim.run = [=, epilogue = std::move(epilogue)](const KernelCall& call) {
     float *packed = scratch_floats(call), *turned = packed + panels.size();
-    pack_matrix({input_floats(call, 1), turns_right ? panels.k : panels.n}, turns_right, panels, packed);
+    pack_matrix({{input_floats(call, 1), turns_right ? panels.k : panels.n}, turns_right}, panels, packed);
     if (turns_left) transpose_matrices(input_floats(call, 0), turned, 1, panels.k, rows);
-    multiply_into_output(call, {turns_left ? turned : input_floats(call, 0), panels.k}, 0, rows,
-                         {packed, panels}, epilogue);
+    const OutputRows output{call, epilogue, panels.n, 0};
+    Weights{packed, panels}.multiply(
+        output.product({turns_left ? turned : input_floats(call, 0), panels.k}, rows), output);
   };
   planner.add(std::move(claim));
 }

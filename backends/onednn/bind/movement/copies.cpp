@@ -25,7 +25,8 @@ StridedWalk walk_in_target_order(const Shape& shape, const Shape& from, const Sh
   return {sorted(shape), {sorted(from), sorted(to)}};
 }
 
-void copy_column(simd::Rows<const float> from, simd::Rows<float> to, int64_t rows) {
+template <class T>
+void copy_column(simd::Rows<const T> from, simd::Rows<T> to, int64_t rows) {
 #pragma GCC unroll 4
   for (int64_t row = 0; row < rows; ++row) *to.row(row) = *from.row(row);
 }
@@ -46,17 +47,20 @@ void Copies::add(const Shape& shape, const Place& from, const Place& to) {
 void Copies::operator()(const KernelCall& call) const {
   const int64_t shares = std::clamp<int64_t>(elements_ / kElementsPerTask * 8, 1, 1024);
   parallel_for(shares, 8, [&](int64_t begin, int64_t end) {
-    for (const Copy& copy : copies_)
-      copy.run(call, copy.rows.size() * begin / shares, copy.rows.size() * end / shares);
+    with_element_of(call.output(0), [&]<class T>(T /*type*/) {
+      for (const Copy& copy : copies_)
+        copy.run<T>(call, copy.rows.size() * begin / shares, copy.rows.size() * end / shares);
+    });
   });
 }
 
+template <class T>
 void Copies::Copy::run(const KernelCall& call, int64_t begin, int64_t end) const {
-  const float* input = input_floats(call, from.tensor) + from.array.offset;
-  float* output = output_floats(call, to.tensor) + to.array.offset;
+  const T* input = input_as<T>(call, from.tensor) + from.array.offset;
+  T* output = output_as<T>(call, to.tensor) + to.array.offset;
   rows.for_each_run(begin, end, [&](const StridedWalk::Run& run) {
-    const simd::Rows<const float> source{input + run.offsets[0], rows.step(0)};
-    const simd::Rows<float> target{output + run.offsets[1], rows.step(1)};
+    const simd::Rows<const T> source{input + run.offsets[0], rows.step(0)};
+    const simd::Rows<T> target{output + run.offsets[1], rows.step(1)};
     if (columns == 1 && source.stride == 1 && target.stride == 1) {
       std::copy_n(source.data, run.length, target.data);
     } else if (columns > 1 && from_step == 1 && to_step == 1) {

@@ -33,6 +33,7 @@ class Copies {
     int64_t from_step;
     int64_t to_step;
 
+    template <class T>
     void run(const KernelCall& call, int64_t begin, int64_t end) const;
   };
 

@@ -3,22 +3,24 @@
 
 #include "backends/onednn/bind/claimers.h"
 #include "backends/onednn/bind/movement/lookup.h"
+#include "backends/onednn/kernels/gemm/narrow_microkernel.h"
 #include "core/convert.h"
 #include "core/threads/parallel.h"
+#include "core/type_set.h"
 #include "ops/tensor/indexing.h"
 
 namespace sardonyx::onednn {
 namespace {
 
-void copy_chosen_rows(const std::byte* table, const AxisSplit& split, const Tensor& indices, float* to) {
-  const std::size_t row_bytes = split.inner * sizeof(float);
+/// Calls `take(row of the table, row of the result)`.
+void for_each_chosen_row(const AxisSplit& split, const Tensor& indices,
+                         FunctionRef<void(int64_t, int64_t)> take) {
   const int64_t count = indices.size();
   parallel_for(split.outer * count, grain_for(split.inner), [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
       int64_t index = 0;
       widen<int64_t>(indices, i % count, {&index, 1});
-      const int64_t row = i / count * split.length + ops::normalize_index(index, split.length);
-      std::memcpy(to + i * split.inner, table + row * row_bytes, row_bytes);
+      take(i / count * split.length + ops::normalize_index(index, split.length), i);
     }
   });
 }
@@ -47,10 +49,36 @@ void claim_gather(Planner& planner, const Node& node) {
               .kernel = "table_lookup"};
   if (!table) add_input(claim, {data});
   claim.run = [split, rows = table ? table->tensor() : Tensor()](const KernelCall& call) {
-    copy_chosen_rows((call.has_input(1) ? call.input(1) : rows).bytes().data(), split, call.input(0),
-                     output_floats(call));
+    const Tensor& from = call.has_input(1) ? call.input(1) : rows;
+    const int64_t bytes = split.inner * element_size(from.type());
+    for_each_chosen_row(split, call.input(0), [&](int64_t row, int64_t place) {
+      std::memcpy(output_as<std::byte>(call) + place * bytes, from.bytes().data() + row * bytes, bytes);
+    });
   };
   planner.add(std::move(claim));
+}
+
+bool try_half_table(Planner& planner, const Node& gather) {
+  if (!gather.is("Gather") || !planner.graph().is_weight(gather.inputs[0])) return false;
+  const Constant& table = *planner.graph()[gather.inputs[0]].constant;
+  const Node* cast = planner.free_only_reader(gather.outputs[0], "Cast");
+  if (!kHalfFloats.contains(table.type()) || cast == nullptr || !planner.is_float(cast->outputs[0]))
+    return false;
+  const AxisSplit split = split_at_axis(
+      table.shape(), normalize_axis(gather.op->as<ops::Gather>().axis, std::ssize(table.shape())));
+  if (split.inner % simd::lanes() != 0) return false;
+  const auto run = [split, rows = table.tensor()](const KernelCall& call) {
+    for_each_chosen_row(split, call.input(0), [&](int64_t row, int64_t place) {
+      const simd::NarrowPanel panel{rows.bytes().data(), rows.type(), split.inner};
+      simd::expand_panel(panel, row, 1, output_floats(call) + place * split.inner);
+    });
+  };
+  planner.add({.nodes = {&gather, cast},
+               .inputs = {{gather.inputs[1]}},
+               .outputs = {{cast->outputs[0]}},
+               .run = run,
+               .kernel = "table_lookup"});
+  return true;
 }
 
 }  // namespace sardonyx::onednn

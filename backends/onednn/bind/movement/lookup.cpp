@@ -29,7 +29,7 @@ class LinePicker {
     }
   }
 
-  int64_t line_floats() const { return std::ssize(offsets_.back()) * piece_; }
+  int64_t line_length() const { return std::ssize(offsets_.back()) * piece_; }
 
   std::size_t footprint() const {
     std::size_t positions = 0;
@@ -37,13 +37,20 @@ class LinePicker {
     return positions * sizeof(int64_t);
   }
 
-  void write_line(const float* input, int64_t line, float* to) const {
+  template <class T>
+  void write_line(const T* input, int64_t line, T* to) const {
+    const auto filler = static_cast<T>(filler_);
     for (auto axis = offsets_.rbegin() + 1; axis != offsets_.rend(); line /= std::ssize(*axis++)) {
       const int64_t offset = (*axis)[line % std::ssize(*axis)];
-      if (offset < 0) return std::fill(to, to + line_floats(), filler_);
+      if (offset < 0) return std::fill(to, to + line_length(), filler);
       input += offset;
     }
-    simd::pick_rows(input, offsets_.back(), piece_, filler_, to);
+    if constexpr (std::is_same_v<T, float>) {
+      simd::pick_rows(input, offsets_.back(), piece_, filler, to);
+    } else {
+      for (const int64_t offset : offsets_.back())
+        to = offset < 0 ? std::fill_n(to, piece_, filler) : std::copy_n(input + offset, piece_, to);
+    }
   }
 
  private:
@@ -68,23 +75,25 @@ void claim_lookup(Planner& planner, const Node& node, Layout layout, const Looku
   const Shape& output = planner.shape(node.outputs[0]);
   if (output.empty()) return planner.refuse(node, "its input is a scalar");
   const LinePicker picker(planner.shape(node.inputs[0]), output, layout, lookup);
-  const int64_t floats = picker.line_floats();
-  const int64_t lines = element_count(output) / floats;
+  const int64_t length = picker.line_length();
+  const int64_t lines = element_count(output) / length;
   const int64_t columns = stored_shape(output, layout).back();
-  const int64_t rows = floats / columns;
+  const int64_t rows = length / columns;
 
   Claim claim{.inputs = {planner.place(node.inputs[0], layout)},
               .kernel = simd::kernel_name(kernel),
               .footprint = picker.footprint()};
   claim.run = [=, epilogue = fuse_epilogue(claim, planner, {{}, {&node}, node.outputs[0]},
                                            {layout, columns})](const KernelCall& call) {
-    const float* input = input_floats(call, 0);
-    const simd::Rows<float> result{output_floats(call), floats};
-    parallel_for(lines, grain_for(floats), [&](int64_t begin, int64_t end) {
-      for (int64_t line = begin; line < end; ++line) {
-        picker.write_line(input, line, result.row(line));
-        epilogue.apply(call, {result.row(line), columns}, {line * rows, rows, 0, columns});
-      }
+    with_element_of(call.input(0), [&]<class T>(T /*type*/) {
+      const simd::Rows<T> result{output_as<T>(call), length};
+      parallel_for(lines, grain_for(length), [&](int64_t begin, int64_t end) {
+        for (int64_t line = begin; line < end; ++line) {
+          picker.write_line(input_as<T>(call, 0), line, result.row(line));
+          if constexpr (std::is_same_v<T, float>)
+            epilogue.apply(call, {result.row(line), columns}, {line * rows, rows, 0, columns});
+        }
+      });
     });
   };
   planner.add(std::move(claim));

@@ -15,6 +15,7 @@ struct Lookup {
 
   /// One for each axis. Empty for an axis that stays as it is.
   std::vector<Ints> tables;
+  /// For 8 bits, their unsigned value.
   float filler = 0;
 };
 

@@ -28,8 +28,10 @@ void claim_pad(Planner& planner, const Node& node) {
   const auto& [mode, constant] = node.op->as<ops::Pad>();
   const std::optional<Ints> pads = planner.integers(node.input(1));
   const std::optional<Ints> axes = planner.integers(node.input(3));
-  const std::optional<float> filler =
+  std::optional<float> filler =
       node.input(2) == kAbsent ? constant.value_or(0) : planner.scalar(node.input(2));
+  if (planner.is_bytes(node.input(2)) && planner.graph()[node.input(2)].constant)
+    filler = static_cast<std::uint8_t>(planner.graph()[node.input(2)].constant->bytes().front());
   if (!pads || !axes || !filler) return planner.refuse(node, "its pads or its value are not constant");
   if (std::ranges::any_of(*pads, [](int64_t cells) { return cells < 0; }))
     return planner.refuse(node, "it crops");

@@ -6,10 +6,9 @@
 namespace sardonyx::onednn {
 
 void claim_reshape(Planner& planner, const Node& node) {
-  for (const auto pattern : {claim_reshaped_normalization, claim_channel_shuffle}) {
-    pattern(planner, node);
-    if (!planner.is_free(&node)) return;
-  }
+  if (planner.is_float(node.inputs[0])) claim_reshaped_normalization(planner, node);
+  if (planner.is_free(&node)) claim_channel_shuffle(planner, node);
+  if (!planner.is_free(&node)) return;
   // Only the spatial axes change, so the pixels stay in their order.
   const Shape& input = planner.shape(node.inputs[0]);
   const Shape& output = planner.shape(node.outputs[0]);

@@ -150,6 +150,8 @@ void claim_interpolation(Planner& planner, const Node& node, const Axes& axes, L
 void claim_resize(Planner& planner, const Node& node) {
   const auto& op = node.op->as<ops::Resize>();
   if (op.transform == ops::Resize::Transform::TfCropAndResize) return planner.refuse(node, "it crops");
+  if (planner.is_bytes(node.inputs[0]) && op.mode != ops::Interpolation::Nearest)
+    return planner.refuse(node, "it interpolates integers");
   const auto is_known = [&](int input) {
     return node.input(input) == kAbsent || planner.graph()[node.input(input)].constant;
   };

@@ -51,7 +51,7 @@ void claim_concat(Planner& planner, const Node& node) {
   Copies copies;
   int64_t first = 0;
   for (const ValueId part : node.inputs) {
-    if (!planner.is_float(part)) continue;
+    if (!planner.has_usable_size(part)) continue;
     const Shape& shape = planner.shape(part);
     copies.add(shape, {add_input(claim, planner.place(part, layout)), part_of(shape, layout)},
                {0, part_of(whole, layout, axis, first)});
@@ -62,7 +62,7 @@ void claim_concat(Planner& planner, const Node& node) {
 }
 
 void claim_split(Planner& planner, const Node& node) {
-  if (!std::ranges::all_of(node.outputs, [&](ValueId part) { return planner.is_float(part); }))
+  if (!std::ranges::all_of(node.outputs, [&](ValueId part) { return planner.has_usable_size(part); }))
     return planner.refuse(node, "a part is empty or unused");
   const Shape& whole = planner.shape(node.inputs[0]);
   const int axis = normalize_axis(node.op->as<ops::Split>().axis, std::ssize(whole));

@@ -37,14 +37,19 @@ class Transposition {
   }
 
   void operator()(const KernelCall& call) const {
-    const float* input = input_floats(call, 0);
-    float* output = output_floats(call);
+    with_element_of(call.input(0),
+                    [&]<class T>(T /*type*/) { move(input_as<T>(call, 0), output_as<T>(call)); });
+  }
+
+ private:
+  template <class T>
+  void move(const T* input, T* output) const {
     if (swaps_ && others_.size() == 1) return transpose_matrices(input, output, 1, last_length_, length_);
     parallel_for(others_.size(), grain_for(length_ * last_length_), [&](int64_t begin, int64_t end) {
       others_.for_each_run(begin, end, [&](const StridedWalk::Run& run) {
         for (int64_t i = 0; i < run.length; ++i) {
-          const simd::Rows<const float> from{input + run.offsets[0] + i * others_.step(0), from_stride_};
-          const simd::Rows<float> to{output + run.offsets[1] + i * others_.step(1), to_stride_};
+          const simd::Rows<const T> from{input + run.offsets[0] + i * others_.step(0), from_stride_};
+          const simd::Rows<T> to{output + run.offsets[1] + i * others_.step(1), to_stride_};
           swaps_ ? simd::transpose(from, to, last_length_, length_)
                  : simd::copy_rows(from, to, length_, last_length_);
         }
@@ -52,7 +57,6 @@ class Transposition {
     });
   }
 
- private:
   StridedWalk others_;
   bool swaps_;
   int64_t length_;

@@ -35,7 +35,7 @@ HWY_INLINE void convolve_pixels(const DepthwiseRow& row, int64_t first_pixel, Co
   for (int64_t y = 0; y < row.window_rows; ++y) {
     Vector weights[Kernel];
 #pragma GCC unroll 7
-    for (int x = 0; x < Kernel; ++x, next_weight += channels) weights[x] = lanes.load(next_weight);
+    for (int x = 0; x < Kernel; ++x, next_weight += row.weight_stride) weights[x] = lanes.load(next_weight);
     const float* input = row.inputs[y] + (first_pixel * Stride - row.pad_left) * channels + channel;
 #pragma GCC unroll 19
     for (int x = 0; x < kSpan<Kernel, Stride>; ++x, input += channels) {

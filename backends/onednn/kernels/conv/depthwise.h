@@ -20,9 +20,13 @@ struct DepthwiseRow {
 
   float* output;
   int64_t output_width;
-  /// Without an residual.
+  /// Without a residual.
   TileEpilogue epilogue;
+  /// From tap to tap, if the weights have more channels than the rows.
+  int64_t weight_stride = channels;
 };
+
+inline constexpr int64_t kMaxDepthwiseHeight = 7;
 
 bool has_depthwise_kernel(int64_t kernel_width, int64_t stride);
 void convolve_depthwise(const DepthwiseRow& row);

@@ -14,10 +14,31 @@ HWY_BEFORE_NAMESPACE();
 namespace sardonyx::onednn::simd::HWY_NAMESPACE {
 namespace {
 
-template <std::size_t Size>
-using Line = std::array<Vector, Size>;
+template <std::size_t Size, class V = Vector>
+using Line = std::array<V, Size>;
 
-HWY_INLINE Vector scaled_plus(float factor, Vector a, Vector b) { return hn::MulAdd(splat(factor), a, b); }
+constexpr hn::ScalableTag<std::int16_t> kShorts;
+using Shorts = hn::Vec<decltype(kShorts)>;
+
+template <class V>
+HWY_INLINE V times(int factor, V a) {
+  return hn::Mul(hn::Set(hn::DFromV<V>(), static_cast<hn::TFromV<V>>(factor)), a);
+}
+
+template <class V>
+HWY_INLINE V scaled_plus(int factor, V a, V b) {
+  return hn::MulAdd(hn::Set(hn::DFromV<V>(), static_cast<hn::TFromV<V>>(factor)), a, b);
+}
+
+HWY_INLINE Line<6, Shorts> spread_whole_weights(const Line<3, Shorts>& g) {
+  const Shorts ends = hn::Add(g[0], g[2]), weighted_ends = scaled_plus(4, g[2], g[0]);
+  return {times(6, g[0]),
+          times(-4, hn::Add(ends, g[1])),
+          times(-4, hn::Sub(ends, g[1])),
+          scaled_plus(2, g[1], weighted_ends),
+          scaled_plus(-2, g[1], weighted_ends),
+          times(6, g[2])};
+}
 
 HWY_INLINE Line<6> spread_weights(const Line<3>& g) {
   const Vector ends = hn::Add(g[0], g[2]);
@@ -30,11 +51,12 @@ HWY_INLINE Line<6> spread_weights(const Line<3>& g) {
           g[2]};
 }
 
-HWY_INLINE Line<6> spread_input(const Line<6>& d) {
-  const Vector even_at_1 = scaled_plus(-4, d[2], d[4]);
-  const Vector odd_at_1 = scaled_plus(-4, d[1], d[3]);
-  const Vector even_at_2 = hn::Sub(d[4], d[2]);
-  const Vector odd_at_2 = hn::Sub(d[3], d[1]);
+template <class V>
+HWY_INLINE Line<6, V> spread_input(const Line<6, V>& d) {
+  const V even_at_1 = scaled_plus(-4, d[2], d[4]);
+  const V odd_at_1 = scaled_plus(-4, d[1], d[3]);
+  const V even_at_2 = hn::Sub(d[4], d[2]);
+  const V odd_at_2 = hn::Sub(d[3], d[1]);
   return {scaled_plus(4, d[0], scaled_plus(-5, d[2], d[4])),
           hn::Add(even_at_1, odd_at_1),
           hn::Sub(even_at_1, odd_at_1),
@@ -43,31 +65,34 @@ HWY_INLINE Line<6> spread_input(const Line<6>& d) {
           scaled_plus(4, d[1], scaled_plus(-5, d[3], d[5]))};
 }
 
-HWY_INLINE Line<4> gather_output(const Line<6>& m) {
-  const Vector even_at_1 = hn::Add(m[1], m[2]);
-  const Vector odd_at_1 = hn::Sub(m[1], m[2]);
-  const Vector even_at_2 = hn::Add(m[3], m[4]);
-  const Vector odd_at_2 = hn::Sub(m[3], m[4]);
+template <class V>
+HWY_INLINE Line<4, V> gather_output(const Line<6, V>& m) {
+  const V even_at_1 = hn::Add(m[1], m[2]);
+  const V odd_at_1 = hn::Sub(m[1], m[2]);
+  const V even_at_2 = hn::Add(m[3], m[4]);
+  const V odd_at_2 = hn::Sub(m[3], m[4]);
   return {hn::Add(hn::Add(m[0], even_at_1), even_at_2), scaled_plus(2, odd_at_2, odd_at_1),
-          scaled_plus(4, even_at_2, even_at_1), hn::Add(scaled_plus(8, odd_at_2, odd_at_1), m[5])};
+          scaled_plus(4, even_at_2, even_at_1),
+          hn::Add(scaled_plus(8, odd_at_2, odd_at_1), std::is_same_v<V, Vector> ? m[5] : times(4, m[5]))};
 }
 
 // Applies a one-dimensional transform down each column of a square, then along each row.
 template <int In, int Out, auto Transform, class Read, class Write>
 HWY_INLINE void transform_square(const Read& read, const Write& write) {
-  Line<In> half_done[Out];
+  using V = decltype(read(0, 0));
+  Line<In, V> half_done[Out];
 #pragma GCC unroll 6
   for (int x = 0; x < In; ++x) {
-    Line<In> column;
+    Line<In, V> column;
 #pragma GCC unroll 6
     for (int y = 0; y < In; ++y) column[y] = read(y, x);
-    const Line<Out> result = Transform(column);
+    const Line<Out, V> result = Transform(column);
 #pragma GCC unroll 6
     for (int y = 0; y < Out; ++y) half_done[y][x] = result[y];
   }
 #pragma GCC unroll 6
   for (int y = 0; y < Out; ++y) {
-    const Line<Out> result = Transform(half_done[y]);
+    const Line<Out, V> result = Transform(half_done[y]);
 #pragma GCC unroll 6
     for (int x = 0; x < Out; ++x) write(y, x, result[x]);
   }
@@ -93,7 +118,7 @@ void weights(Rows<const float> taps, Rows<float> transformed, int64_t channels) 
 void input(const float* image, const TileOnImage& place, Rows<float> transformed) {
   const TileOnImage tile = place;  // A copy, which stores cannot be taken to change.
   for_each_vector(tile.channels, [&](int64_t at, auto lanes) HWY_ATTR {
-    transform_square<6, 6, spread_input>(
+    transform_square<6, 6, spread_input<Vector>>(
         [&](int y, int x) HWY_ATTR {
           return is_on_image(tile, y, x) ? lanes.load(image + pixel_of(tile, y, x) * tile.channels + at)
                                          : splat(0);
@@ -108,7 +133,7 @@ void output(Rows<const float> transformed, const TileOnImage& place, const TileE
   const TileEpilogue epilogue = wanted;
   for_each_vector(tile.channels, [&](int64_t at, auto lanes) HWY_ATTR {
     const Vector bias = epilogue.bias != nullptr ? lanes.load(epilogue.bias + at) : splat(0);
-    transform_square<6, 4, gather_output>(
+    transform_square<6, 4, gather_output<Vector>>(
         [&](int y, int x) HWY_ATTR { return lanes.load(transformed.row(y * 6 + x) + at); },
         [&](int y, int x, Vector value) HWY_ATTR {
           if (!is_on_image(tile, y, x)) return;
@@ -120,6 +145,47 @@ void output(Rows<const float> transformed, const TileOnImage& place, const TileE
                       image + pixel * tile.channels + at);
         });
   });
+}
+
+void whole_weights(Rows<const std::int16_t> taps, Rows<std::int16_t> transformed, int64_t channels) {
+  for (int64_t at = 0; at < channels; at += 2 * kLanes) {
+    transform_square<3, 6, spread_whole_weights>(
+        [&](int y, int x) HWY_ATTR { return hn::LoadN(kShorts, taps.row(y * 3 + x) + at, channels - at); },
+        [&](int y, int x, Shorts value)
+            HWY_ATTR { hn::StoreN(value, kShorts, transformed.row(y * 6 + x) + at, channels - at); });
+  }
+}
+
+void byte_input(const std::uint8_t* image, const TileOnImage& place, const Quantization& by,
+                Rows<std::int16_t> transformed) {
+  constexpr hn::Rebind<std::uint8_t, decltype(kShorts)> kBytes;
+  const TileOnImage tile = place;
+  const Shorts flip = hn::Set(kShorts, by.flip),
+               zero_point = hn::Set(kShorts, static_cast<std::int16_t>(by.zero_point));
+  // The last vector overlaps the one before.
+  for (int64_t next = 0; next < tile.channels; next += 2 * kLanes) {
+    const int64_t at = std::min<int64_t>(next, tile.channels - 2 * kLanes);
+    transform_square<6, 6, spread_input<Shorts>>(
+        [&](int y, int x) HWY_ATTR {
+          if (!is_on_image(tile, y, x)) return hn::Zero(kShorts);
+          const auto bytes = hn::LoadU(kBytes, image + pixel_of(tile, y, x) * tile.channels + at);
+          return hn::Sub(hn::Xor(hn::PromoteTo(kShorts, bytes), flip), zero_point);
+        },
+        [&](int y, int x, Shorts value)
+            HWY_ATTR { hn::StoreU(value, kShorts, transformed.row(y * 6 + x) + at); });
+  }
+}
+
+void whole_output(Rows<const std::int32_t> transformed, int64_t channels, Rows<std::int32_t> sums) {
+  constexpr int kInverseOfNine = 0x38E38E39;  // Modulo 2^32. The shift divides by the other 64.
+  for (int64_t next = 0; next < channels; next += kLanes) {
+    const int64_t at = std::min<int64_t>(next, channels - kLanes);
+    transform_square<6, 4, gather_output<Integers>>(
+        [&](int y, int x) HWY_ATTR { return hn::LoadU(kIntegers, transformed.row(y * 6 + x) + at); },
+        [&](int y, int x, Integers value) HWY_ATTR {
+          hn::StoreU(hn::ShiftRight<6>(times(kInverseOfNine, value)), kIntegers, sums.row(y * 4 + x) + at);
+        });
+  }
 }
 
 }  // namespace
@@ -143,6 +209,22 @@ void transform_output(Rows<const float> transformed, const TileOnImage& tile, co
                       float* image) {
   static const auto kernel = SARDONYX_DISPATCH(output);
   kernel(transformed, tile, epilogue, image);
+}
+
+void transform_weights(Rows<const std::int16_t> taps, Rows<std::int16_t> transformed, int64_t channels) {
+  static const auto kernel = SARDONYX_DISPATCH(whole_weights);
+  kernel(taps, transformed, channels);
+}
+
+void transform_input(const std::uint8_t* image, const TileOnImage& tile, const Quantization& by,
+                     Rows<std::int16_t> transformed) {
+  static const auto kernel = SARDONYX_DISPATCH(byte_input);
+  kernel(image, tile, by, transformed);
+}
+
+void transform_output(Rows<const std::int32_t> transformed, int64_t channels, Rows<std::int32_t> sums) {
+  static const auto kernel = SARDONYX_DISPATCH(whole_output);
+  kernel(transformed, channels, sums);
 }
 
 }  // namespace sardonyx::onednn::simd

@@ -32,7 +32,7 @@ int64_t columns_in_group(const Panels& panels, int groups) {
 // Between how many threads the panels are split; the rows are split between the rest.
 int choose_panel_groups(const GemmSizes& sizes, int threads) {
   // A thread that keeps its rows from layer to layer finds them in its own cache.
-  if (sizes.m >= threads * kRowsToHideReading) return 1;
+  if (sizes.m >= threads * sizes.rows_to_hide_reading) return 1;
   // Reading the weights of its panels, or the inputs of its rows, costs a thread about this many more.
   constexpr int64_t kExtra = 32;
   const auto cost = [&](int groups) {
@@ -46,13 +46,10 @@ int choose_panel_groups(const GemmSizes& sizes, int threads) {
 }
 
 int64_t choose_k_step(const GemmSizes& sizes) {
-  if (!sizes.can_split_k) return sizes.panels.k;
-  const int64_t most = sizes.sparse_panels > 0 ? caches().l1 / (simd::kWidestPanel * sizes.b_bytes)
-                                               // A tile's rows of A stay in the first-level cache, beside the
-                                               // rows of the panel that pass through it.
-                                               : caches().l1 * 9 / 16 / (simd::kTileRows * sizes.a_bytes);
-  // Whole groups, for any record.
-  return std::min(round_up(even_part(sizes.panels.k, most), 4), sizes.panels.k);
+  const int64_t most =
+      sizes.sparse_panels > 0 ? caches().l1 / (simd::kWidestPanel * sizes.b_bytes) : sizes.most_k;
+  // Whole words, for weights of any number of bits.
+  return std::min(round_up(even_part(sizes.panels.k, most), 16), sizes.panels.k);
 }
 
 class Blocking {
@@ -66,14 +63,14 @@ class Blocking {
     const int64_t rows = ceil_div(sizes.m, row_groups_);
     const int64_t columns = columns_in_group(panels_, panel_groups_);
     b_stays_cached_ = columns * panels_.k * sizes.b_bytes <= caches().l2 / 2;
-    row_step_ = round_up(even_part(rows, most_rows()), simd::kTileRows);
+    row_step_ = round_up(even_part(rows, most_rows()), sizes.tile_rows);
     row_blocks_ = ceil_div(rows, row_step_);
     pieces_ = threads > 1 ? count_pieces(columns) : 1;
   }
 
   int64_t tasks_per_thread() const { return row_blocks_ - 1 + pieces_; }
 
-  void run(int64_t task, FunctionRef<void(const PanelStep&)> multiply,
+  void run(int worker, int64_t task, FunctionRef<void(const PanelStep&)> multiply,
            FunctionRef<void(const Block&)> on_block) const {
     const Share share = share_of(task / tasks_per_thread());
     const int64_t block = std::min(task % tasks_per_thread(), row_blocks_ - 1);
@@ -87,7 +84,7 @@ class Blocking {
       if (index + 1 < pieces_) piece.end_panel -= panels >> (index + 1);
     }
     if (piece.first_row < piece.end_row && piece.first_panel < piece.end_panel)
-      run_piece(share, piece, multiply, on_block);
+      run_piece(worker, share, piece, multiply, on_block);
   }
 
  private:
@@ -95,7 +92,8 @@ class Blocking {
     const int64_t rows_in_l2 = caches().l2 / (k_step_ * sizes_.a_bytes);
     if (sizes_.sparse_panels > 0) return std::max<int64_t>(rows_in_l2 / 8, simd::kTileRows);
     // Weights that do not stay in the cache should pass through it as seldom as A allows.
-    return b_stays_cached_ ? kRowsToHideReading : std::max<int64_t>(rows_in_l2 * 3 / 5, 4 * simd::kTileRows);
+    const int64_t fitting = std::max<int64_t>(rows_in_l2 * 3 / 5, 4 * simd::kTileRows);
+    return b_stays_cached_ ? std::min(fitting, sizes_.rows_to_hide_reading) : fitting;
   }
 
   // Each piece goes over A again, which is cheap only while that stays in the cache.
@@ -122,7 +120,8 @@ class Blocking {
     return end <= piece.end_panel && end * panels_.width <= panels_.n ? end - panel : 1;
   }
 
-  void run_piece(const Share& share, const Share& piece, FunctionRef<void(const PanelStep&)> multiply,
+  void run_piece(int worker, const Share& share, const Share& piece,
+                 FunctionRef<void(const PanelStep&)> multiply,
                  FunctionRef<void(const Block&)> on_block) const {
     const int64_t row = piece.first_row, rows = piece.end_row - row;
     const bool is_cached = b_stays_cached_ && row != share.first_row;
@@ -132,7 +131,9 @@ class Blocking {
       for (int64_t panel = piece.first_panel, count = 0; panel < piece.end_panel; panel += count) {
         count = panels_at(panel, piece);
         const Block block{row, rows, panel * panels_.width, count * panels_.columns_of(panel)};
-        multiply({block, first_k, k, panel == piece.first_panel, panels_.offset_of(panel, first_k),
+        const bool is_last = first_k + k == panels_.k && panel + count == piece.end_panel;
+        multiply({block, first_k, k, worker, panel == piece.first_panel, is_last,
+                  panels_.offset_of(panel, first_k),
                   is_cached ? PanelStep::kCached : offset_after(share, piece, first_k, panel + count)});
         if (first_k + k == panels_.k && !b_stays_cached_) on_block(block);
       }
@@ -162,6 +163,8 @@ class Blocking {
 
 }  // namespace
 
+int64_t most_k_in_l1() { return caches().l1 * 9 / 16 / (simd::kTileRows * int64_t{sizeof(float)}); }
+
 int64_t columns_for_each_thread(const GemmSizes& sizes) {
   return columns_in_group(sizes.panels, choose_panel_groups(sizes, choose_threads(sizes)));
 }
@@ -171,7 +174,7 @@ void for_each_panel_step(const GemmSizes& sizes, FunctionRef<void(const PanelSte
   const int threads = choose_threads(sizes);
   const Blocking blocking(sizes, threads);
   run_tasks(threads, threads * blocking.tasks_per_thread(),
-            [&](int /*worker*/, int64_t task) { blocking.run(task, multiply, on_block); });
+            [&](int worker, int64_t task) { blocking.run(worker, task, multiply, on_block); });
 }
 
 }  // namespace sardonyx::onednn

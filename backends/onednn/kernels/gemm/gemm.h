@@ -4,8 +4,6 @@
 // memory while it multiplies by the present one.
 #pragma once
 
-#include <concepts>
-
 #include "backends/onednn/kernels/gemm/blocking.h"
 
 namespace sardonyx::onednn {
@@ -23,8 +21,16 @@ struct Gemm {
   /// As in `PanelProduct`.
   simd::Rows<typename Record::Accumulator> accumulators{};
 
+  void store_in(simd::Rows<typename Record::Accumulator> result) {
+    if constexpr (std::is_same_v<Record, simd::Float32Gemm>) {
+      c = result;
+    } else {
+      accumulators = result;
+    }
+  }
+
   GemmSizes sizes() const {
-    return {m, panels, sizeof(*a.data), sizeof(*b), std::floating_point<typename Record::Accumulator>};
+    return {m, panels, sizeof(*a.data), sizeof(*b), c.data != nullptr ? most_k_in_l1() : GemmSizes::kWholeK};
   }
 
   simd::PanelProduct<Record> part(const PanelStep& step) const {

@@ -1,7 +1,8 @@
 // The loops of a `PanelProduct`, for any arithmetic. Included once for each target.
 //
 // An `Arithmetic` names its `Record`, and has `tile_rows(vectors)` and `multiply_add(a, b, accumulators)`,
-// which adds the products of one group of A's row with one vector's worth of B's columns.
+// which adds the products of one group of A's row with one vector's worth of B's columns. One for
+// bytes may set `kHasExcess`.
 #if defined(SARDONYX_PANEL_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef SARDONYX_PANEL_INL_H
 #undef SARDONYX_PANEL_INL_H
@@ -12,6 +13,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backends/onednn/kernels/gemm/dot_products-inl.h"
 #include "backends/onednn/kernels/gemm/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -27,26 +29,40 @@ using ProductOf = PanelProduct<typename Arithmetic::Record>;
 template <class Arithmetic>
 using AccumulatorTag = hn::Rebind<typename Arithmetic::Record::Accumulator, decltype(kTag)>;
 
-template <class Arithmetic, int Rows, int Vectors, class Lanes>
+template <class Arithmetic>
+inline constexpr bool kHasEpilogue = std::is_same_v<typename Arithmetic::Record, Float32Gemm>;
+
+template <class Arithmetic, int Rows, int Vectors>
 HWY_INLINE void store_accumulators(hn::Vec<AccumulatorTag<Arithmetic>> (&accumulators)[Rows][Vectors],
-                                   const ProductOf<Arithmetic>& product, int64_t first_row, Lanes last) {
-  const TileEpilogue epilogue = product.epilogue.from(first_row, 0);
-  if constexpr (std::floating_point<typename Arithmetic::Record::Accumulator>) {
-    store_tile(accumulators, epilogue, product.c.from(first_row), last);
-  } else if (product.accumulators.data != nullptr) {
-    for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR {
-      hn::StoreN(accumulators[r][v], AccumulatorTag<Arithmetic>(),
-                 product.accumulators.row(first_row + r) + v * kLanes,
-                 v == Vectors - 1 ? product.n - v * kLanes : kLanes);
-    });
+                                   const ProductOf<Arithmetic>& product, int64_t first_row) {
+  const auto last_lanes = static_cast<std::size_t>(product.n - int64_t{Vectors - 1} * kLanes);
+  if constexpr (kHasEpilogue<Arithmetic>) {
+    const TileEpilogue epilogue = product.epilogue.from(first_row, 0);
+    if (last_lanes == kLanes)
+      return store_tile(accumulators, epilogue, product.c.from(first_row), AllLanes{});
+    store_tile(accumulators, epilogue, product.c.from(first_row), FirstLanes{last_lanes});
   } else {
-    Vector scaled[Rows][Vectors];
     for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR {
-      const float* scales = epilogue.scales + v * kLanes;
-      scaled[r][v] = hn::Mul(hn::ConvertTo(kTag, accumulators[r][v]),
-                             v == Vectors - 1 ? last.load(scales) : load(scales));
+      auto* to = product.accumulators.row(first_row + r) + v * kLanes;
+      if (v < Vectors - 1 || last_lanes == kLanes)
+        return hn::StoreU(accumulators[r][v], AccumulatorTag<Arithmetic>(), to);
+      hn::StoreN(accumulators[r][v], AccumulatorTag<Arithmetic>(), to, last_lanes);
     });
-    store_tile(scaled, epilogue, product.c.from(first_row), last);
+  }
+}
+
+template <class Arithmetic, int Rows, int Vectors>
+HWY_INLINE void add_excess(Integers (&accumulators)[Rows][Vectors], simd::Rows<const std::uint8_t> a,
+                           const ExcessWeights& excess) {
+#pragma GCC unroll 4
+  for (int v = 0; v < Vectors; ++v) {
+    for (int64_t entry = excess.starts[v]; entry < excess.starts[v + 1]; ++entry) {
+      for_each_accumulator<Rows, 1>([&](int r, int /*vector*/) HWY_ATTR {
+        accumulators[r][v] =
+            Arithmetic::multiply_add(a.row(r) + excess.positions[entry],
+                                     excess.vectors + entry * sizeof(Integers), accumulators[r][v]);
+      });
+    }
   }
 }
 
@@ -60,7 +76,7 @@ HWY_INLINE void multiply_tile(const ProductOf<Arithmetic>& product, int64_t firs
   Tile accumulators;
   for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR {
     accumulators[r][v] = hn::Zero(kAccumulators);
-    if (v * kLanes % 16 == 0 && product.c.data != nullptr)
+    if (kHasEpilogue<Arithmetic> && v * kLanes % 16 == 0)
       __builtin_prefetch(product.c.row(first_row + r) + v * kLanes, 1);
   });
   const auto* b = product.b;
@@ -88,10 +104,8 @@ HWY_INLINE void multiply_tile(const ProductOf<Arithmetic>& product, int64_t firs
   }
   for (; k < product.k; k += kGroup) add_products(accumulators, k);
   prefetcher.next = prefetch;
-  if (product.n == Vectors * kLanes)
-    return store_accumulators<Arithmetic>(accumulators, product, first_row, AllLanes{});
-  store_accumulators<Arithmetic>(accumulators, product, first_row,
-                                 FirstLanes{static_cast<std::size_t>(product.n % kLanes)});
+  if constexpr (requires { Arithmetic::kHasExcess; }) add_excess<Arithmetic>(accumulators, a, product.excess);
+  store_accumulators<Arithmetic>(accumulators, product, first_row);
 }
 
 template <class Arithmetic, int Rows, int Vectors>

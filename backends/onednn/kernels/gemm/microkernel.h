@@ -19,7 +19,7 @@ int max_panel_vectors();
 /// The most floats that it is wide with any instruction set.
 inline constexpr int kWidestPanel = 64;
 
-/// Applied to the accumulators before the store: `clamp(accumulator * scale + bias + residual, low, high)`.
+/// Applied to the accumulators before the store: `clamp(accumulator + bias + residual, low, high)`.
 struct TileEpilogue {
   /// One for each column, or null.
   const float* bias = nullptr;
@@ -27,14 +27,11 @@ struct TileEpilogue {
   Rows<const float> residual{};
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
-  /// One for each column. Only integer accumulators have them, and must.
-  const float* scales = nullptr;
 
   bool clamps() const { return low != TileEpilogue().low || high != TileEpilogue().high; }
   TileEpilogue from(int64_t row, int64_t column) const {
     return {bias != nullptr ? bias + column : nullptr,
-            residual.data != nullptr ? residual.from(row, column) : residual, low, high,
-            scales != nullptr ? scales + column : nullptr};
+            residual.data != nullptr ? residual.from(row, column) : residual, low, high};
   }
   /// For a part of K. The later ones add to the `result` that the earlier ones stored.
   TileEpilogue of_part(Rows<const float> result, bool is_first, bool is_last) const {
@@ -45,6 +42,16 @@ struct TileEpilogue {
     }
     return part;
   }
+};
+
+/// Without VNNI, the sum of two neighbouring products of bytes saturates at 16 bits. So where a vector of a
+/// panel has two weights whose sum is beyond 128, half of it is moved here.
+struct ExcessWeights {
+  /// The entries of the panel's vector `v` are from `starts[v]` up to `starts[v + 1]`.
+  const std::int32_t* starts = nullptr;
+  /// Where along K each entry's group starts.
+  const std::int32_t* positions = nullptr;
+  const std::int8_t* vectors = nullptr;
 };
 
 template <class Record>
@@ -60,8 +67,9 @@ struct PanelProduct {
   /// Memory that will be needed next. It is fetched bit by bit, hidden behind the arithmetic.
   const void* prefetch;
   int64_t prefetch_bytes;
-  /// If set, these get the accumulators as they are, in place of `c` and its epilogue.
+  /// Every record but float32's stores these as they are, in place of `c` and its epilogue.
   Rows<typename Record::Accumulator> accumulators{};
+  ExcessWeights excess{};
 };
 
 struct Float32Gemm {
@@ -73,14 +81,32 @@ struct Float32Gemm {
   static void multiply(const PanelProduct<Float32Gemm>& product);
 };
 
-/// For 8-bit operands. Without their zero points they need 9 bits, and then the sums are exact on any CPU.
-/// oneDNN's own int8 kernels saturate where there is no VNNI.
+/// Exact on any CPU. oneDNN's own int8 kernels saturate where there is no VNNI.
 struct Int8Gemm {
+  using A = std::uint8_t;
+  using B = std::int8_t;
+  using Accumulator = std::int32_t;
+  static constexpr int kGroup = 4;
+  /// With VNNI, unless there is an `excess`.
+  static void multiply(const PanelProduct<Int8Gemm>& product);
+};
+
+/// The sums wrap around.
+struct Int16Gemm {
   using A = std::int16_t;
   using B = std::int16_t;
   using Accumulator = std::int32_t;
   static constexpr int kGroup = 2;
-  static void multiply(const PanelProduct<Int8Gemm>& product);
+  static void multiply(const PanelProduct<Int16Gemm>& product);
+};
+
+/// The operands are the upper halves of floats.
+struct BFloat16Gemm {
+  using A = std::uint16_t;
+  using B = std::uint16_t;
+  using Accumulator = float;
+  static constexpr int kGroup = 2;
+  static void multiply(const PanelProduct<BFloat16Gemm>& product);
 };
 
 }  // namespace sardonyx::onednn::simd

@@ -1,7 +1,5 @@
 #include "backends/onednn/kernels/gemm/panels.h"
 
-#include <array>
-
 #include "backends/onednn/kernels/tensor/movement.h"
 
 namespace sardonyx::onednn {
@@ -13,20 +11,6 @@ constexpr int64_t kBand = 8;
 int64_t choose_width(int64_t n) {
   const int64_t vectors = ceil_div(n, simd::lanes());
   return ceil_div(vectors, ceil_div(vectors, simd::max_panel_vectors())) * simd::lanes();
-}
-
-/// Calls `copy(first row, first column, part of a panel, rows, columns)` for each band of each panel.
-void pack_bands(const Panels& panels, float* packed,
-                FunctionRef<void(int64_t, int64_t, simd::Rows<float>, int64_t, int64_t)> copy) {
-  zero_padding(panels, packed);
-  parallel_for(panels.count(), grain_for(panels.k * panels.width), [&](int64_t begin, int64_t end) {
-    for (int64_t row = 0; row < panels.k; row += kBand) {
-      for (int64_t panel = begin; panel < end; ++panel) {
-        copy(row, panel * panels.width, {packed + panels.offset_of(panel, row), panels.stride_of(panel)},
-             std::min(kBand, panels.k - row), panels.columns_of(panel));
-      }
-    }
-  });
 }
 
 }  // namespace
@@ -43,36 +27,40 @@ void pack_panels(const Panels& panels, float* packed,
   });
 }
 
-void pack_matrix(simd::Rows<const float> from, bool is_transposed, const Panels& panels, float* packed) {
-  if (is_transposed) {
-    return pack_panels(panels, packed, [&](int64_t column, int64_t columns, simd::Rows<float> panel) {
-      simd::transpose(from.from(column), panel, columns, panels.k);
-    });
+template <class T>
+void read_panel(const StoredMatrix<T>& from, int64_t k, const Panels& panels, int64_t panel, T* to) {
+  const int64_t first = panel * panels.width, columns = panels.columns_of(panel);
+  const simd::Rows<T> rows{to, panels.stride_of(panel)};
+  if (columns < rows.stride) std::fill_n(to, k * rows.stride, T());
+  if (!from.is_transposed) return simd::copy_rows(from.rows.from(0, first), rows, k, columns);
+  if (from.taps == 1) return simd::transpose(from.rows.from(first), rows, columns, k);
+  const int64_t channels = k / from.taps;
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    simd::transpose(from.rows.from(first, channel * from.taps), {rows.row(channel), channels * rows.stride},
+                    columns, from.taps);
   }
-  pack_bands(panels, packed,
-             [&](int64_t row, int64_t column, simd::Rows<float> to, int64_t rows, int64_t columns) {
-               simd::copy_rows(from.from(row, column), to, rows, columns);
-             });
 }
 
-void pack_matrix(simd::Rows<const std::uint16_t> from, ElementType type, bool is_transposed,
-                 const Panels& panels, float* packed) {
-  const bool is_bfloat16 = type == ElementType::BFloat16;
-  if (!is_transposed) {
-    return pack_bands(panels, packed,
-                      [&](int64_t row, int64_t column, simd::Rows<float> to, int64_t rows, int64_t columns) {
-                        simd::widen_rows(from.from(row, column), is_bfloat16, to, rows, columns);
-                      });
-  }
-  pack_panels(panels, packed, [&](int64_t column, int64_t columns, simd::Rows<float> panel) {
-    constexpr int64_t kRows = 64;
-    std::array<float, simd::kWidestPanel * kRows> block;
-    for (int64_t row = 0; row < panels.k; row += kRows) {
-      const int64_t count = std::min(kRows, panels.k - row);
-      simd::widen_rows(from.from(column, row), is_bfloat16, {block.data(), kRows}, columns, count);
-      simd::transpose({block.data(), kRows}, panel.from(row), columns, count);
+template <class T>
+void pack_matrix(const std::type_identity_t<StoredMatrix<T>>& from, const Panels& panels, T* packed) {
+  if (!from.is_transposed) zero_padding(panels, packed);
+  parallel_for(panels.count(), grain_for(panels.k * panels.width), [&](int64_t begin, int64_t end) {
+    for (int64_t panel = begin; panel < end && from.is_transposed; ++panel)
+      read_panel(from, panels.k, panels, panel, packed + panels.offset_of(panel));
+    for (int64_t row = 0; row < panels.k && !from.is_transposed; row += kBand) {
+      for (int64_t panel = begin; panel < end; ++panel) {
+        simd::copy_rows(from.rows.from(row, panel * panels.width),
+                        {packed + panels.offset_of(panel, row), panels.stride_of(panel)},
+                        std::min(kBand, panels.k - row), panels.columns_of(panel));
+      }
     }
   });
 }
+
+template void read_panel(const StoredMatrix<float>&, int64_t, const Panels&, int64_t, float*);
+template void read_panel(const StoredMatrix<std::uint8_t>&, int64_t, const Panels&, int64_t, std::uint8_t*);
+template void pack_matrix(const StoredMatrix<float>&, const Panels&, float*);
+template void pack_matrix(const StoredMatrix<std::uint16_t>&, const Panels&, std::uint16_t*);
+template void pack_matrix(const StoredMatrix<std::uint8_t>&, const Panels&, std::uint8_t*);
 
 }  // namespace sardonyx::onednn

@@ -61,15 +61,34 @@ void pack_elements(const Panels& panels, typename Record::B* packed, const Eleme
       panels, [&](int64_t row, int64_t column, int64_t offset) { packed[offset] = element(row, column); });
 }
 
-// Faster ways for float32.
+/// How a [K, N] matrix is stored.
+template <class T>
+struct StoredMatrix {
+  simd::Rows<const T> rows;
+  /// As [N, K].
+  bool is_transposed = false;
+  /// Of a convolution's kernels, which are [N, channels, taps] while K runs over the taps, and within each
+  /// over the channels.
+  int64_t taps = 1;
+
+  int64_t offset_of(int64_t row, int64_t column, int64_t k) const {
+    if (!is_transposed) return row * rows.stride + column;
+    return column * rows.stride + row % (k / taps) * taps + row / (k / taps);
+  }
+};
+
+// Faster ways for groups of 1, with elements of 1, 2 or 4 bytes.
+
+/// Copies the `k` rows of one panel.
+template <class T>
+void read_panel(const StoredMatrix<T>& from, int64_t k, const Panels& panels, int64_t panel, T* to);
+
+/// On all threads.
+template <class T>
+void pack_matrix(const std::type_identity_t<StoredMatrix<T>>& from, const Panels& panels, T* packed);
 
 /// Calls `fill(first column, columns, panel)` for each panel, on all threads.
 void pack_panels(const Panels& panels, float* packed,
                  FunctionRef<void(int64_t, int64_t, simd::Rows<float>)> fill);
-/// From [K, N], or from [N, K] if `is_transposed`.
-void pack_matrix(simd::Rows<const float> from, bool is_transposed, const Panels& panels, float* packed);
-/// The same from float16 or bfloat16, which is widened on the way.
-void pack_matrix(simd::Rows<const std::uint16_t> from, ElementType type, bool is_transposed,
-                 const Panels& panels, float* packed);
 
 }  // namespace sardonyx::onednn

@@ -1,28 +1,12 @@
 #include "backends/onednn/kernels/gemm/sparse_gemm.h"
 
-#include <pthread.h>
-
-#include <memory>
-
 #include "backends/onednn/kernels/gemm/sparse_microkernel.h"
+#include "backends/onednn/kernels/thread_local.h"
 
 namespace sardonyx::onednn {
 namespace {
 
-// Not a `thread_local`, which would be destroyed before the host's exit handlers, and whose first use ends
-// the process if memory is short.
-simd::NonZeros& non_zeros() {
-  static const pthread_key_t key = [] {
-    pthread_key_t created{};
-    if (pthread_key_create(&created, [](void* found) { delete static_cast<simd::NonZeros*>(found); }) != 0)
-      throw std::bad_alloc();
-    return created;
-  }();
-  if (void* found = pthread_getspecific(key)) return *static_cast<simd::NonZeros*>(found);
-  auto found = std::make_unique<simd::NonZeros>();
-  if (pthread_setspecific(key, found.get()) != 0) throw std::bad_alloc();
-  return *found.release();
-}
+simd::NonZeros& non_zeros() { return for_this_thread<simd::NonZeros>(); }
 
 // Judged by a few rows. An element that is not 0 takes a load beside those of its weights, and finding it
 // costs as much as multiplying it by some vectors.

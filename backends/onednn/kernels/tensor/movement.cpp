@@ -8,12 +8,16 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/onednn/kernels/tensor/movement.cpp"
 #include <hwy/foreach_target.h>
+
 // These come after foreach_target.h, which includes this file again for each target.
 #include "backends/onednn/kernels/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sardonyx::onednn::simd::HWY_NAMESPACE {
 namespace {
+
+using std::uint16_t;
+using std::uint8_t;
 
 void copy(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns) {
   for (int64_t row = 0; row < rows; ++row) {
@@ -22,84 +26,94 @@ void copy(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns)
   }
 }
 
+// With the widest vectors that fit in a row. The last one overlaps the one before.
+template <int Width>
+void copy_in_pieces(Rows<const uint8_t> from, Rows<uint8_t> to, int64_t rows, int64_t columns, uint8_t flip) {
+  if constexpr (Width > 1) {
+    if (columns < Width) return copy_in_pieces<Width / 2>(from, to, rows, columns, flip);
+  }
+  constexpr hn::CappedTag<uint8_t, Width> kBytes;
+  const auto bits = hn::Set(kBytes, flip);
+  for (int64_t row = 0; row < rows; ++row) {
+    const auto move = [&](int64_t at) HWY_ATTR {
+      hn::StoreU(hn::Xor(hn::LoadU(kBytes, from.row(row) + at), bits), kBytes, to.row(row) + at);
+    };
+    for (int64_t at = 0; at + Width < columns; at += Width) move(at);
+    move(columns - Width);
+  }
+}
+
+void copy_bytes(Rows<const uint8_t> from, Rows<uint8_t> to, int64_t rows, int64_t columns, uint8_t flip) {
+  if (from.stride == columns && to.stride == columns) columns *= std::exchange(rows, 1);
+  if (columns > 0) copy_in_pieces<4 * kLanes>(from, to, rows, columns, flip);
+}
+
+// A square of narrow elements as wide as a vector would not fit in the registers.
+template <class T>
+using SquareTag = std::conditional_t<sizeof(T) == 4, hn::ScalableTag<T>, hn::Full128<T>>;
+
 // Interleaving the two halves of a square's rows, once for each bit of the lane index, transposes it.
-template <class Lanes>
-HWY_INLINE void transpose_square(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns,
-                                 Lanes read, Lanes write) {
-  Vector square[kLanes];
+template <bool IsWhole, class T>
+HWY_INLINE void transpose_square(Rows<const T> from, Rows<T> to, int64_t rows, int64_t columns) {
+  constexpr SquareTag<T> kRow;
+  constexpr int kSide = hn::MaxLanes(kRow);
+  hn::Vec<SquareTag<T>> square[kSide];
 #pragma GCC unroll 16
-  for (int i = 0; i < kLanes; ++i) square[i] = i < rows ? read.load(from.row(i)) : hn::Zero(kTag);
+  for (int i = 0; i < kSide; ++i) {
+    square[i] = IsWhole    ? hn::LoadU(kRow, from.row(i))
+                : i < rows ? hn::LoadN(kRow, from.row(i), columns)
+                           : hn::Zero(kRow);
+  }
 #pragma GCC unroll 4
-  for (int round = 1; round < kLanes; round *= 2) {
-    Vector mixed[kLanes];
+  for (int round = 1; round < kSide; round *= 2) {
+    hn::Vec<SquareTag<T>> mixed[kSide];
 #pragma GCC unroll 8
-    for (int i = 0; i < kLanes / 2; ++i) {
-      mixed[2 * i] = hn::InterleaveWholeLower(kTag, square[i], square[i + kLanes / 2]);
-      mixed[2 * i + 1] = hn::InterleaveWholeUpper(kTag, square[i], square[i + kLanes / 2]);
+    for (int i = 0; i < kSide / 2; ++i) {
+      mixed[2 * i] = hn::InterleaveWholeLower(kRow, square[i], square[i + kSide / 2]);
+      mixed[2 * i + 1] = hn::InterleaveWholeUpper(kRow, square[i], square[i + kSide / 2]);
     }
 #pragma GCC unroll 16
-    for (int i = 0; i < kLanes; ++i) square[i] = mixed[i];
+    for (int i = 0; i < kSide; ++i) square[i] = mixed[i];
   }
 #pragma GCC unroll 16
-  for (int i = 0; i < kLanes; ++i) {
-    if (i < columns) write.store(square[i], to.row(i));
+  for (int i = 0; i < kSide; ++i) {
+    if (IsWhole) hn::StoreU(square[i], kRow, to.row(i));
+    if (!IsWhole && i < columns) hn::StoreN(square[i], kRow, to.row(i), rows);
   }
 }
 
 // Colour planes to pixels, which nearly every image model starts with.
-void interleave_three(Rows<const float> from, float* to, int64_t columns) {
+template <class T>
+void interleave_three(Rows<const T> from, T* to, int64_t columns) {
+  constexpr hn::ScalableTag<T> kPlane;
+  constexpr int64_t kWidth = hn::MaxLanes(kPlane);
   int64_t at = 0;
-  for (; at + kLanes <= columns; at += kLanes) {
-    hn::StoreInterleaved3(load(from.row(0) + at), load(from.row(1) + at), load(from.row(2) + at), kTag,
-                          to + 3 * at);
+  for (; at + kWidth <= columns; at += kWidth) {
+    hn::StoreInterleaved3(hn::LoadU(kPlane, from.row(0) + at), hn::LoadU(kPlane, from.row(1) + at),
+                          hn::LoadU(kPlane, from.row(2) + at), kPlane, to + 3 * at);
   }
   for (; at < columns; ++at) {
-    for (int plane = 0; plane < 3; ++plane)
-      std::memcpy(to + 3 * at + plane, from.row(plane) + at, sizeof(float));
+    for (int plane = 0; plane < 3; ++plane) std::memcpy(to + 3 * at + plane, from.row(plane) + at, sizeof(T));
   }
 }
 
-void transpose_rows(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns) {
+template <class T>
+void transpose_rows(Rows<const T> from, Rows<T> to, int64_t rows, int64_t columns) {
   if (rows == 3 && to.stride == 3) return interleave_three(from, to.data, columns);
+  constexpr int64_t kSide = hn::MaxLanes(SquareTag<T>());
   // Bands keep the pages that are being read and written few.
   constexpr int64_t kBand = 64;
   for (int64_t band = 0; band < rows; band += kBand) {
-    for (int64_t column = 0; column < columns; column += kLanes) {
-      for (int64_t row = band; row < std::min(band + kBand, rows); row += kLanes) {
-        const auto height = std::min<std::size_t>(rows - row, kLanes);
-        const auto width = std::min<std::size_t>(columns - column, kLanes);
-        if (height == kLanes && width == kLanes) {
-          transpose_square(from.from(row, column), to.from(column, row), kLanes, kLanes, AllLanes{},
-                           AllLanes{});
+    for (int64_t column = 0; column < columns; column += kSide) {
+      for (int64_t row = band; row < std::min(band + kBand, rows); row += kSide) {
+        const int64_t height = std::min(rows - row, kSide), width = std::min(columns - column, kSide);
+        if (height == kSide && width == kSide) {
+          transpose_square<true>(from.from(row, column), to.from(column, row), kSide, kSide);
         } else {
-          transpose_square(from.from(row, column), to.from(column, row), height, width, FirstLanes{width},
-                           FirstLanes{height});
+          transpose_square<false>(from.from(row, column), to.from(column, row), height, width);
         }
       }
     }
-  }
-}
-
-template <class Half>
-void widen_as(Rows<const std::uint16_t> from, Rows<float> to, int64_t rows, int64_t columns) {
-  constexpr hn::Rebind<std::uint16_t, decltype(kTag)> kBits;
-  for (int64_t row = 0; row < rows; ++row) {
-    for_each_vector(columns, [&](int64_t at, auto lanes) HWY_ATTR {
-      const auto bits = hn::LoadN(kBits, from.row(row) + at, columns - at);
-      lanes.store(hn::PromoteTo(kTag, hn::BitCast(hn::Rebind<Half, decltype(kTag)>(), bits)),
-                  to.row(row) + at);
-    });
-  }
-}
-
-void widen_halves(Rows<const std::uint16_t> from, bool is_bfloat16, Rows<float> to, int64_t rows,
-                  int64_t columns) {
-  if (is_bfloat16) return widen_as<hwy::bfloat16_t>(from, to, rows, columns);
-  if (HWY_TARGET <= HWY_AVX2) return widen_as<hwy::float16_t>(from, to, rows, columns);
-  // Without F16C the vector form does not keep infinities and NaN.
-  for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t i = 0; i < columns; ++i)
-      to.row(row)[i] = hwy::F32FromF16(hwy::BitCastScalar<hwy::float16_t>(from.row(row)[i]));
   }
 }
 
@@ -115,15 +129,29 @@ void copy_rows(Rows<const float> from, Rows<float> to, int64_t rows, int64_t col
   kernel(from, to, rows, columns);
 }
 
+void copy_rows(Rows<const std::uint16_t> from, Rows<std::uint16_t> to, int64_t rows, int64_t columns) {
+  copy_rows(from.as<const std::uint8_t>(), to.as<std::uint8_t>(), rows, 2 * columns);
+}
+
+void copy_rows(Rows<const std::uint8_t> from, Rows<std::uint8_t> to, int64_t rows, int64_t columns,
+               std::uint8_t flip) {
+  static const auto kernel = SARDONYX_DISPATCH(copy_bytes);
+  kernel(from, to, rows, columns, flip);
+}
+
 void transpose(Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns) {
-  static const auto kernel = SARDONYX_DISPATCH(transpose_rows);
+  static const auto kernel = SARDONYX_DISPATCH(transpose_rows<float>);
   kernel(from, to, rows, columns);
 }
 
-void widen_rows(Rows<const std::uint16_t> from, bool is_bfloat16, Rows<float> to, int64_t rows,
-                int64_t columns) {
-  static const auto kernel = SARDONYX_DISPATCH(widen_halves);
-  kernel(from, is_bfloat16, to, rows, columns);
+void transpose(Rows<const std::uint16_t> from, Rows<std::uint16_t> to, int64_t rows, int64_t columns) {
+  static const auto kernel = SARDONYX_DISPATCH(transpose_rows<std::uint16_t>);
+  kernel(from, to, rows, columns);
+}
+
+void transpose(Rows<const std::uint8_t> from, Rows<std::uint8_t> to, int64_t rows, int64_t columns) {
+  static const auto kernel = SARDONYX_DISPATCH(transpose_rows<std::uint8_t>);
+  kernel(from, to, rows, columns);
 }
 
 }  // namespace sardonyx::onednn::simd

@@ -28,7 +28,8 @@ HWY_INLINE Vector combine(Vector total, Vector x) {
 }
 
 template <Reduction Kind, int Vectors, class Lanes>
-HWY_INLINE void reduce_columns(const RowGrid& grid, int64_t column, float divisor, float* to, Lanes lanes) {
+HWY_INLINE void reduce_columns(const RowGrid<float>& grid, int64_t column, float divisor, float* to,
+                               Lanes lanes) {
   Vector totals[Vectors];
   for (Vector& total : totals) total = splat(kNeutral<Kind>);
   for (int64_t outer = 0; outer < grid.outer_count; ++outer) {
@@ -50,7 +51,7 @@ HWY_INLINE void reduce_columns(const RowGrid& grid, int64_t column, float diviso
 }
 
 template <Reduction Kind>
-void across(const RowGrid& grid, int64_t columns, float divisor, float* to) {
+void across(const RowGrid<float>& grid, int64_t columns, float divisor, float* to) {
   int64_t column = 0;
   for (; column + 4 * kLanes <= columns; column += 4 * kLanes)
     reduce_columns<Kind, 4>(grid, column, divisor, to, AllLanes{});
@@ -80,7 +81,7 @@ void along(Rows<const float> from, int64_t rows, int64_t columns, float divisor,
   }
 }
 
-void across_rows(Reduction reduction, const RowGrid& grid, int64_t columns, float divisor, float* to) {
+void across_rows(Reduction reduction, const RowGrid<float>& grid, int64_t columns, float divisor, float* to) {
   switch (reduction) {
     case Reduction::Sum: return across<Reduction::Sum>(grid, columns, divisor, to);
     case Reduction::Max: return across<Reduction::Max>(grid, columns, divisor, to);
@@ -119,7 +120,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sardonyx::onednn::simd {
 
-void reduce_across_rows(Reduction reduction, const RowGrid& grid, int64_t columns, float divisor, float* to) {
+void reduce_across_rows(Reduction reduction, const RowGrid<float>& grid, int64_t columns, float divisor,
+                        float* to) {
   static const auto kernel = SARDONYX_DISPATCH(across_rows);
   kernel(reduction, grid, columns, divisor, to);
 }

@@ -7,8 +7,9 @@ namespace sardonyx::onednn::simd {
 enum class Reduction { Sum, Max, Min };
 
 /// Rows in a grid, such as the pixels under a pooling window.
+template <class Element>
 struct RowGrid {
-  const float* first;
+  const Element* first;
   int64_t outer_count;
   int64_t outer_stride;
   int64_t inner_count;
@@ -16,7 +17,8 @@ struct RowGrid {
 };
 
 /// Reduces all the grid's rows to one, column by column, and divides that by `divisor`. NaN is kept.
-void reduce_across_rows(Reduction reduction, const RowGrid& grid, int64_t columns, float divisor, float* to);
+void reduce_across_rows(Reduction reduction, const RowGrid<float>& grid, int64_t columns, float divisor,
+                        float* to);
 
 /// Reduces each row to one number, and divides that by `divisor`. NaN is kept.
 void reduce_along_rows(Reduction reduction, Rows<const float> from, int64_t rows, int64_t columns,

@@ -1,0 +1,88 @@
+// QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear with one scale for the whole tensor, in the
+// layout that their input has.
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "backends/onednn/bind/claimers.h"
+#include "backends/onednn/planning/quantization.h"
+#include "core/threads/parallel.h"
+
+namespace sardonyx::onednn {
+namespace {
+
+using std::uint8_t;
+
+void quantize_all(const KernelCall& call, const simd::Quantization& by) {
+  parallel_for(call.input(0).size(), kElementsPerTask, [&](int64_t begin, int64_t end) {
+    simd::quantize({input_floats(call, 0) + begin, 0}, 1, end - begin, by,
+                   {output_as<uint8_t>(call) + begin, 0});
+  });
+}
+
+void quantize(const KernelCall& call) {
+  quantize_all(call, quantization_of(call.output(0).type(), &call.input(1), call.optional_input(2)));
+}
+
+void dequantize(const KernelCall& call) {
+  const simd::Quantization by = quantization_of(call.input(0).type(), &call.input(1), call.optional_input(2));
+  parallel_for(call.input(0).size(), kElementsPerTask, [&](int64_t begin, int64_t end) {
+    simd::dequantize({input_as<uint8_t>(call, 0) + begin, 0}, 1, end - begin, by,
+                     {output_floats(call) + begin, 0});
+  });
+}
+
+std::pair<float, float> range_of(std::span<const float> x) {
+  constexpr int64_t kMostParts = 64;
+  const int64_t size = std::ssize(x),
+                parts = std::clamp<int64_t>(size / kElementsPerTask, 1,
+                                            std::min<int64_t>(worker_count(), kMostParts));
+  std::array<float, 2 * kMostParts> ends;
+  parallel_for(parts, 1, [&](int64_t begin, int64_t end) {
+    for (int64_t part = begin; part < end; ++part) {
+      const int64_t first = size * part / parts;
+      std::tie(ends[2 * part], ends[2 * part + 1]) =
+          simd::find_range(&x[first], size * (part + 1) / parts - first);
+    }
+  });
+  return simd::find_range(ends.data(), 2 * parts);
+}
+
+void quantize_dynamically(const KernelCall& call) {
+  const auto [low, high] = range_of(call.input(0).data<float>());
+  const float scale = *output_floats(call, 1) = high == low ? 1 : (high - low) / 255;
+  const float negated = -low;
+  auto* zero_point = output_as<uint8_t>(call, 2);
+  simd::quantize({&negated, 0}, 1, 1, {scale}, {zero_point, 0});
+  quantize_all(call, {scale, *zero_point});
+}
+
+void claim_with(Planner& planner, const Node& node, std::string_view name,
+                void (*kernel)(const KernelCall&)) {
+  Claim claim = claim_as_it_is(node, simd::kernel_name(name));
+  claim.inputs[0].layout = claim.outputs[0].layout = planner.layout_of(node.inputs[0]);
+  claim.run = kernel;
+  planner.add(std::move(claim));
+}
+
+}  // namespace
+
+void claim_quantize(Planner& planner, const Node& node) {
+  if (match_fake_quantization(planner, node)) return claim_elementwise(planner, node);
+  if (!has_one_scale(planner, node))
+    return planner.refuse(node, "it is not from float32 to 8 bits with one scale");
+  claim_with(planner, node, "quantize", quantize);
+}
+
+void claim_dequantize(Planner& planner, const Node& node) {
+  if (!has_one_scale(planner, node))
+    return planner.refuse(node, "it is not from 8 bits to float32 with one scale");
+  claim_with(planner, node, "dequantize", dequantize);
+}
+
+void claim_dynamic_quantize(Planner& planner, const Node& node) {
+  if (!planner.is_float(node.inputs[0])) return planner.refuse(node, "a tensor is empty or too large");
+  claim_with(planner, node, "dynamic_quantize", quantize_dynamically);
+}
+
+}  // namespace sardonyx::onednn

@@ -1,0 +1,23 @@
+// The ways into and out of a product in bfloat16.
+#pragma once
+
+#include "backends/onednn/kernels/gemm/microkernel.h"
+
+namespace sardonyx::onednn::simd {
+
+void round_rows(Rows<const float> from, Rows<std::uint16_t> to, int64_t rows, int64_t columns);
+
+/// From a panel of floats with an even number of rows, which are whole vectors. Ties go away from zero, so
+/// that `low_halves`, unless it is null, can get what it takes to restore a finite float.
+void round_panel(Rows<const float> from, int64_t rows, std::uint16_t* to,
+                 std::uint16_t* low_halves = nullptr);
+
+inline std::uint32_t restored_bits(std::uint32_t rounded, std::uint32_t low_half) {
+  return (rounded - (low_half >> 15U)) << 16U | low_half;
+}
+
+/// For one panel's accumulators, in rows of whole vectors, that a microkernel has left as they are.
+void store_sums(Rows<const float> sums, int64_t rows, int64_t columns, const TileEpilogue& epilogue,
+                Rows<float> to);
+
+}  // namespace sardonyx::onednn::simd
