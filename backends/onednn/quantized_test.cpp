@@ -318,7 +318,7 @@ TEST_F(OneDnnQuantized, FewBitsTakeInt8InputsOnlyWhereBothAllowIt) {
 }
 
 TEST_F(OneDnnQuantized, AHugeActivationDoesNotDrownSmallTerms) {
-  for (const int64_t rows : {1, 2, 9}) {
+  for (const int64_t rows : {1, 2, 9, 40}) {
     Tensor x = random({rows, 32}, 1), codes = levels(UInt8, {20, 1, 16});
     for (int64_t row = 0; row < rows; ++row) x.mutable_data<float>()[row * 32 + 2] = 1e9F;
     // Its weight is 0 in every column.
@@ -494,7 +494,7 @@ TEST_F(OneDnnQuantized, FewBits) {
     const int64_t bits = 2 << between(0, 2), block_size = 16 << between(0, 3),
                   depth = between(1, round % 4 == 0 ? 1200 : 100);
     const int64_t columns = between(1, 150),
-                  rows = coin() ? between(1, 2) : between(3, round % 5 == 0 ? 300 : 20),
+                  rows = coin() ? between(1, 2) : between(3, round % 5 == 0 ? 300 : 40),
                   blocks = ceil_div(depth, block_size);
     DifferentialTest test;
     const ValueId zero_points = coin() ? kAbsent

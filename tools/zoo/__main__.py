@@ -11,6 +11,7 @@ from . import (
     command,
     customers,
     decoding,
+    fast_precision,
     judges,
     large,
     photos,
@@ -88,8 +89,10 @@ def _check(sardonyx: command.Sardonyx, models: list[Model], backend: str | None)
         failures += decoding.check(sardonyx, decoders)
     if large.LARGE in models:
         failures += large.check(sardonyx, backends[-1])
+    if "onednn" in backends and (placed := [model for model in models if model.core or model.fewer_bits]):
+        failures += placement.check(sardonyx, placed)
     if "onednn" in backends and (core := [model for model in models if model.core]):
-        failures += placement.check(sardonyx, core)
+        failures += fast_precision.check(sardonyx, core)
     if photos.CLASSIFIER in models:
         failures += photos.check(sardonyx, backends[-1])
     if customers.PIPELINE in models:

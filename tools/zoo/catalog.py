@@ -56,6 +56,9 @@ class Model:
     fuses_residuals: bool = False
     published: bool = False
     """In a form that people download, and timed beside ONNX Runtime alone."""
+    fewer_bits: bool = False
+    """An encoder or a CNN in int8, 4 bits or float16, which is timed beside both peers."""
+    openvino_reads: bool = True
     in_field: bool = False
     """Made with the tools that people use for it, and given a real input."""
     checks_shapes: bool = True
@@ -148,6 +151,10 @@ def _rounded(name: str, maker: str, source: str, sizes: Sizes, runs: int, **rest
     return _field(name, maker, source, sizes, runs, standard=Standard.ORIGINAL, **rest)
 
 
+def _compact(name: str, maker: str, source: str, sizes: Sizes, runs: int, **rest: Any) -> Model:
+    return _rounded(name, maker, source, sizes, runs, fewer_bits=True, **rest)
+
+
 # fmt: off
 MODELS = {model.name: model for model in (
     Model("resnet50", "neural.trained_timm", "timm/resnet50.a1_in1k", trained=True,
@@ -186,20 +193,21 @@ MODELS = {model.name: model for model in (
     Model("sklearn-forest", "classical.forest", "scikit-learn's digits data", trained=True,
           sizes=_ROWS, standard=Standard.SCIKIT_LEARN, checks_shapes=False),
 
-    _rounded("resnet18_qoperator", "classifiers.qoperator", "timm/resnet18.a1_in1k", _ONE, 50),
-    _rounded("resnet50_qdq", "classifiers.unsigned_qdq", "timm/resnet50.a1_in1k", _ONE, 30),
-    _rounded("mobilenetv2_qdq", "classifiers.signed_qdq", _MOBILENET, _ONE, 150),
-    _rounded("mobilenetv2_qoperator", "classifiers.qoperator", _MOBILENET, _ONE, 150),
-    _rounded("mobilenetv2_fp16", "classifiers.float16", _MOBILENET, _ONE, 150),
-    _rounded("minilm_int8", "encoders.published", _MINILM, _TEXT, 50, original="minilm-l6",
+    _compact("resnet18_qoperator", "classifiers.qoperator", "timm/resnet18.a1_in1k", _ONE, 200, openvino_reads=False),
+    _compact("resnet50_qdq", "classifiers.unsigned_qdq", "timm/resnet50.a1_in1k", _ONE, 80),
+    _compact("mobilenetv2_qdq", "classifiers.signed_qdq", _MOBILENET, _ONE, 150),
+    _compact("mobilenetv2_qoperator", "classifiers.qoperator", _MOBILENET, _ONE, 300, openvino_reads=False),
+    _compact("mobilenetv2_fp16", "classifiers.float16", _MOBILENET, _ONE, 150),
+    _compact("minilm_int8", "encoders.published", _MINILM, _TEXT, 50, original="minilm-l6",
              source_file="onnx/model_quantized.onnx"),
-    _rounded("minilm_q4", "encoders.four_bits", _MINILM, _TEXT, 50, original="minilm-l6"),
-    _rounded("minilm_bnb4", "encoders.bnb4", _MINILM, _TEXT, 20, original="minilm-l6"),
+    _compact("minilm_q4", "encoders.four_bits", _MINILM, _TEXT, 50, original="minilm-l6"),
+    _compact("minilm_bnb4", "encoders.bnb4", _MINILM, _TEXT, 50, original="minilm-l6", openvino_reads=False),
     # The reference backend rounds after each node, and ONNX Runtime does not.
-    _rounded("minilm_fp16", "encoders.float16", _MINILM, _TEXT, 50, original="minilm-l6",
+    _compact("minilm_fp16", "encoders.float16", _MINILM, _TEXT, 50, original="minilm-l6",
              limits={"reference": 1e-2}),
     _field("bert_optimised", "encoders.optimised_bert", _BERT, _TEXT, 9),
-    _rounded("bert_optimised_int8", "encoders.dynamic_int8", _BERT, _TEXT, 9, original="bert_optimised"),
+    _compact("bert_optimised_int8", "encoders.dynamic_int8", _BERT, _TEXT, 30, original="bert_optimised",
+             openvino_reads=False),
     _field("lightgbm_500", "tabular.lightgbm", "generated rows", _TABLE, 50),
     _field("xgboost_500", "tabular.xgboost", "generated rows", _TABLE, 50),
     _field("sklearn_pipeline", "tabular.pipeline", "generated rows", _TABLE, 100),

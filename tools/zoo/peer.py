@@ -10,13 +10,14 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 Feeds = dict[str, Any]
-Runner = Callable[[Feeds], object]
+Runner = Callable[[Feeds], Any]
 Loader = Callable[[], Runner]
 
 
@@ -41,7 +42,7 @@ def _common_shape(arrays: list[Any]) -> list[int]:
     return [sizes[0] if len(set(sizes)) == 1 else -1 for sizes in axes]
 
 
-def _openvino(model: str, sets: list[Feeds], threads: int) -> Loader:
+def openvino_loader(model: str, sets: list[Feeds], threads: int, *, in_float32: bool = True) -> Loader:
     # `import openvino` also imports its model converter, which reports the import to an analytics service.
     # A None entry makes an import fail, and the runtime works without either of these.
     blocked: dict[str, Any] = dict.fromkeys(("openvino.tools", "openvino_telemetry"))
@@ -51,11 +52,12 @@ def _openvino(model: str, sets: list[Feeds], threads: int) -> Loader:
     core = openvino.Core()
     core.get_versions("CPU")  # Loads the CPU plug-in's library, which is part of importing.
     settings = {
-        "INFERENCE_PRECISION_HINT": "f32",  # It would choose bfloat16 on a CPU that has it.
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": threads,
         "ENABLE_HYPER_THREADING": True,  # Or it may use fewer threads than the others.
     }
+    if in_float32:
+        settings["INFERENCE_PRECISION_HINT"] = "f32"  # It would choose bfloat16 on a CPU that has it.
 
     def load() -> Runner:
         network = core.read_model(model)
@@ -79,7 +81,12 @@ def _onnx_reference(model: str, _sets: list[Feeds], _threads: int) -> Loader:
     return load
 
 
-PEERS = {"onnxruntime": _onnxruntime, "openvino": _openvino, "onnx.reference": _onnx_reference}
+PEERS: dict[str, Callable[[str, list[Feeds], int], Loader]] = {
+    "onnxruntime": _onnxruntime,
+    "openvino": openvino_loader,
+    "openvino-default": partial(openvino_loader, in_float32=False),
+    "onnx.reference": _onnx_reference,
+}
 
 
 def _peak_rss_mb() -> float:

@@ -26,6 +26,18 @@ def _products(graph: onnx.GraphProto) -> list[str]:
     return names
 
 
+def _heavy_on_reference(steps: Steps) -> list[str]:
+    """Under any of their quantised names, too."""
+    words = ("Conv", "MatMul", "Gemm", "Add", "Pool")
+    return [
+        name
+        for step in steps
+        if step["backend"] != "onednn"
+        for name, operator in zip(step["nodes"], step["operators"], strict=True)
+        if any(word in operator for word in words)
+    ]
+
+
 def _residuals(graph: onnx.GraphProto) -> list[str]:
     """Every Add, and the Relu after it."""
     sums = {node.output[0] for node in graph.node if node.op_type == "Add"}
@@ -72,6 +84,8 @@ def check(sardonyx: Sardonyx, models: Sequence[Model]) -> list[str]:
             cells.append(f"{len(names) - len(misplaced)} of {len(names)}" if names else "")
             if misplaced:
                 failures.append(f"{model.name}: {rule}: {report.some(misplaced)}")
+        if slow := _heavy_on_reference(steps):
+            failures.append(f"{model.name}: on the reference backend: {report.some(slow)}")
         rows.append([model.name, str(len(steps)), *cells])
     header = ["Model", "Steps", "Conv, MatMul, Gemm on a fast kernel", "Residual Add, Relu inside a Conv"]
     report.table("Placement on the onednn backend", header, rows)

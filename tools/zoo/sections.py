@@ -10,7 +10,7 @@ import numpy as np
 from . import inputs, report, synthetic
 from .catalog import MODELS, Model
 from .command import CommandError, Sardonyx
-from .timing import ONEDNN, ONNXRUNTIME, PYTHON_REFERENCE, REFERENCE, Case
+from .timing import FAST, ONEDNN, ONNXRUNTIME, OPENVINO_DEFAULT, PYTHON_REFERENCE, REFERENCE, Case
 
 STREAM_CALLS, SHORTEST, LONGEST = 200, 8, 256
 
@@ -64,6 +64,16 @@ def _published_cases(workshop: Workshop) -> Iterator[Case]:
         yield replace(case, sides=(ONEDNN, ONNXRUNTIME))
 
 
+def _fewer_bits_cases(workshop: Workshop) -> Iterator[Case]:
+    for model, case in zip(workshop.models, _model_cases(workshop), strict=True):
+        yield case if model.openvino_reads else replace(case, sides=(ONEDNN, ONNXRUNTIME))
+
+
+def _fast_cases(workshop: Workshop) -> Iterator[Case]:
+    for case in _model_cases(workshop):
+        yield replace(case, sides=(FAST, OPENVINO_DEFAULT))
+
+
 def _chain_cases(workshop: Workshop) -> Iterator[Case]:
     for name, pattern in (("element-wise", synthetic.ELEMENTWISE), ("alternating", synthetic.ALTERNATING)):
         file = workshop.scratch / f"{name}.onnx"
@@ -100,7 +110,11 @@ STREAM = Section(
     "stream", f"{STREAM_CALLS} calls of changing length", _stream_cases, lambda m: m.name == "minilm-l6"
 )
 EXTRA = Section("extra", "Other architectures", _model_cases, lambda m: m.extra)
-PUBLISHED = Section("published", "Published forms", _published_cases, lambda m: m.published)
+FEWER_BITS = Section("fewer-bits", "int8, 4 bits and float16", _fewer_bits_cases, lambda m: m.fewer_bits)
+FAST_PRECISION = Section("fast", "Fast precision", _fast_cases, _is_core)
+PUBLISHED = Section(
+    "published", "Published forms", _published_cases, lambda m: m.published and not m.fewer_bits
+)
 CHAINS = Section("chains", f"Chains of {synthetic.CHAIN_NODES:,} tiny operators", _chain_cases)
 REFERENCES = Section("reference", "Reference backend", _reference_cases, lambda m: m.name == "resnet50")
 OTHERS = Section(
@@ -110,5 +124,17 @@ OTHERS = Section(
     lambda m: m.runs > 0 and not (m.core or m.extra or m.published),
 )
 
-DEFAULT = (PEAK, TWO_THREADS, ONE_THREAD, BATCH, STREAM, EXTRA, PUBLISHED, CHAINS, REFERENCES)
+DEFAULT = (
+    PEAK,
+    TWO_THREADS,
+    ONE_THREAD,
+    BATCH,
+    STREAM,
+    EXTRA,
+    FEWER_BITS,
+    FAST_PRECISION,
+    PUBLISHED,
+    CHAINS,
+    REFERENCES,
+)
 SECTIONS = {section.name: section for section in (*DEFAULT, OTHERS)}

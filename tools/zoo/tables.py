@@ -23,10 +23,14 @@ def _number(value: float) -> str:
 
 
 def _compare(title: str, results: Sequence[Result], figure: timing.Figure, *, is_cost: bool = False) -> None:
-    sides = results[0].case.sides
+    sides = max((result.case.sides for result in results), key=len)  # A case may lack the last peer.
+
+    def cells(result: Result) -> list[str]:
+        return [*map(_number, result.best(figure)), *("refuses it" for _ in sides[len(result.case.sides) :])]
+
     ratios = [1 / result.speed(figure) if is_cost else result.speed(figure) for result in results]
     rows = [
-        [result.case.name, *map(_number, result.best(figure)), f"{ratio:.2f}"]
+        [result.case.name, *cells(result), f"{ratio:.2f}"]
         for result, ratio in zip(results, ratios, strict=True)
     ]
     if len(results) > 2:

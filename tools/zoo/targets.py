@@ -5,7 +5,19 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 
 from . import timing
-from .sections import BATCH, CHAINS, EXTRA, ONE_THREAD, PUBLISHED, REFERENCES, STREAM, TWO_THREADS, Section
+from .sections import (
+    BATCH,
+    CHAINS,
+    EXTRA,
+    FAST_PRECISION,
+    FEWER_BITS,
+    ONE_THREAD,
+    PUBLISHED,
+    REFERENCES,
+    STREAM,
+    TWO_THREADS,
+    Section,
+)
 from .timing import Result
 
 FEWEST_ROUNDS = 5
@@ -34,6 +46,9 @@ TARGETS = (
     Target("Speed at batch 8, geometric mean", BATCH, 1.15),
     Target("Speed on changing lengths", STREAM, 1.0),
     Target("Speed on other architectures, lowest", EXTRA, 1.0, min),
+    Target("Speed with fewer bits, geometric mean", FEWER_BITS, 1.2),
+    Target("Speed with fewer bits, lowest", FEWER_BITS, 0.9, min),
+    Target("Speed at fast precision, geometric mean", FAST_PRECISION, 1.1),
     Target("Speed on published forms, geometric mean", PUBLISHED, 1.0),
     Target("Speed on published forms, lowest", PUBLISHED, 0.9, min),
     Target("Speed of load and first result, geometric mean", TWO_THREADS, 3.0, figure=timing.start_time),

@@ -11,9 +11,19 @@ from typing import Any
 from . import command, inputs, peer, report
 
 ONEDNN, REFERENCE = "Sardonyx", "Sardonyx reference"
+FAST, OPENVINO_DEFAULT = "Sardonyx, fast", "OpenVINO's default"
 ONNXRUNTIME, OPENVINO, PYTHON_REFERENCE = "ONNX Runtime", "OpenVINO", "onnx.reference"
-_BACKENDS = {ONEDNN: "onednn", REFERENCE: "reference"}
-_PEERS = {ONNXRUNTIME: "onnxruntime", OPENVINO: "openvino", PYTHON_REFERENCE: "onnx.reference"}
+_BACKENDS = {
+    ONEDNN: ("--backend", "onednn"),
+    FAST: ("--precision", "fast"),
+    REFERENCE: ("--backend", "reference"),
+}
+_PEERS = {
+    ONNXRUNTIME: "onnxruntime",
+    OPENVINO: "openvino",
+    OPENVINO_DEFAULT: "openvino-default",
+    PYTHON_REFERENCE: "onnx.reference",
+}
 
 
 @dataclass(frozen=True)
@@ -84,8 +94,8 @@ class Result:
         return min(peers) / ours
 
 
-def _ask_sardonyx(sardonyx: command.Sardonyx, backend: str, case: Case, folder: Path) -> Any:
-    options = ("--threads", str(case.threads), "--warmup", "0", "--backend", backend)
+def _ask_sardonyx(sardonyx: command.Sardonyx, chosen: tuple[str, ...], case: Case, folder: Path) -> Any:
+    options = ("--threads", str(case.threads), "--warmup", "0", *chosen)
     if case.is_stream:
         return sardonyx.query("bench", case.file, {}, "--stream", str(folder), *options)
     files = inputs.files(case.sets[0], folder / "0")

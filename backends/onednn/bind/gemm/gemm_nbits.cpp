@@ -1,9 +1,13 @@
 // MatMulNBits, which a pass makes of the other block formats too.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "backends/onednn/bind/claimers.h"
 #include "backends/onednn/bind/gemm/packed_weights.h"
 #include "backends/reference/extensions/quantized.h"
+#include "core/convert.h"
 
 namespace sardonyx::onednn {
 namespace {
@@ -24,6 +28,18 @@ const float* pack_zero_points(Planner& planner, const MatMulNBits& op, ValueId v
       panels.size(), pack);
 }
 
+// With their zero points taken off, and no larger than a byte.
+bool has_whole_codes(Planner& planner, const Node& node, const MatMulNBits& op) {
+  const ValueId zero_points = node.input(MatMulNBits::kZeroPoints);
+  if (zero_points == kAbsent) return op.codebook == nullptr;
+  const auto check = [](const Tensor& stored, bool* answer) {
+    *answer = std::ranges::all_of(widen<double>(stored), [](double zero) {
+      return zero == std::round(zero) && zero >= 0 && zero < 256;
+    });
+  };
+  return *planner.weights().packed<bool>(planner.graph()[zero_points].constant, "is whole", 1, check);
+}
+
 Weights pack_blocks(Planner& planner, const Node& node, const MatMulNBits& op) {
   const Panels panels(op.depth, op.columns);
   const float* words =
@@ -41,7 +57,9 @@ Weights pack_blocks(Planner& planner, const Node& node, const MatMulNBits& op) {
           .panels = panels,
           .may_round_to_bfloat16 = planner.rounds_products() && is_short,
           .may_round_to_int8 =
-              planner.precision() == Precision::Fast && is_short && op.allows_int8 && op.bits == 4};
+              planner.precision() == Precision::Fast && is_short && op.allows_int8 && op.bits == 4,
+          .takes_three_terms =
+              is_short && op.block_size >= 32 && has_whole_codes(planner, node, op) && simd::has_amx()};
 }
 
 }  // namespace

@@ -60,7 +60,8 @@ struct Tiles {
   }
 };
 
-template <class Unit, class Record>
+/// A may be the sum of several `Terms`, which lie `product.k` apart in its rows.
+template <class Unit, class Record, int Terms = 1>
 class Microkernel {
  public:
   /// Takes K in whole rows of a tile. It reads A, and writes the accumulators, in whole tiles.
@@ -102,14 +103,17 @@ class Microkernel {
     if (IsTall) Unit::template zero<2>();
     if (IsTall && IsWide) Unit::template zero<3>();
     for (int64_t k = 0; k < product_.k; k += kDepth, b += kDepth * b_columns_) {
-      Unit::template load<4>(upper + k, a_stride);
-      Unit::template stream<6>(b, b_stride);
-      Unit::template multiply_add<Record, 0, 4, 6>();
-      if (IsWide) Unit::template stream<7>(b + kTileSide * Record::kGroup, b_stride);
-      if (IsWide) Unit::template multiply_add<Record, 1, 4, 7>();
-      if (IsTall) Unit::template load<5>(lower + k, a_stride);
-      if (IsTall) Unit::template multiply_add<Record, 2, 5, 6>();
-      if (IsTall && IsWide) Unit::template multiply_add<Record, 3, 5, 7>();
+#pragma GCC unroll 3
+      for (int term = 0; term < Terms; ++term) {
+        Unit::template load<4>(upper + term * product_.k + k, a_stride);
+        if (term == 0) Unit::template stream<6>(b, b_stride);
+        Unit::template multiply_add<Record, 0, 4, 6>();
+        if (term == 0 && IsWide) Unit::template stream<7>(b + kTileSide * Record::kGroup, b_stride);
+        if (IsWide) Unit::template multiply_add<Record, 1, 4, 7>();
+        if (IsTall) Unit::template load<5>(lower + term * product_.k + k, a_stride);
+        if (IsTall) Unit::template multiply_add<Record, 2, 5, 6>();
+        if (IsTall && IsWide) Unit::template multiply_add<Record, 3, 5, 7>();
+      }
       for (int64_t line = 0; line < prefetch_lines_; ++line, prefetch += kRowBytes)
         __builtin_prefetch(prefetch, 0, 2);
     }

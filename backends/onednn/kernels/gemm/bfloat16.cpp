@@ -60,6 +60,38 @@ void round_pairs(Rows<const float> from, int64_t rows, uint16_t* to, uint16_t* l
   }
 }
 
+void split_each(Rows<const float> from, int64_t rows, int64_t k, int64_t block_size, Rows<uint16_t> to) {
+  const auto upper_half = [](Vector x) HWY_ATTR {
+    return hn::And(x, hn::BitCast(kTag, hn::Set(kIntegers, -0x10000)));
+  };
+  const auto rest_of = [&](Vector x) HWY_ATTR {
+    return hn::IfThenElseZero(hn::IsFinite(x), hn::Sub(x, upper_half(x)));
+  };
+  for (int64_t row = 0; row < rows; ++row) {
+    const auto element = [&](int64_t at) HWY_ATTR {
+      return at < k ? hn::LoadN(kTag, from.row(row) + at, k - at) : splat(0);
+    };
+    for (int64_t start = 0; start < k; start += block_size) {
+      for (int64_t at = 0; at < block_size; at += 2 * kLanes) {
+        Vector first = element(start + at), second = element(start + at + kLanes);
+        for (int64_t term = 0; term < 3; ++term, first = rest_of(first), second = rest_of(second)) {
+          hn::StoreU(hn::ConcatOdd(kHalves, hn::BitCast(kHalves, second), hn::BitCast(kHalves, first)),
+                     kHalves, to.row(row) + 3 * start + term * block_size + at);
+        }
+      }
+    }
+  }
+}
+
+void add_products(Rows<const float> sums, int64_t rows, const float* scales, float* totals) {
+  for (int64_t at = 0; at < sums.stride; at += kLanes) {
+    const Vector scale = load(scales + at);
+#pragma GCC unroll 4
+    for (int64_t i = at; i < rows * sums.stride; i += sums.stride)
+      store(hn::MulAdd(load(sums.data + i), scale, load(totals + i)), totals + i);
+  }
+}
+
 template <int Vectors = kMaxVectors>
 void store_at_width(Rows<const float> sums, int64_t rows, int64_t columns, const TileEpilogue& shared,
                     Rows<float> to) {
@@ -101,6 +133,16 @@ void round_rows(Rows<const float> from, Rows<std::uint16_t> to, int64_t rows, in
 void round_panel(Rows<const float> from, int64_t rows, std::uint16_t* to, std::uint16_t* low_halves) {
   static const auto kernel = SARDONYX_DISPATCH(round_pairs);
   kernel(from, rows, to, low_halves);
+}
+
+void split_rows(Rows<const float> from, int64_t rows, int64_t k, int64_t block_size, Rows<std::uint16_t> to) {
+  static const auto kernel = SARDONYX_DISPATCH(split_each);
+  kernel(from, rows, k, block_size, to);
+}
+
+void add_scaled(Rows<const float> sums, int64_t rows, const float* scales, float* totals) {
+  static const auto kernel = SARDONYX_DISPATCH(add_products);
+  kernel(sums, rows, scales, totals);
 }
 
 void store_sums(Rows<const float> sums, int64_t rows, int64_t columns, const TileEpilogue& epilogue,

@@ -16,6 +16,13 @@ inline std::uint32_t restored_bits(std::uint32_t rounded, std::uint32_t low_half
   return (rounded - (low_half >> 15U)) << 16U | low_half;
 }
 
+/// Writes each block of a row three times, as terms whose sum is the float. The last block is filled with
+/// zeros.
+void split_rows(Rows<const float> from, int64_t rows, int64_t k, int64_t block_size, Rows<std::uint16_t> to);
+
+/// Adds each row of `sums`, which is whole vectors, times `scales`, to that of `totals`.
+void add_scaled(Rows<const float> sums, int64_t rows, const float* scales, float* totals);
+
 /// For one panel's accumulators, in rows of whole vectors, that a microkernel has left as they are.
 void store_sums(Rows<const float> sums, int64_t rows, int64_t columns, const TileEpilogue& epilogue,
                 Rows<float> to);

@@ -153,6 +153,21 @@ TEST(AmxMicrokernel, IsExactWithoutTheInstructions) {
   }
 }
 
+TEST(AmxMicrokernel, TakesAFloatAsThreeTerms) {
+  std::vector<float> a(16 * 32), c(16 * 16);
+  for (std::size_t i = 0; i < a.size(); ++i) a[i] = std::sin(static_cast<float>(i)) * 1e3F;
+  std::vector<std::uint16_t> terms(3 * a.size()), first_columns(32 * 16);
+  simd::split_rows({a.data(), 32}, 16, 32, 32, {terms.data(), 96});
+  for (int i = 0; i < 16; ++i) first_columns[(i / 2 * 16 + i) * 2 + i % 2] = element_of<std::uint16_t>(1);
+  amx::Microkernel<PlainTiles, simd::BFloat16Gemm, 3>::multiply({.a = {terms.data(), 96},
+                                                                 .b = first_columns.data(),
+                                                                 .m = 16,
+                                                                 .k = 32,
+                                                                 .n = 16,
+                                                                 .accumulators = {c.data(), 16}});
+  for (std::size_t i = 0; i < c.size(); ++i) EXPECT_EQ(c[i], a[i / 16 * 32 + i % 16]) << i;
+}
+
 // Whether or not this CPU gains by it.
 TEST(OneDnnWeights, RoundedToBFloat16MultiplyWholeNumbersExactly) {
   const ThreadScope scope(3);

@@ -89,7 +89,7 @@ HWY_NOINLINE void expand_with(const BitPanel panel, int64_t first_k, int64_t k, 
     const int64_t block_row = ((first_k + row) >> block_bits) * panel.width;
     for (int64_t column = 0; column < panel.width; column += kLanes) {
       const Decoder decode(panel, block_row + column);
-      const Vector scale = load(panel.scales + block_row + column);
+      const Vector scale = panel.scales != nullptr ? load(panel.scales + block_row + column) : splat(1);
       const Integers codes = load_words(words + column);
 #pragma GCC unroll 16
       for (int i = 0; i < Decoder::kPerWord; ++i)

@@ -9,7 +9,7 @@ namespace sardonyx::onednn::simd {
 /// All rows are `width` wide, which is whole vectors.
 struct BitPanel {
   const std::uint32_t* words;
-  /// A row for each block.
+  /// A row for each block. Null to expand the codes without them.
   const float* scales;
   /// Null for the middle of the range.
   const float* zero_points;

@@ -20,7 +20,7 @@ GemmSizes sizes_of(const PackingGemm<Record>& product) {
   GemmSizes sizes{product.m, product.panels, sizeof(typename Record::A), sizeof(typename Record::B),
                   GemmSizes::kWholeK};
   if (uses_tiles(product.m)) sizes.tile_rows = 2 * amx::kTileSide;
-  sizes.rows_to_hide_reading *= uses_tiles(product.m) ? 6 : 2;
+  sizes.rows_to_hide_reading *= 2;
   return sizes;
 }
 

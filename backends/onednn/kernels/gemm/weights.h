@@ -26,6 +26,11 @@ struct FloatProduct {
   int64_t m;
   simd::Rows<float> c;
   simd::TileEpilogue epilogue;
+
+  FloatProduct part(const Block& block) const {
+    return {a.from(block.row), block.rows, c.from(block.row, block.column),
+            epilogue.from(block.row, block.column)};
+  }
 };
 
 struct Weights {
@@ -38,8 +43,9 @@ struct Weights {
   bool skips_zeros = false;
   /// `RoundedPanels` always do.
   bool may_round_to_bfloat16 = false;
-  /// For `simd::multiply_quantized`.
+  // As in nbits_gemm.h.
   bool may_round_to_int8 = false;
+  bool takes_three_terms = false;
 
   // What one of `m` rows does.
   bool rounds_to_bfloat16(int64_t m) const;
