@@ -5,6 +5,7 @@
 
 #include "conformance/suite/runner.h"
 #include "conformance/test_support.h"
+#include "core/convert.h"
 #include "loader/model_writer.h"
 #include "runtime/model_access.h"
 #include "tools/sardonyx/support/files.h"
@@ -57,16 +58,64 @@ ModelRunner forgetting_bias_of(const std::string& name) {
   };
 }
 
+// Three products, "layer1" to "layer3", in QDQ form or in float16.
+Graph rounding_network(bool is_int8) {
+  GraphBuilder builder(17);
+  const auto number = [&](double value) { return builder.constant(test::f32({}, {value})); };
+  const auto round = [&](ValueId x) {
+    const ValueId scale = number(0.037),
+                  zero = builder.constant(make_tensor<int64_t>(ElementType::Int8, {}, Ints{3}));
+    return builder.node("DequantizeLinear", {builder.node("QuantizeLinear", {x, scale, zero}), scale, zero});
+  };
+  ValueId x = builder.input("x", is_int8 ? ElementType::Float32 : ElementType::Float16, {900, 64});
+  for (unsigned layer = 1; layer <= 3; ++layer) {
+    const Tensor numbers = test::random({64, 64}, layer, is_int8 ? -127 : -0.3F, is_int8 ? 127 : 0.3F);
+    const ValueId stored = builder.constant(make_tensor<double>(
+        is_int8 ? ElementType::Int8 : ElementType::Float16, numbers.shape(), widen<double>(numbers)));
+    x = is_int8
+            ? builder.node("MatMul", {round(x), builder.node("DequantizeLinear", {stored, number(0.0023)})})
+            : builder.node("Tanh", {builder.node("MatMul", {x, stored})});
+  }
+  builder.output(is_int8 ? round(x) : x, "y");
+  Graph graph = builder.build();
+  int layer = 0;
+  for (Node& node : graph.nodes) {
+    if (node.op_type == "MatMul") node.name = "layer" + std::to_string(++layer);
+  }
+  return graph;
+}
+
+// A backend whose kernel for "layer2" multiplies by `factor` too much. That is less than one level of int8,
+// and a few units in float16's last place.
+ModelRunner scaling_second_layer(double factor) {
+  return [factor](const Model& model, const std::vector<NamedValue>& inputs, const StepObserver& observer) {
+    LoadedModel copy = ModelAccess::unwrap(model);
+    for (const Node& node : copy.graph.nodes) {
+      if (node.name != "layer2") continue;
+      ValueId operand = node.inputs[1];
+      for (const Node& before : copy.graph.nodes)
+        operand = before.output(0) == operand ? before.input(1) : operand;
+      ConstantPtr& constant = copy.graph.values[operand].constant;
+      std::vector<double> numbers = widen<double>(constant->tensor());
+      for (double& x : numbers) x *= factor;
+      constant = make_constant(make_tensor<double>(constant->type(), constant->shape(), numbers));
+    }
+    return runner_on(Backend::OneDnn)(ModelAccess::wrap(std::move(copy)), inputs, observer);
+  };
+}
+
 class FaultyBackend : public testing::Test {
  protected:
   void SetUp() override {
     if (!is_available(Backend::OneDnn)) GTEST_SKIP() << "this build has only the reference backend";
     create_directories(folder_);
-    write_files({{folder_ / "network.onnx", serialize_model(residual_network())}});
+    use(residual_network());
   }
   void TearDown() override { remove_all(folder_); }
 
   fs::path case_folder() const { return folder_ / "bug"; }
+
+  void use(const Graph& graph) const { write_files({{folder_ / "network.onnx", serialize_model(graph)}}); }
 
   std::string report_on(const ModelRunner& backend, ExitStatus expected) const {
     Options options;
@@ -96,6 +145,16 @@ TEST_F(FaultyBackend, TheStepWithTheFaultIsNamed) {
                                     {"conv4", "conv4, relu4"}}) {
     const std::string report = report_on(forgetting_bias_of(conv), ExitStatus::FoundDifference);
     EXPECT_TRUE(report.find(std::string("nodes: ") + nodes + '\n') != std::string::npos) << report;
+    remove_all(case_folder());
+  }
+}
+
+TEST_F(FaultyBackend, RoundingIsNoDifferenceButASmallFaultIs) {
+  for (const bool is_int8 : {true, false}) {
+    use(rounding_network(is_int8));
+    report_on(runner_on(Backend::OneDnn), ExitStatus::Success);
+    const std::string report = report_on(scaling_second_layer(1.004), ExitStatus::FoundDifference);
+    EXPECT_TRUE(report.find("layer2") != std::string::npos) << report;
     remove_all(case_folder());
   }
 }

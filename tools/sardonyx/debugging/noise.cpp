@@ -18,11 +18,10 @@ double noise_between(const Tensor& value, const Tensor& counterpart, int64_t sam
   const std::span<const float> found = value.data<float>(), wanted = counterpart.data<float>();
   double noise = 0, signal = 0;
   for (int64_t i = 0; i < value.size(); i += (value.size() / samples) | 1) {
-    // Masks hold the lowest number of their type, or one that float16's converter has put in its place.
-    constexpr float kMasked = -9000;
-    if ((std::isnan(found[i]) && std::isnan(wanted[i])) ||
-        (found[i] < kMasked && wanted[i] < kMasked && std::min(found[i], wanted[i]) < -1e30F))
-      continue;
+    // Masks hold the lowest float, beside which any error would vanish, and its float16 twin something far
+    // above.
+    const bool is_masked = std::min(found[i], wanted[i]) < -1e30F && std::max(found[i], wanted[i]) < -1e3F;
+    if (is_masked || (std::isnan(found[i]) && std::isnan(wanted[i]))) continue;
     if (found[i] != wanted[i]) noise += std::pow(double{found[i]} - wanted[i], 2);
     if (std::isfinite(wanted[i])) signal += std::pow(double{wanted[i]}, 2);
   }
@@ -119,14 +118,18 @@ std::string name_of_layer(const Graph& graph, const Node& node) {
   return node.formula != 0 && part > 0 ? name.substr(0, part) : name;
 }
 
-// A ratio of infinity falls infinitely far at the first rounding, however fine that is. So each noise is seen
-// above a floor: the least that a first rounding makes, and at most 20 dB.
+// A high ratio falls far at the first roundings, however fine those are, and an infinite one infinitely far.
+// So each noise is seen above a floor, 9 dB below the model's median noise and at least 27 dB below the
+// signal.
 std::optional<std::size_t> find_worst(const std::vector<ValueNoise>& values,
                                       const std::vector<bool>& can_round) {
-  double floor = 1e-2;
+  std::vector<double> noises;
   for (const ValueNoise& value : values) {
-    if (value.noise_before == 0 && value.noise > 0) floor = std::min(floor, value.noise);
+    if (value.noise > 0) noises.push_back(value.noise);
   }
+  if (noises.empty()) return std::nullopt;
+  std::ranges::sort(noises);
+  const double floor = std::min(noises[noises.size() / 2] / 8, 2e-3);
   std::optional<std::size_t> worst;
   std::pair largest{false, 1.};
   for (std::size_t i = 0; i < values.size(); ++i) {
