@@ -103,6 +103,8 @@ Claim claim_as_it_is(const Node& node, std::string kernel) {
   return claim;
 }
 
+void add_note(Claim& claim, std::string_view note) { claim.note.append(claim.note.empty() ? "" : "; ").append(note); }
+
 int add_input(Claim& claim, PlacedValue input) {
   claim.inputs.push_back(input);
   return static_cast<int>(claim.inputs.size()) - 1;

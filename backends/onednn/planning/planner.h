@@ -75,6 +75,9 @@ class Planner {
 /// A claim on one node, with its own inputs and outputs, all row-major.
 Claim claim_as_it_is(const Node& node, std::string kernel);
 
+inline constexpr std::string_view kRoundsToBFloat16 = "it rounds its operands to bfloat16";
+void add_note(Claim& claim, std::string_view note);
+
 /// Appends an input to the claim and returns its index.
 int add_input(Claim& claim, PlacedValue input);
 

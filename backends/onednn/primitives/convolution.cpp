@@ -63,7 +63,7 @@ Describer describer_of(const Planner& planner, const Convolution& conv, const me
                                                      window.pads_end, attributes, /*allow_empty=*/true);
   };
   const int64_t terms = conv.taps() * conv.input_channels / conv.groups;
-  return {multiplications(planner.shape(conv.result), terms), describe_with};
+  return {multiplications(planner.shape(conv.result), terms), describe_with, primitives_may_round(planner)};
 }
 
 // oneDNN's choice of layout depends on the image's size. Weights that are packed already stay as they are

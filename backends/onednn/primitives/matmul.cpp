@@ -66,7 +66,7 @@ bool try_primitive(Planner& planner, Product product) {
                                         /*allow_empty=*/true);
   };
   const auto composition = compose(planner, std::move(product.anchor), Layout::RowMajor,
-                                   {multiplications(shape.result, shape.depth), describe_matmul});
+                                   {multiplications(shape.result, shape.depth), describe_matmul, primitives_may_round(planner)});
   if (!composition) return false;
 
   Claim claim;

@@ -49,7 +49,7 @@ std::optional<Descriptor> fast_descriptor(const Describer& describer, const dnnl
     // The library's own scratchpad is not safe when two sessions run one cached primitive.
     attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
     // The default comes from the environment, and may be bfloat16.
-    attributes.set_fpmath_mode(dnnl::fpmath_mode::strict);
+    attributes.set_fpmath_mode(describer.may_round ? dnnl::fpmath_mode::bf16 : dnnl::fpmath_mode::strict);
     attributes.set_post_ops(attached);
     descriptor = {describer.describe(attributes), descriptor.tasks};
   });
@@ -63,6 +63,7 @@ Primitive::Primitive(const Descriptor& descriptor, Claim& claim)
   output_ = add_argument(DNNL_ARG_DST, descriptor.dst_desc(0));
   scratch_offsets_.emplace_back(add_argument(DNNL_ARG_SCRATCHPAD, descriptor.scratchpad_desc()), 0);
   claim.kernel = descriptor.impl_info_str();
+  if (claim.kernel.find("amx") != std::string::npos) add_note(claim, kRoundsToBFloat16);
   claim.scratch_bytes = descriptor.scratchpad_desc().get_size();
   claim.footprint += kFootprintOfPrimitive;
 }

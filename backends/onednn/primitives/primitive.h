@@ -25,7 +25,12 @@ struct Describer {
   double multiplications;
   /// Makes a descriptor with the given attributes, or an empty one.
   std::function<dnnl::primitive_desc(const dnnl::primitive_attr&)> describe;
+  /// Whether the primitive may round its operands to bfloat16.
+  bool may_round = false;
 };
+
+/// oneDNN gains by rounding float32 tensors only on AMX.
+inline bool primitives_may_round(const Planner& planner) { return planner.rounds_products() && simd::has_amx(); }
 
 struct Descriptor : dnnl::primitive_desc {
   int tasks;

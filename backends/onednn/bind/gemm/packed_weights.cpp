@@ -147,8 +147,7 @@ Weights packed_weights(Planner& planner, ValueId weights, const WeightLayout& la
 void note_rounding(Claim& claim, std::string_view kernel, Rounding rounding) {
   const bool is_int8 = rounding == Rounding::Int8;
   claim.kernel = simd::kernel_name(kernel, is_int8 ? "int8" : "bf16");
-  if (!claim.note.empty()) claim.note += "; ";
-  claim.note += is_int8 ? "it rounds its input to int8" : "it rounds its operands to bfloat16";
+  add_note(claim, is_int8 ? "it rounds its input to int8" : kRoundsToBFloat16);
 }
 
 void describe_kernel(Claim& claim, std::string_view kernel, const Weights& weights, int64_t rows) {
