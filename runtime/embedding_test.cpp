@@ -1,6 +1,9 @@
 // What a host program relies on: its buffers, its memory, its settings, and a session that survives failure.
 
+#include <unistd.h>
+
 #include <cfenv>
+#include <fstream>
 
 #include "conformance/test_support.h"
 #include "loader/test_support.h"
@@ -140,9 +143,29 @@ TEST(Model, GivesIntermediatesAndRunsOnlyWhatTheyNeed) {
   EXPECT_TRUE(fails_with("is a node, not a value", [&] { model.with_outputs({"last"}); }));
 }
 
+TEST(Session, RunsOnlyWhatTheWantedOutputsNeed) {
+  Strings ran;
+  Session session = load_text("g (float[2] x) => (a, b, c) { a = Neg(x) b = Abs(x) c = Softmax(a) }")
+                        .compile({Backend::Reference})
+                        .session({.observer = [&](const Step& step, double) { ran.push_back(step.kernel); }});
+  const std::vector<NamedValue> inputs{{"x", ramp({2})}};
+  for (int repeat = 0; repeat < 2; ++repeat) {
+    ran.clear();
+    const Outputs some = session.run(inputs, {.outputs = {"b", "a"}});
+    EXPECT_EQ(ran, (Strings{"Neg", "Abs"}));
+    EXPECT_TRUE(close(some[1], f32({2}, {-1, -2})));
+    EXPECT_EQ(session.run(inputs).size(), 3);
+  }
+  EXPECT_TRUE(fails_with("no output \"d\"", [&] { session.run(inputs, {.outputs = {"d"}}); }));
+  Floats memory(2);
+  EXPECT_TRUE(fails_with("not among this run's outputs", [&] {
+    session.run(inputs, {.buffers = {{"a", std::span(memory)}}, .outputs = {"b"}});
+  }));
+}
+
 TEST(Model, LoadsFromMemoryWithExternalDataAndMetadata) {
   constexpr std::string_view kText = R"(
-    <ir_version: 10, opset_import: ["" : 21], producer_name: "p", model_version: 3, metadata_props: ["k" : "v"]>
+    <ir_version: 10, opset_import: ["" : 21], producer_name: "p", domain: "d", model_version: 3, metadata_props: ["k" : "v"]>
     g () => (y) <float[2] w = ["location" : "w.bin", "offset" : "4"]> { y = Neg(w) })";
   const auto bytes = std::as_bytes(std::span(kText));
   EXPECT_TRUE(fails_with("LoadOptions::external_data", [&] { Model::load(bytes); }));
@@ -157,6 +180,14 @@ TEST(Model, LoadsFromMemoryWithExternalDataAndMetadata) {
   const Metadata metadata = model.metadata();
   EXPECT_EQ(metadata.producer + metadata.graph_name + metadata.properties.at("k"), "pgv");
   EXPECT_EQ(metadata.version, 3);
+  EXPECT_EQ(metadata.domain, "d");
+
+  const std::filesystem::path folder = testing::TempDir() + "sardonyx_weights_" + std::to_string(getpid());
+  create_directories(folder);
+  std::ofstream(folder / "w.bin").write(reinterpret_cast<const char*>(Floats{4, 5, 6}.data()), 12);
+  const Model from_folder = Model::load(bytes, {.external_data_folder = folder});
+  EXPECT_TRUE(close(from_folder.compile().session().run({})["y"], f32({2}, {-5, -6})));
+  remove_all(folder);
 }
 
 TEST(Tensor, TakesEmptyBracesForAScalarAndIsEmptyOnceMoved) {

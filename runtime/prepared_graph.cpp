@@ -2,6 +2,7 @@
 
 #include "runtime/passes/passes.h"
 #include "runtime/passes/widening.h"
+#include "graph/pruning.h"
 
 namespace sardonyx {
 namespace {
@@ -33,12 +34,8 @@ PreparedGraph::PreparedGraph(Graph source, passes::PassLog* log, const Surroundi
     passes::prepare_for_reference(graph, surroundings.outputs_are_watched);
   }
   std::vector<bool> is_watched;
-  needed_until.resize(graph.values.size());
   for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];
-    for (const ValueId input : node.inputs) {
-      if (input != kAbsent) needed_until[input] = index + 1;
-    }
     const auto captures = [&] {
       std::vector<ShapeHint> hints;
       for (const ValueId capture : node.captures()) hints.push_back(facts.of(capture));
@@ -50,8 +47,26 @@ PreparedGraph::PreparedGraph(Graph source, passes::PassLog* log, const Surroundi
       auto& prepared = subgraphs[subgraph.get()];
       const Surroundings inner =
           prepared ? Surroundings{true, {}} : Surroundings{is_watched[index], captures};
-      prepared = std::make_unique<PreparedGraph>(
+      prepared = std::make_shared<const PreparedGraph>(
           with_open_inputs(prepared ? *subgraph : specialize(*subgraph, node, graph)), log, inner);
+    }
+  }
+  find_last_readers();
+}
+
+PreparedGraph PreparedGraph::with_outputs(std::vector<ValueId> outputs) const {
+  PreparedGraph pruned = *this;
+  pruned.graph.outputs = std::move(outputs);
+  remove_unneeded_nodes(pruned.graph);
+  pruned.find_last_readers();
+  return pruned;
+}
+
+void PreparedGraph::find_last_readers() {
+  needed_until.assign(graph.values.size(), 0);
+  for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
+    for (const ValueId input : graph.nodes[index].inputs) {
+      if (input != kAbsent) needed_until[input] = index + 1;
     }
   }
   for (const ValueId output : graph.outputs) needed_until[output] = kOutput;

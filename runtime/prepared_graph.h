@@ -23,6 +23,9 @@ struct PreparedGraph {
   /// The passes write to `log`. It is null for the reference backend, which gets none.
   PreparedGraph(Graph source, passes::PassLog* log, const Surroundings& surroundings = {});
 
+  /// The same with fewer outputs, and only the nodes that those need. The two share their constants.
+  PreparedGraph with_outputs(std::vector<ValueId> outputs) const;
+
   static constexpr std::size_t kOutput = std::numeric_limits<std::size_t>::max();
 
   Graph graph;
@@ -30,7 +33,10 @@ struct PreparedGraph {
   /// outputs.
   std::vector<std::size_t> needed_until;
   /// By the graph that the node's attribute holds.
-  std::map<const Graph*, std::unique_ptr<PreparedGraph>> subgraphs;
+  std::map<const Graph*, std::shared_ptr<const PreparedGraph>> subgraphs;
+
+ private:
+  void find_last_readers();
 };
 
 }  // namespace sardonyx

@@ -5,6 +5,18 @@
 #include "backends/reference/kernel.h"
 
 namespace sardonyx {
+namespace {
+
+// Shows a shape rule the content of a tensor, for the length of one call and without a copy.
+SizedValue with_content(const Value& value) {
+  if (!value.is_tensor()) return {value.type()};
+  const Tensor& tensor = value.tensor();
+  const std::shared_ptr<const void> pretend_owner(std::shared_ptr<void>(), &tensor);
+  return sized_constant(make_constant(
+      Tensor(tensor.type(), tensor.shape(), const_cast<std::byte*>(tensor.bytes().data()), pretend_owner)));
+}
+
+}  // namespace
 
 SizedValue sized_constant(const ConstantPtr& constant) {
   return {{.kind = ValueKind::Tensor, .element = constant->type()}, constant->shape(), constant};
@@ -45,6 +57,16 @@ std::vector<Value> run_node(const Node& node, std::span<const Value* const> inpu
     reference::find_kernel(node.op->name())(*node.op, call);
   }
   return results;
+}
+
+std::vector<Value> run_unsized_node(const Node& node, std::span<const Value* const> inputs, Sizer& sizer,
+                                    RunContext& context, SubgraphRunner* subgraphs) {
+  std::vector<SizedValue> contents(inputs.size());
+  std::vector<const SizedValue*> sized(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i] != nullptr) sized[i] = &(contents[i] = with_content(*inputs[i]));
+  }
+  return run_node(node, inputs, sizer.size_outputs(node, sized), context, subgraphs);
 }
 
 Tensor borrowed(const Tensor& tensor) {

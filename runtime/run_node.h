@@ -24,6 +24,10 @@ std::vector<Value> run_node(const Node& node, std::span<const Value* const> inpu
                             std::span<const SizedValue> sized, RunContext& context,
                             SubgraphRunner* subgraphs = nullptr);
 
+/// The same, with the shape rule applied to the inputs' content.
+std::vector<Value> run_unsized_node(const Node& node, std::span<const Value* const> inputs, Sizer& sizer,
+                                    RunContext& context, SubgraphRunner* subgraphs);
+
 /// The same elements without their owner, so that whoever wants to keep them has to take a copy.
 Tensor borrowed(const Tensor& tensor);
 

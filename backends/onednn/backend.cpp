@@ -87,8 +87,8 @@ bool moves_bytes(const Planner& planner, const Node& node) {
 }
 
 void claim_node(Planner& planner, const Node& node) {
-  if (moves_bytes(planner, node)) return claimer_for(node.op->name())(planner, node);
   if (try_byte_table(planner, node) || try_half_table(planner, node)) return;
+  if (moves_bytes(planner, node)) return claimer_for(node.op->name())(planner, node);
   if (const Claimer claimer = integer_claimer_for(node.op->name())) return claimer(planner, node);
   // A recurrent layer may leave out its first output.
   const ValueId data = node.input(node.is("Where") ? 1 : 0);
@@ -115,11 +115,13 @@ class OneDnnBackend final : public FastBackend {
       if (node->is("MatMul") && planner.is_free(node) && planner.is_float(node->output(0)))
         claim_attention(planner, *node);
     }
-    // The readers of a DequantizeLinear go first, since they may read its bytes themselves.
+    // The readers of what widens bytes go first, since they may read the bytes themselves.
     std::vector<const Node*> postponed;
     for (const Node* node : graph.nodes()) {
       if (match_quantization(planner, node, "DequantizeLinear")) {
         planner.postpone(*postponed.emplace_back(node));
+      } else if (casts_bytes_to_indices(planner, *node)) {
+        postponed.push_back(node);
       } else if (planner.is_free(node)) {
         claim_node(planner, *node);
       }

@@ -489,6 +489,34 @@ TEST_F(OneDnnQuantized, DynamicQuantization) {
   }
 }
 
+TEST_F(OneDnnQuantized, AChainMayReadBytesThatALaterBranchQuantises) {
+  DifferentialTest test;
+  const ValueId x = test.feed({4, 16}), first = test.node("Sigmoid", {x});
+  const ValueId scale = test.number(0.0625), zero = test.constant(levels(UInt8, {}));
+  const ValueId bytes = test.node("QuantizeLinear", {test.node("Transpose", {test.feed({16, 4})}), scale, zero});
+  EXPECT_TRUE(test.agrees(test.node("Add", {first, test.node("DequantizeLinear", {bytes, scale, zero})})));
+}
+
+TEST_F(OneDnnQuantized, TwoTablesShareTheirBytes) {
+  DifferentialTest test;
+  const ValueId x = dequantized(test, byte_image(test, Int8, {1, 8, 5, 5}), Int8, 0.03125);
+  test.output(quantized(test, test.node("Sigmoid", {x}), 0.0078125));
+  ASSERT_TRUE(test.agrees(quantized(test, test.node("Tanh", {x}), 0.0078125), 0));
+  EXPECT_EQ(test.kernel_of("Sigmoid"), "byte_table");
+  EXPECT_EQ(test.kernel_of("Tanh"), "byte_table");
+}
+
+TEST_F(OneDnnQuantized, ASplitMovesBytes) {
+  DifferentialTest test;
+  const ValueId scale = test.number(0.5), zero = test.constant(levels(UInt8, {}));
+  const ValueId x = test.node("DequantizeLinear", {test.feed(levels(UInt8, {2, 8, 3})), scale, zero});
+  const std::vector halves =
+      test.node_with_outputs(2, "Split", {x, test.constant(Tensor({2}, Ints{3, 5}))}, {{"axis", int64_t{1}}});
+  test.output(test.node("QuantizeLinear", {halves[0], scale, zero}));
+  ASSERT_TRUE(test.agrees(test.node("QuantizeLinear", {halves[1], scale, zero}), 0));
+  EXPECT_EQ(test.steps().size(), 1);
+}
+
 TEST_F(OneDnnQuantized, FewBits) {
   for (int round = 0; round < 60; ++round) {
     const int64_t bits = 2 << between(0, 2), block_size = 16 << between(0, 3),

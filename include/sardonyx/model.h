@@ -23,9 +23,11 @@ struct LoadOptions {
   /// end of a program's first run, and if its file has changed by then, that is an `Io` error.
   bool copy_weights = false;
   /// The content of external data files, by the location that the model names. What is needed is copied.
-  /// A file that is not here is looked for beside the model's.
+  /// A file that is not here is looked for in `external_data_folder`.
   std::map<std::string, std::span<const std::byte>> external_data;
   std::vector<CustomOperator> operators;
+  /// By default the model's own folder. A model that is loaded from bytes has none.
+  std::filesystem::path external_data_folder;
 };
 
 /// What the file says about itself.
@@ -36,6 +38,8 @@ struct Metadata {
   std::string description;
   std::int64_t version = 0;
   std::map<std::string, std::string> properties;
+  std::string domain;
+  std::string graph_description;
 };
 
 /// A parsed ONNX model. Immutable, cheap to copy, and safe to share between threads.

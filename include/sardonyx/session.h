@@ -20,7 +20,7 @@ struct NamedValue {
   Value value;
 };
 
-/// A run's results in the graph's order. They outlive the session, and own their memory unless an
+/// A run's results, in the graph's order or that of `RunOptions::outputs`. They outlive the session, and own their memory unless an
 /// `OutputBuffer` holds it.
 class SARDONYX_API Outputs {
  public:
@@ -82,6 +82,9 @@ struct RunOptions {
   /// A request, from any thread and at any time, makes the run throw `ErrorKind::Cancelled`, also from
   /// inside a long step.
   std::stop_token stop;
+  /// The outputs that this run wants, in the order in which it returns them. Nodes that only others need do
+  /// not run. Empty for all.
+  std::vector<std::string> outputs;
 };
 
 /// The working memory for running a program. Use one on each thread.

@@ -47,8 +47,9 @@ fs::path home_of(fs::path file) {
 
 }  // namespace
 
-ExternalData::ExternalData(fs::path model, const std::map<std::string, std::span<const std::byte>>& given)
-    : model_(std::move(model)) {
+ExternalData::ExternalData(fs::path model, const std::map<std::string, std::span<const std::byte>>& given, fs::path folder)
+    : model_(std::move(model)), folder_(std::move(folder)) {
+  if (folder_.empty() && !model_.empty()) folder_ = model_.has_parent_path() ? model_.parent_path() : ".";
   for (const auto& [location, bytes] : given) files_[location] = Region(bytes);
 }
 
@@ -76,18 +77,18 @@ Region ExternalData::read(const std::string& location, std::size_t offset, std::
 }
 
 fs::path ExternalData::resolve(const std::string& location) const {
-  if (model_.empty())
-    unsupported("load the model from its path, or give this file in `LoadOptions::external_data`");
+  if (folder_.empty()) {
+    unsupported("load the model from its path, or give this file in `LoadOptions::external_data` or its folder in `external_data_folder`");
+  }
   if (location.empty() || location.find('\0') != std::string::npos) invalid_model("that is not a file name");
   const fs::path relative(location);
   if (relative.has_root_path()) invalid_model("the location must be relative to the model's folder");
   if (*relative.lexically_normal().begin() == "..") invalid_model("the location leaves the model's folder");
 
-  const fs::path folder = model_.has_parent_path() ? model_.parent_path() : ".";
-  fs::path file = follow_links(folder / relative);
+  fs::path file = follow_links(folder_ / relative);
   // In the Hugging Face cache the model and its weights are both links into the repository's blobs.
-  if (!is_under(file, follow_links(folder)) &&
-      !is_under(home_of(folder / relative), home_of(model_).parent_path())) {
+  if (!is_under(file, follow_links(folder_)) &&
+      (model_.empty() || !is_under(home_of(folder_ / relative), home_of(model_).parent_path()))) {
     invalid_model("a link leads out of the model's folder, to {}", file.string());
   }
   return file;

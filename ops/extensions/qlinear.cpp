@@ -153,10 +153,10 @@ Formula parse_gemm(NodeParser& node) {
     const Term sums =
         call("MatMulInteger", {transposed_if(transpose_a, in[kA]), transposed_if(transpose_b, in[kB]),
                                per_tensor(in, kAZeroPoint), in[kBZeroPoint]});
-    Term y = cast_to(ElementType::Float32, sums);
-    if (in.has(kC)) y = y + cast_to(ElementType::Float32, in[kC]);
+    const Term product = cast_to(ElementType::Float32, sums);
+    Term y = in.has(kC) ? product + cast_to(ElementType::Float32, in[kC]) : product;
     // The Reshape refuses a C or a b_scale that has enlarged the product.
-    y = reshape(y * (alpha * per_tensor(in, kAScale) * reshape(in[kBScale], Ints{-1})), shape_of(sums));
+    y = reshape(y * (alpha * per_tensor(in, kAScale) * reshape(in[kBScale], Ints{-1})), shape_of(product));
     return in.has(kYScale) ? quantized(in, y, kYScale) : Results{{0, y}};
   }};
 }

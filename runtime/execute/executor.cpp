@@ -1,6 +1,7 @@
 #include "runtime/execute/executor.h"
 
 #include <chrono>
+#include <utility>
 
 #include "core/error.h"
 #include "core/memory.h"
@@ -18,15 +19,6 @@ double milliseconds_for(const Work& work) {
   return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
 }
 
-// Shows a shape rule the content of a tensor, for the length of one call and without a copy.
-SizedValue with_content(const Value& value) {
-  if (!value.is_tensor()) return {value.type()};
-  const Tensor& tensor = value.tensor();
-  const std::shared_ptr<const void> pretend_owner(std::shared_ptr<void>(), &tensor);
-  return sized_constant(make_constant(
-      Tensor(tensor.type(), tensor.shape(), const_cast<std::byte*>(tensor.bytes().data()), pretend_owner)));
-}
-
 }  // namespace
 
 Executor::Executor(const PreparedGraph& prepared, const FastBackend* fast, RunContext& context)
@@ -37,7 +29,19 @@ Executor::Executor(const PreparedGraph& prepared, const FastBackend* fast, RunCo
       frame_(graph_),
       segment_sizer_(prepared) {}
 
-Executor::~Executor() { context_.set_retained_bytes(context_.retained_bytes() - arena_bytes_); }
+Executor::~Executor() { release_arena(); }
+
+void Executor::release_arena() {
+  arena_ = nullptr;
+  context_.set_retained_bytes(context_.retained_bytes() - std::exchange(arena_bytes_, 0));
+}
+
+void Executor::release_arenas() {
+  release_arena();
+  for (const auto& [graph, executor] : subgraphs_) {
+    if (executor) executor->release_arenas();
+  }
+}
 
 std::vector<Value> Executor::run(std::span<const Value* const> inputs, Destinations destinations) {
   destinations_ = std::move(destinations);
@@ -90,10 +94,7 @@ Plan& Executor::plan_from(std::size_t begin) {
 
 void Executor::reserve_arena(const Plan& plan) {
   if (plan.arena_bytes <= arena_bytes_) return;
-  const std::size_t others = context_.retained_bytes() - arena_bytes_;
-  arena_ = nullptr;
-  arena_bytes_ = 0;
-  context_.set_retained_bytes(others);
+  release_arena();
   try {
     context_.require_memory(plan.arena_bytes);
     arena_ = allocate_bytes(plan.arena_bytes);
@@ -101,7 +102,7 @@ void Executor::reserve_arena(const Plan& plan) {
     rethrow_current_in(describe(graph_, *plan.largest_buffer_node));
   }
   arena_bytes_ = plan.arena_bytes;
-  context_.set_retained_bytes(others + arena_bytes_);
+  context_.set_retained_bytes(context_.retained_bytes() + arena_bytes_);
 }
 
 void Executor::run_plan(Plan& plan) {
@@ -142,18 +143,14 @@ void Executor::run_unplanned(std::size_t index) {
   context_.check_cancelled();
   const Node& node = graph_.nodes[index];
   std::vector<const Value*> inputs(node.inputs.size());
-  std::vector<SizedValue> contents(inputs.size());
-  std::vector<const SizedValue*> sized(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (node.inputs[i] == kAbsent) continue;
-    inputs[i] = &frame_.at(node.inputs[i]);
-    sized[i] = &(contents[i] = with_content(*inputs[i]));
+    if (node.inputs[i] != kAbsent) inputs[i] = &frame_.at(node.inputs[i]);
   }
 
   std::vector<Value> results;
   const double milliseconds = milliseconds_for([&] {
     try {
-      results = run_node(node, inputs, sizer_.size_outputs(node, sized), context_, this);
+      results = run_unsized_node(node, inputs, sizer_, context_, this);
     } catch (...) {
       rethrow_current_in(describe(graph_, node));
     }

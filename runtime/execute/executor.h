@@ -32,11 +32,15 @@ class Executor final : private SubgraphRunner {
   /// those that have a destination.
   std::vector<Value> run(std::span<const Value* const> inputs, Destinations destinations = {});
 
+  /// Frees its working memory and that of its subgraphs, and keeps the plans.
+  void release_arenas();
+
  private:
   std::vector<Value> run_subgraph(const Graph& subgraph, std::span<const Value* const> inputs) override;
 
   void run_nodes();
   Plan& plan_from(std::size_t begin);
+  void release_arena();
   void reserve_arena(const Plan& plan);
   void run_plan(Plan& plan);
   void run_step(const Plan::Step& step);

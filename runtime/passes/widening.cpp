@@ -11,6 +11,7 @@
 #include "graph/shapes/shape_hints.h"
 #include "ops/math/cast.h"
 #include "ops/term.h"
+#include "ops/math/quantization.h"
 
 namespace sardonyx {
 namespace {
@@ -81,7 +82,9 @@ bool is_arithmetic(const Node& node) {
                                          "com.microsoft.RotaryEmbedding"};
   // The type of its statistics is an attribute.
   const bool has_statistics = node.is("LayerNormalization") && node.outputs.size() > 1;
-  return is_any(node, kNames) && !has_statistics;
+  const bool follows_its_scale =
+      node.is("DequantizeLinear") && !node.op->as<ops::LinearQuantization>().output_type;
+  return (is_any(node, kNames) && !has_statistics) || follows_its_scale;
 }
 
 // Worth widening only between nodes that are. An embedding table stays as it is.

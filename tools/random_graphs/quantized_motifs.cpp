@@ -147,7 +147,7 @@ ValueId between_bytes(Draft& draft) {
   for (int64_t count = dice.between(1, 3); count > 0; --count) {
     const Shape now = draft.shape(x);
     Attributes window{{"kernel_shape", Ints{std::min<int64_t>(now[2], 2), 1}}};
-    switch (dice.between(0, 7)) {
+    switch (dice.between(0, 9)) {
       case 0:
         x = draft.node(dice.pick({"Add", "Mul", "Sub"}), {x, other(dice.coin() ? now : Shape{now[1], 1, 1})});
         break;
@@ -157,6 +157,22 @@ ValueId between_bytes(Draft& draft) {
       case 4: x = draft.node("AveragePool", {x}, window); break;
       case 5: x = draft.node("GlobalAveragePool", {x}); break;
       case 6: x = draft.node("Concat", {x, other(now)}, {{"axis", dice.between(0, 3)}}); break;
+      case 7: {
+        const auto branch = [&] {
+          const ValueId y = draft.node(dice.pick({"Sigmoid", "Tanh", "Softmax"}), {x});
+          return dice.chance(0.8) ? fake_quantize(draft, y) : y;
+        };
+        x = draft.node(dice.pick({"Add", "Mul"}), {branch(), branch()});
+        break;
+      }
+      case 8: {
+        const std::vector halves =
+            draft.node_with_outputs(2, "Split", {draft.node("Concat", {x, other(now)}, {{"axis", 1}}),
+                                                 draft.constant(Tensor({2}, Ints(2, now[1])))}, {{"axis", 1}});
+        x = draft.node("Sub", {dequantized(draft.node("QuantizeLinear", {halves[0], scale, zero})),
+                               dice.coin() ? halves[1] : fake_quantize(draft, halves[1])});
+        break;
+      }
       default:
         x = draft.node("Transpose", {x}, {{"perm", dice.coin() ? Ints{0, 1, 3, 2} : Ints{0, 2, 3, 1}}});
     }

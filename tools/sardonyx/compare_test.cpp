@@ -85,13 +85,24 @@ Graph rounding_network(bool is_int8) {
   return graph;
 }
 
+Graph in_a_branch(Graph branch) {
+  GraphBuilder builder(17);
+  ValueInfo& x = branch.values[branch.inputs[0]].declared;
+  const ValueId input = builder.input(x);
+  branch.captures = std::exchange(branch.inputs, {});
+  const GraphPtr shared = std::make_shared<Graph>(std::move(branch));
+  const ValueId condition = builder.input("condition", ElementType::Bool, {});
+  builder.output(builder.node_with_outputs(1, "If", {condition}, {{"then_branch", shared}, {"else_branch", shared}}, {input})[0], "z");
+  return builder.build();
+}
+
 // A backend whose kernel for "layer2" multiplies by `factor` too much. That is less than one level of int8,
 // and a few units in float16's last place.
 ModelRunner scaling_second_layer(double factor) {
   return [factor](const Model& model, const std::vector<NamedValue>& inputs, const StepObserver& observer) {
     LoadedModel copy = ModelAccess::unwrap(model);
     for (const Node& node : copy.graph.nodes) {
-      if (node.name != "layer2") continue;
+      if (!node.name.starts_with("layer2")) continue;
       ValueId operand = node.inputs[1];
       for (const Node& before : copy.graph.nodes)
         operand = before.output(0) == operand ? before.input(1) : operand;
@@ -152,6 +163,16 @@ TEST_F(FaultyBackend, TheStepWithTheFaultIsNamed) {
 TEST_F(FaultyBackend, RoundingIsNoDifferenceButASmallFaultIs) {
   for (const bool is_int8 : {true, false}) {
     use(rounding_network(is_int8));
+    report_on(runner_on(Backend::OneDnn), ExitStatus::Success);
+    const std::string report = report_on(scaling_second_layer(1.004), ExitStatus::FoundDifference);
+    EXPECT_TRUE(report.find("layer2") != std::string::npos) << report;
+    remove_all(case_folder());
+  }
+}
+
+TEST_F(FaultyBackend, AFaultIsFoundInASubgraphThatRounds) {
+  for (const bool is_int8 : {true, false}) {
+    use(in_a_branch(rounding_network(is_int8)));
     report_on(runner_on(Backend::OneDnn), ExitStatus::Success);
     const std::string report = report_on(scaling_second_layer(1.004), ExitStatus::FoundDifference);
     EXPECT_TRUE(report.find("layer2") != std::string::npos) << report;

@@ -40,12 +40,14 @@ void claim_dynamic_quantize(Planner& planner, const Node& node);
 void claim_quantized_product(Planner& planner, const Node& node);
 
 // These return whether the node starts their pattern.
-/// A Cast of bytes, to the indices of a Gather from 256 bytes.
-bool try_byte_table(Planner& planner, const Node& cast);
+/// A Gather from 256 bytes, whose indices are a Cast of bytes. It leaves the Cast, which others may share.
+bool try_byte_table(Planner& planner, const Node& gather);
 /// A Gather of 16-bit floats, and their Cast to float32.
 bool try_half_table(Planner& planner, const Node& gather);
 /// An AveragePool or a GlobalAveragePool of dequantised bytes.
 bool try_byte_average(Planner& planner, const Node& pool);
+
+bool casts_bytes_to_indices(const Planner& planner, const Node& node);
 
 // These patterns of several nodes rest on concrete sizes or on layouts, and so are no passes. Each does
 // nothing where its pattern is not. The first has its turn before anything else is claimed, and the others

@@ -11,7 +11,8 @@ Planner::Planner(const SizedGraph& graph, WeightStore& weights, Precision precis
     : graph_(graph),
       weights_(weights),
       precision_(precision),
-      claim_of_(graph.nodes().empty() ? 0 : index_of(*graph.nodes().back()) + 1, -1) {}
+      claim_of_(graph.nodes().empty() ? 0 : index_of(*graph.nodes().back()) + 1, -1),
+      is_read_(graph.graph().values.size()) {}
 
 bool Planner::has_usable_size(ValueId value) const {
   constexpr int64_t kMostElements = int64_t{1} << 40;
@@ -70,6 +71,9 @@ Layout Planner::layout_of(ValueId value) const {
 void Planner::add(Claim claim) {
   for (const Node* node : claim.nodes)
     claim_of_[index_of(*node)] = static_cast<int>(partition_.claims.size());
+  for (const PlacedValue& input : claim.inputs) {
+    if (input.value != kAbsent) is_read_[input.value] = true;
+  }
   for (const auto& [value, layout] : claim.outputs) {
     if (layout != Layout::RowMajor) layouts_[value] = layout;
   }

@@ -42,6 +42,8 @@ class Planner {
   /// The free node that computes or that alone reads `value`, if it is of the given operator.
   const Node* free_producer(ValueId value, std::string_view op) const;
   const Node* free_only_reader(ValueId value, std::string_view op) const;
+  /// Whether a claim made so far takes `value` as an input.
+  bool is_read(ValueId value) const { return is_read_[value]; }
   /// Whether `result` is the only one of their outputs that anything outside `nodes` needs.
   bool is_closed(std::span<const Node* const> nodes, ValueId result) const;
 
@@ -68,6 +70,7 @@ class Planner {
   Precision precision_;
   /// For each node, the index of its claim, or -1.
   std::vector<int> claim_of_;
+  std::vector<bool> is_read_;
   std::unordered_map<ValueId, Layout> layouts_;
   Partition partition_;
 };

@@ -41,7 +41,8 @@ std::optional<simd::Quantization> match_quantization(const Planner& planner, con
 
 std::optional<Stage> match_fake_quantization(const Planner& planner, const Node& quantize) {
   const std::optional there = match_quantization(planner, &quantize, "QuantizeLinear");
-  if (!there || !std::isnormal(there->scale)) return std::nullopt;
+  // A chain that started earlier may read the bytes in place of the DequantizeLinear's result.
+  if (!there || !std::isnormal(there->scale) || planner.is_read(quantize.outputs[0])) return std::nullopt;
   const Node* dequantize = planner.graph().only_reader(quantize.outputs[0]);
   const std::optional back = match_quantization(planner, dequantize, "DequantizeLinear");
   if (!back || back->scale != there->scale || back->zero_point != there->zero_point) return std::nullopt;

@@ -13,7 +13,7 @@ constexpr int kMostNodesInRow = 4;
 
 bool picks_elements(const Node& node) {
   constexpr std::string_view kNames[] = {"Concat",   "DepthToSpace", "Flatten",  "Gather",
-                                         "Identity", "Reshape",      "Slice",    "SpaceToDepth",
+                                         "Identity", "Reshape",      "Slice",    "SpaceToDepth", "Split",
                                          "Squeeze",  "Transpose",    "Unsqueeze"};
   if (node.is("MaxPool")) return node.opset >= 12 && node.outputs.size() == 1;
   if (!node.is("Resize")) return std::ranges::count(kNames, node.op->name()) != 0;
@@ -35,7 +35,12 @@ class Mover {
     if (byte_scale_of(graph_, node, "DequantizeLinear")) return true;
     if (node == nullptr || nodes_left == 0 || !picks_elements(*node) || graph_.only_reader(value) == nullptr)
       return false;
-    nodes.push_back(node);
+    // Each part of a Split gets a copy of it. A later pass merges those that are alike.
+    if (node->is("Split")) {
+      has_split = true;
+    } else {
+      nodes.push_back(node);
+    }
     return std::ranges::all_of(std::span(node->inputs).first(data_inputs(*node)),
                                [&](ValueId input) { return collect(input, nodes_left - 1); });
   }
@@ -52,10 +57,12 @@ class Mover {
     }
     std::vector<ValueId> inputs = node.inputs;
     for (int i = 0; i < data_inputs(node); ++i) inputs[i] = as_bytes(inputs[i]).value();
-    return copy_of(graph_, node, inputs);
+    if (node.is("Split")) graph_.absorb(node);
+    return copy_of(graph_, node, inputs, std::ranges::find(node.outputs, value) - node.outputs.begin());
   }
 
   std::vector<const Node*> nodes;
+  bool has_split = false;
 
  private:
   Rewriter& graph_;
@@ -71,7 +78,7 @@ void move_bytes(Rewriter& graph) {
     if (!scale) return;
     Mover mover(graph, node, *scale);
     if (!mover.collect(node.input(0))) return;
-    if (mover.nodes.empty() &&
+    if (mover.nodes.empty() && !mover.has_split &&
         byte_scale_of(graph, graph.producer(node.input(0)), "DequantizeLinear") != scale)
       return;
     mover.nodes.push_back(&node);

@@ -9,6 +9,7 @@
 #include "core/type_set.h"
 #include "tools/sardonyx/debugging/sound_roundings.h"
 #include "tools/sardonyx/support/console.h"
+#include "tools/sardonyx/debugging/subgraph_cut.h"
 
 namespace sardonyx::tools {
 namespace {
@@ -93,9 +94,28 @@ class Comparer {
     return random;
   }
 
+  // Its steps may magnify each other's rounding errors, so they are compared as those of a model are.
+  void compare_inside(std::size_t index) {
+    const std::optional<ModelCut> cut =
+        cut_out_subgraph(trace_.model, trace_.steps[index].positions.back(), walk_.known());
+    if (!cut) return;
+    Comparison inner = Comparer(cut->model, cut->inputs, backend_, reference_, tolerance_).run();
+    comparison_.steps_agreeing += inner.steps_agreeing;
+    comparison_.steps_on_other_kernels += inner.steps_on_other_kernels;
+    comparison_.worst_step_share = std::max(comparison_.worst_step_share, inner.worst_step_share);
+    if (inner.fault) {
+      comparison_.fault = std::move(inner.fault);
+      const auto same = std::ranges::find(trace_.steps, comparison_.fault->step.nodes,
+                                          [](const TracedStep& traced) { return traced.step.nodes; });
+      comparison_.fault->number = 1 + (same != trace_.steps.end() ? same - trace_.steps.begin() : index);
+    }
+    const auto differs = [](const NamedDeviation& output) { return output.deviation.is_excessive(); };
+    has_unexplained_subgraph_ |= std::ranges::any_of(inner.outputs, differs);
+  }
+
   void compare_step(std::size_t index) {
     const TracedStep& traced = trace_.steps[index];
-    if (rounds_inside(graph_.nodes[traced.positions.back()])) return;
+    if (rounds_inside(graph_.nodes[traced.positions.back()])) return compare_inside(index);
     show_progress("comparing step " + std::to_string(index + 1) + " of " +
                   std::to_string(trace_.steps.size()));
     const ModelCut cut = cut_out(trace_.model, traced.positions, traced.results, walk_.known());
@@ -165,7 +185,7 @@ class Comparer {
       if (results.back().deviation.is_excessive()) suspects.emplace(i, value);
     }
     const std::set<std::size_t> random = find_random(trace_.model, inputs_, suspects);
-    if (random.size() < suspects.size() && tolerance_ != 0) allow_for_rounding(results);
+    if (random.size() < suspects.size() && tolerance_ != 0 && !has_unexplained_subgraph_) allow_for_rounding(results);
     for (std::size_t i = 0; i < results.size(); ++i) {
       if (random.contains(i)) {
         comparison_.random_outputs.push_back(results[i].name);
@@ -183,6 +203,7 @@ class Comparer {
   const Graph& graph_;
   NodeWalk walk_;
   Comparison comparison_;
+  bool has_unexplained_subgraph_ = false;
 };
 
 }  // namespace
