@@ -56,6 +56,11 @@ class FastBackend {
 
   virtual std::string_view name() const = 0;
 
+  /// Set for attention with a KV cache that it will claim at any size, when its queries and values have these
+  /// types.
+  virtual std::optional<CachePorts> cache_ports(const Node& node, ElementType queries,
+                                                ElementType values) const = 0;
+
   /// Called for each new set of input shapes, so it must be cheap after the first time. Values that come
   /// from outside `graph`, or from nodes that it leaves, are row-major.
   virtual Partition claim(const SizedGraph& graph) const = 0;

@@ -4,6 +4,7 @@
 
 #include "core/elements.h"
 #include "core/error.h"
+#include "core/kv_cache.h"
 
 namespace sardonyx {
 namespace {
@@ -49,6 +50,26 @@ Tensor& KernelCall::allocate_output(int index, ElementType type, Shape shape) co
                   to_string(shape), to_string(value.tensor().type()), to_string(value.shape()));
   }
   return value.tensor();
+}
+
+PresentCache KernelCall::place_present(int index, const Tensor* past, ElementType type, const Shape& shape,
+                                       std::span<const int64_t> first_rows, int64_t count) const {
+  Value& value = output_value(index);
+  for (KvCache* cache : context_.caches()) {
+    if (past == nullptr || !cache->has_handle(*past)) continue;
+    value = cache->extend(shape[2], first_rows, count, context_);
+    return {value.tensor().mutable_bytes().data(), cache->capacity(), true};
+  }
+  // The executor offers the whole of the caller's buffer, if there is one.
+  const bool is_offered =
+      value.is_tensor() && value.tensor().type() == type && value.tensor().size() >= element_count(shape);
+  const bool is_past = is_offered && past != nullptr && past->bytes().data() == value.tensor().bytes().data();
+  if (is_offered && (!is_past || past->shape() == shape)) {
+    value = Tensor(type, shape, value.tensor().mutable_bytes().data(), nullptr);
+    return {value.tensor().mutable_bytes().data(), shape[2], is_past};
+  }
+  value = context_.allocate(type, shape);
+  return {value.tensor().mutable_bytes().data(), shape[2], false};
 }
 
 void KernelCall::set_output(int index, const Value& value) const {

@@ -20,6 +20,14 @@ class SubgraphRunner {
   ~SubgraphRunner() = default;
 };
 
+/// [batch, heads, capacity, size].
+struct PresentCache {
+  std::byte* data;
+  int64_t capacity;
+  /// Otherwise the kernel has to copy the past.
+  bool holds_past;
+};
+
 /// A kernel's inputs and outputs for one call.
 ///
 /// The operator's shape rule has accepted the inputs, and every output that it could size is allocated but
@@ -50,6 +58,11 @@ class KernelCall {
   Tensor& output(int index) const;
   /// An output whose size depends on the data.
   Tensor& allocate_output(int index, ElementType type, Shape shape) const;
+  /// Where a present KV cache of `shape` goes, into whose sequences `count` rows are about to be written,
+  /// from `first_rows` on. That is the past's own memory, if that is the session's state or the caller's
+  /// buffer for it.
+  PresentCache place_present(int index, const Tensor* past, ElementType type, const Shape& shape,
+                             std::span<const int64_t> first_rows, int64_t count) const;
   /// Hands over a finished value of any kind, copying it if need be. Does nothing for an absent output.
   void set_output(int index, const Value& value) const;
 

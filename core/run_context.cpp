@@ -37,8 +37,11 @@ RunContext::RunContext(std::size_t max_memory, Observer observer)
       allocated_(std::make_shared<Counter>(0)) {}
 
 Tensor RunContext::allocate(ElementType type, Shape shape) {
-  require_memory(byte_size(type, shape));
-  const auto counted = std::make_shared<CountedTensor>(uninitialized_tensor(type, shape), allocated_);
+  const std::size_t size = byte_size(type, shape);
+  require_memory(size);
+  const auto block = type != ElementType::String && BlockPool::suits(size) ? pool_->allocate(size) : nullptr;
+  const auto counted = std::make_shared<CountedTensor>(
+      block ? Tensor(type, shape, block.get(), block) : uninitialized_tensor(type, shape), allocated_);
   return {type, std::move(shape), counted->elements(), counted};
 }
 
@@ -48,7 +51,7 @@ void RunContext::set_retained_bytes(std::size_t bytes) {
 }
 
 void RunContext::require_memory(std::size_t bytes) const {
-  const std::size_t in_use = retained_ + *allocated_;
+  const std::size_t in_use = retained_ + state_bytes_ + *allocated_;
   if (in_use > max_memory_ || bytes > max_memory_ - in_use) {
     fail(ErrorKind::LimitExceeded, "needs {} bytes beside the {} in use, but the memory limit is {} bytes",
          bytes, in_use, max_memory_);
@@ -57,6 +60,7 @@ void RunContext::require_memory(std::size_t bytes) const {
 
 void RunContext::begin_run() {
   if (allocated_.use_count() > 1) allocated_ = std::make_shared<Counter>(0);
+  pool_->trim();
   cancelled_.store(false, std::memory_order_relaxed);
 }
 

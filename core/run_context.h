@@ -4,14 +4,17 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <vector>
 
+#include "core/block_pool.h"
 #include "sardonyx/tensor.h"
 
 namespace sardonyx {
 
+class KvCache;
 struct Step;
 
-/// What every step of a run shares: the memory limit, cancellation and the observer.
+/// What every step of a run shares: memory and its limit, cancellation and the observer.
 class RunContext {
  public:
   using Observer = std::function<void(const Step&, double milliseconds)>;
@@ -24,6 +27,12 @@ class RunContext {
   /// Counts memory that lasts from run to run, in place of what was counted before.
   void set_retained_bytes(std::size_t bytes);
   std::size_t retained_bytes() const { return retained_; }
+  /// For the session's state, which counts against the limit too. These never throw.
+  void set_state_bytes(std::size_t bytes) { state_bytes_ = bytes; }
+  void count_state_bytes(std::int64_t more) { state_bytes_ += more; }
+  /// All that the session keeps between runs.
+  std::size_t held_bytes() const { return retained_ + state_bytes_ + pool_->idle_bytes(); }
+  void release_idle_memory() { pool_->clear(); }
   /// Throws if `bytes` more would pass the limit. Kernels ask before they make large temporaries.
   void require_memory(std::size_t bytes) const;
 
@@ -35,6 +44,9 @@ class RunContext {
     if (cancelled_.load(std::memory_order_relaxed)) throw_cancelled();
   }
 
+  /// The KV caches of the session's state, which attention extends in place.
+  std::vector<KvCache*>& caches() { return caches_; }
+
   bool is_observed() const { return static_cast<bool>(observer_); }
   void observe(const Step& step, double milliseconds) const;
 
@@ -44,6 +56,9 @@ class RunContext {
   std::size_t max_memory_;
   Observer observer_;
   std::size_t retained_ = 0;
+  std::size_t state_bytes_ = 0;
+  std::shared_ptr<BlockPool> pool_ = std::make_shared<BlockPool>();
+  std::vector<KvCache*> caches_;
   // Shared with each allocation, which may be freed on another thread after the session is gone.
   std::shared_ptr<std::atomic<std::size_t>> allocated_;
   std::atomic<bool> cancelled_ = false;

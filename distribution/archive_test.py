@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import subprocess
 import sys
 import tarfile
 from pathlib import Path
@@ -78,6 +79,18 @@ def test_decoding_feeds_the_cache_back(examples, tmp_path):
         }"""
     (tmp_path / "sums.onnxtxt").write_text(model)
     assert run(examples / "decode", tmp_path / "sums.onnxtxt", "4", "1", "2") == "3 6 12 24\n"
+
+
+def test_the_voice_detector_carries_its_state(examples, tmp_path):
+    """The model's score is the loudness, or 0.6 of its last score if that is more."""
+    model = """<ir_version: 10, opset_import: ["" : 21]>
+        loudness (float[?, ?] input, float[2, ?, 1] state, int64 sr) => (output, stateN) <float fade = {0.6}> {
+          now = ReduceMax(input)  before = Mul(state, fade)  stateN = Max(now, before)  output = ReduceMax(stateN)
+        }"""
+    (tmp_path / "loudness.onnxtxt").write_text(model)
+    sound = bytes(2 * 1024) + b"\xff\x7f" + bytes(2 * 4095)
+    command = [examples / "detect_speech", tmp_path / "loudness.onnxtxt"]
+    assert subprocess.check_output(command, input=sound) == b"speech from 64 to 160 ms\n"
 
 
 def test_pkg_config_gives_all_that_a_program_needs(top, tmp_path):

@@ -6,7 +6,7 @@ if(NOT TARGET Sardonyx::sardonyx)
   find_package(Sardonyx REQUIRED)
 endif()
 
-foreach(example classify serve custom_operator decode)
+foreach(example classify serve custom_operator decode detect_speech)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE Sardonyx::sardonyx)
 endforeach()

@@ -2,8 +2,8 @@
 //
 //   decode model.onnx 64 504 3575 282 4649 314
 //
-// The model takes `input_ids`, perhaps `attention_mask` and `position_ids`, and its key-value cache. It
-// returns the logits, and then the cache in the same order.
+// The model takes `input_ids`, perhaps `attention_mask` and `position_ids`, and a KV cache under the usual
+// names. The session keeps that cache, so each run is given only the new tokens.
 #include <sardonyx/sardonyx.h>
 
 #include <algorithm>
@@ -14,19 +14,6 @@
 namespace {
 
 using Tokens = std::vector<std::int64_t>;
-
-// [batch, heads, length, size], for one sequence that has not begun. Some files leave the sizes to inference.
-std::vector<sardonyx::NamedValue> empty_cache(const sardonyx::Model& model) {
-  const std::vector<sardonyx::ValueInfo> inferred = model.infer_shapes().values;
-  std::vector<sardonyx::NamedValue> cache;
-  for (const sardonyx::ValueInfo& input : model.inputs()) {
-    const auto& axes = std::ranges::find(inferred, input.name, &sardonyx::ValueInfo::name)->shape;
-    if (!input.name.starts_with("past") || !axes || axes->size() != 4) continue;
-    const sardonyx::Shape shape{1, (*axes)[1].size.value_or(1), 0, (*axes)[3].size.value_or(1)};
-    cache.push_back({input.name, sardonyx::Tensor(input.type.element, shape)});
-  }
-  return cache;
-}
 
 std::vector<sardonyx::NamedValue> text_inputs(const sardonyx::Model& model, const Tokens& fresh,
                                               std::int64_t seen) {
@@ -55,18 +42,13 @@ std::int64_t likeliest_token(const sardonyx::Value& logits) {
 int main(int argc, char** argv) try {
   if (argc < 4) throw std::runtime_error("usage: decode MODEL COUNT TOKEN...");
   const auto model = sardonyx::Model::load(argv[1]);
-  auto session = model.compile().session();
+  auto session = model.compile().session({.state = model.state_pairs()});
   Tokens fresh;
   for (int i = 3; i < argc; ++i) fresh.push_back(std::stoll(argv[i]));
 
-  std::vector<sardonyx::NamedValue> cache = empty_cache(model);
   std::int64_t seen = 0;
   for (int left = std::stoi(argv[2]); left > 0; --left) {
-    std::vector<sardonyx::NamedValue> inputs = text_inputs(model, fresh, seen);
-    inputs.insert(inputs.end(), cache.begin(), cache.end());
-    const sardonyx::Outputs outputs = session.run(inputs);
-    // Copies of a value share its elements, so the next run reads the cache where this one wrote it.
-    for (std::size_t i = 0; i < cache.size(); ++i) cache[i].value = outputs[1 + i];
+    const sardonyx::Outputs outputs = session.run(text_inputs(model, fresh, seen));
     seen += std::ssize(fresh);
     fresh = {likeliest_token(outputs[0])};
     std::cout << fresh.front() << (left > 1 ? ' ' : '\n') << std::flush;

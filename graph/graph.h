@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -35,6 +36,17 @@ struct SourceNode {
   std::string_view op;
 };
 
+/// Of attention whose kernel sizes the present keys and values, outputs 1 and 2, on each call. Its plan then
+/// serves every length of the KV cache.
+struct CachePorts {
+  /// The input. The past values follow it.
+  int past_key;
+  /// A bit for each input whose size or content changes with that length, and which the kernel checks itself.
+  std::uint32_t open_inputs;
+
+  bool is_open(std::size_t input) const { return input < 32 && ((open_inputs >> input) & 1U) != 0; }
+};
+
 struct Node {
   std::string name;
   /// Empty for the default domain.
@@ -56,6 +68,8 @@ struct Node {
   std::string_view part_of;
   /// What it stands for in `explain` and `compare`, if a pass has made it or merged others into it.
   std::vector<SourceNode> sources;
+  /// Set last of all, when the graph is prepared for a backend.
+  std::optional<CachePorts> cache;
 
   int own_input_count() const { return static_cast<int>(inputs.size()) - capture_count; }
   std::span<const ValueId> captures() const { return std::span(inputs).last(capture_count); }

@@ -37,8 +37,8 @@ Metadata metadata_of(const onnx::ModelProto& proto) {
                     .graph_name = proto.graph().name(),
                     .description = proto.doc_string(),
                     .version = proto.model_version(),
- .domain = proto.domain(),
- .graph_description = proto.graph().doc_string()};
+                    .domain = proto.domain(),
+                    .graph_description = proto.graph().doc_string()};
   for (const auto& entry : proto.metadata_props()) metadata.properties.emplace(entry.key(), entry.value());
   return metadata;
 }
@@ -55,7 +55,8 @@ LoadedModel load(FunctionRef<Region()> open, const std::filesystem::path& path, 
     const onnx::ModelProto& proto = parse_model(source, arena);
     model.opsets = opsets_of(proto);
     model.metadata = metadata_of(proto);
-    TensorReader tensors(source, ExternalData(path, options.external_data, options.external_data_folder), options.copy_weights);
+    TensorReader tensors(source, ExternalData(path, options.external_data, options.external_data_folder),
+                         options.copy_weights);
     read_main_graph(proto, tensors, model);
     ops::bind_custom_operators(model.graph, options.operators);
     ops::require_known_opsets(model.graph);

@@ -102,7 +102,7 @@ std::shared_ptr<const CompiledModel::Variant> CompiledModel::variant_for(
   graph.inputs = inputs;
   for (const ValueId input : inputs) graph.values[input].constant = nullptr;
   const ThreadScope threads(threads_);
-  auto variant = std::make_shared<const Variant>(std::move(graph), fast_ != nullptr);
+  auto variant = std::make_shared<const Variant>(std::move(graph), fast_.get());
   if (variants_.size() == kMaxVariants) variants_.erase(variants_.begin());
   return variants_[inputs] = std::move(variant);
 }

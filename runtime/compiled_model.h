@@ -17,7 +17,7 @@ namespace sardonyx {
 class CompiledModel {
  public:
   struct Variant {
-    Variant(Graph graph, bool is_optimized) : prepared(std::move(graph), is_optimized ? &log : nullptr) {}
+    Variant(Graph graph, const FastBackend* fast) : prepared(std::move(graph), fast, log) {}
 
     /// For the end of a run: reads the weights that are still only in their files, so that no later run needs
     /// those. By then the weights that get packed are.

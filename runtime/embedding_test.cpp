@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "conformance/test_support.h"
+#include "core/memory.h"
 #include "loader/test_support.h"
 
 namespace sardonyx::test {
@@ -141,6 +142,23 @@ TEST(Model, GivesIntermediatesAndRunsOnlyWhatTheyNeed) {
   EXPECT_EQ(model.outputs().at(0).name, "y");
   EXPECT_TRUE(fails_with("no value is named \"y\"", [&] { cut.with_outputs({"y"}); }));
   EXPECT_TRUE(fails_with("is a node, not a value", [&] { model.with_outputs({"last"}); }));
+}
+
+TEST(Session, UsesTheMemoryOfFreedOutputsAgain) {
+  if (!kSharesBlocks) GTEST_SKIP() << "AddressSanitizer needs fresh blocks";
+  Session session = load_text("g (float[n] x) => (y) { y = Neg(x) }").compile().session();
+  const auto address_for = [&](int64_t size) {
+    const Outputs outputs = session.run({{"x", ramp({size})}});
+    return reinterpret_cast<std::uintptr_t>(outputs[0].data<float>().data());
+  };
+  const std::uintptr_t first = address_for(100'000);
+  EXPECT_GE(session.held_bytes(), 400'000);
+  EXPECT_EQ(address_for(100'100), first);
+  const Outputs kept = session.run({{"x", ramp({100'000})}});
+  EXPECT_NE(address_for(100'000), first);
+  session.release_memory();
+  EXPECT_EQ(session.held_bytes(), 0);
+  EXPECT_EQ(kept[0].data<float>().back(), -100'000);
 }
 
 TEST(Session, RunsOnlyWhatTheWantedOutputsNeed) {

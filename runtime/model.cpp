@@ -8,6 +8,7 @@
 #include "graph/pruning.h"
 #include "loader/loader.h"
 #include "runtime/compiled_model.h"
+#include "runtime/state/pairing.h"
 
 namespace sardonyx {
 namespace {
@@ -90,6 +91,8 @@ std::vector<ValueInfo> Model::outputs() const {
 std::vector<std::string> Model::warnings() const { return loaded_->warnings; }
 
 Metadata Model::metadata() const { return loaded_->metadata; }
+
+std::vector<StatePair> Model::state_pairs() const { return usual_pairs(loaded_->graph); }
 
 Model Model::with_outputs(const std::vector<std::string>& names) const {
   try {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "backends/backend.h"
 #include "graph/graph.h"
 #include "runtime/passes/facts.h"
 #include "runtime/passes/pass_log.h"
@@ -20,11 +21,16 @@ struct PreparedGraph {
     passes::Facts::Captures captures;
   };
 
-  /// The passes write to `log`. It is null for the reference backend, which gets none.
-  PreparedGraph(Graph source, passes::PassLog* log, const Surroundings& surroundings = {});
+  /// `fast` is null for the reference backend, which gets no passes. They write to `log`.
+  PreparedGraph(Graph source, const FastBackend* fast, passes::PassLog& log,
+                const Surroundings& surroundings = {});
 
   /// The same with fewer outputs, and only the nodes that those need. The two share their constants.
   PreparedGraph with_outputs(std::vector<ValueId> outputs) const;
+
+  /// An If around a decoder. Its shape rule would go through the whole decoder again for each length of the
+  /// cache.
+  bool branches_into_decoder(const Node& node) const;
 
   static constexpr std::size_t kOutput = std::numeric_limits<std::size_t>::max();
 
@@ -34,9 +40,15 @@ struct PreparedGraph {
   std::vector<std::size_t> needed_until;
   /// By the graph that the node's attribute holds.
   std::map<const Graph*, std::shared_ptr<const PreparedGraph>> subgraphs;
+  /// Whether a node, here or in a subgraph, has `Node::cache` set.
+  bool has_cache = false;
+  /// The first so many nodes are planned apart from the rest.
+  std::size_t prologue_end = 0;
+  /// See `find_caches_in_place`.
+  std::map<ValueId, std::size_t> caches_in_place;
 
  private:
-  void find_last_readers();
+  void lay_out();
 };
 
 }  // namespace sardonyx

@@ -87,6 +87,7 @@ bool moves_bytes(const Planner& planner, const Node& node) {
 }
 
 void claim_node(Planner& planner, const Node& node) {
+  if (node.cache) return claim_fused_attention(planner, node);
   if (try_byte_table(planner, node) || try_half_table(planner, node)) return;
   if (moves_bytes(planner, node)) return claimer_for(node.op->name())(planner, node);
   if (const Claimer claimer = integer_claimer_for(node.op->name())) return claimer(planner, node);
@@ -108,6 +109,11 @@ class OneDnnBackend final : public FastBackend {
   explicit OneDnnBackend(Precision precision) : precision_(precision) {}
 
   std::string_view name() const override { return "onednn"; }
+
+  std::optional<CachePorts> cache_ports(const Node& node, ElementType queries,
+                                        ElementType values) const override {
+    return cache_ports_of(node, queries, values);
+  }
 
   Partition claim(const SizedGraph& graph) const override {
     Planner planner(graph, weights_, precision_);

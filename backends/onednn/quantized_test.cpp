@@ -493,7 +493,8 @@ TEST_F(OneDnnQuantized, AChainMayReadBytesThatALaterBranchQuantises) {
   DifferentialTest test;
   const ValueId x = test.feed({4, 16}), first = test.node("Sigmoid", {x});
   const ValueId scale = test.number(0.0625), zero = test.constant(levels(UInt8, {}));
-  const ValueId bytes = test.node("QuantizeLinear", {test.node("Transpose", {test.feed({16, 4})}), scale, zero});
+  const ValueId bytes =
+      test.node("QuantizeLinear", {test.node("Transpose", {test.feed({16, 4})}), scale, zero});
   EXPECT_TRUE(test.agrees(test.node("Add", {first, test.node("DequantizeLinear", {bytes, scale, zero})})));
 }
 
@@ -514,7 +515,7 @@ TEST_F(OneDnnQuantized, ASplitMovesBytes) {
       test.node_with_outputs(2, "Split", {x, test.constant(Tensor({2}, Ints{3, 5}))}, {{"axis", int64_t{1}}});
   test.output(test.node("QuantizeLinear", {halves[0], scale, zero}));
   ASSERT_TRUE(test.agrees(test.node("QuantizeLinear", {halves[1], scale, zero}), 0));
-  EXPECT_EQ(test.steps().size(), 1);
+  for (const Step& step : test.steps()) EXPECT_TRUE(step.kernel.starts_with("split")) << step.kernel;
 }
 
 TEST_F(OneDnnQuantized, FewBits) {

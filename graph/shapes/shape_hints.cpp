@@ -1,6 +1,7 @@
 #include "graph/shapes/shape_hints.h"
 
 #include <algorithm>
+#include <map>
 
 #include "graph/shapes/solver.h"
 
@@ -46,17 +47,51 @@ int64_t hinted_size(Dim size) {
   }
 }
 
-}  // namespace
-
-std::vector<ShapeHint> shape_hints(const Graph& graph, std::span<const ShapeHint> captures) {
-  DimPool pool;
-  Solver solver(graph, pool, Purpose::Inference);
+FactStore& solve(Solver& solver, std::span<const ShapeHint> captures) {
+  const Graph& graph = solver.graph();
   FactStore& facts = solver.facts();
   for (const ValueId input : graph.inputs) assume(facts, input, declared_hint(graph.values[input].declared));
   for (std::size_t i = 0; i < captures.size(); ++i) assume(facts, graph.captures[i], captures[i]);
   while (!try_to_solve(solver)) {
   }
+  return facts;
+}
 
+}  // namespace
+
+std::vector<SizeIdentities> size_identities(const Graph& graph, std::span<const ShapeHint> captures) {
+  DimPool pool;
+  Solver solver(graph, pool, Purpose::Inference);
+  FactStore& facts = solve(solver, captures);
+  std::map<std::pair<const Polynomial*, int64_t>, int64_t> known;
+  const auto identify = [&](const std::optional<Dims>& dims) -> std::optional<Ints> {
+    if (!dims) return std::nullopt;
+    Ints identities;
+    for (const Dim dim : resolved(*dims)) {
+      const int64_t number = dim.known().value_or(-1);
+      identities.push_back(
+          number >= 0 ? number
+                      : known.try_emplace({dim.polynomial(), number}, -1 - std::ssize(known)).first->second);
+    }
+    return identities;
+  };
+  std::vector<SizeIdentities> all(graph.values.size());
+  for (ValueId value = 0; value < std::ssize(all); ++value) {
+    const Fact& fact = facts.stated(value);
+    try {
+      all[value] = {identify(fact.shape),
+                    identify(fact.type.element == ElementType::Int64 ? facts.elements(value) : std::nullopt)};
+    } catch (const Error&) {
+      all[value] = {};  // A size overflows.
+    }
+  }
+  return all;
+}
+
+std::vector<ShapeHint> shape_hints(const Graph& graph, std::span<const ShapeHint> captures) {
+  DimPool pool;
+  Solver solver(graph, pool, Purpose::Inference);
+  const FactStore& facts = solve(solver, captures);
   std::vector<ShapeHint> hints(graph.values.size());
   for (ValueId value = 0; value < std::ssize(hints); ++value) {
     const Fact& fact = facts.stated(value);

@@ -57,6 +57,9 @@ class SARDONYX_API Model {
   /// What was odd about the file but no reason to refuse it.
   std::vector<std::string> warnings() const;
   Metadata metadata() const;
+  /// For `SessionOptions::state`: the pairs that have the usual names, such as `present.0.key` and
+  /// `past_key_values.0.key`.
+  std::vector<StatePair> state_pairs() const;
 
   /// This model with the named values of its main graph as its outputs, and only the nodes that they need.
   /// The two share their weights. An input that is no longer needed becomes an optional of any type.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
@@ -20,8 +21,8 @@ struct NamedValue {
   Value value;
 };
 
-/// A run's results, in the graph's order or that of `RunOptions::outputs`. They outlive the session, and own their memory unless an
-/// `OutputBuffer` holds it.
+/// A run's results, in the graph's order or that of `RunOptions::outputs`. They outlive the session, and own
+/// their memory unless an `OutputBuffer` holds it.
 class SARDONYX_API Outputs {
  public:
   explicit Outputs(std::vector<NamedValue> values) : values_(std::move(values)) {}
@@ -53,16 +54,29 @@ struct Step {
   std::string note;
 };
 
+/// An output that feeds an input on the next run, as a KV cache or a recurrent state does.
+struct StatePair {
+  std::string output;
+  std::string input;
+  /// An output without elements leaves the state as it is. So a merged decoder keeps its encoder's keys and
+  /// values.
+  bool keeps_if_empty = false;
+};
+
 struct SessionOptions {
   /// The most bytes of tensors that a run may hold, weights aside. 0 means all that the machine, the
   /// container and `ulimit` allow.
   std::size_t max_memory = 0;
   /// Called after each step, on the thread that called `run`, with the time that the step took.
   std::function<void(const Step&, double milliseconds)> observer;
+  /// The session holds these between runs, which are not given the inputs and return the outputs only on
+  /// request. Each starts as its initializer, or else as zeros, with a length of 0 if it grows.
+  std::vector<StatePair> state;
 };
 
-/// The caller's memory for an output tensor, which takes the start of it. It must overlap no input and no
-/// other buffer. After a failed run its content is unspecified.
+/// The caller's memory for an output tensor, which takes the start of it. It must overlap no other buffer,
+/// and no input but the past of which it is the present, whose start it must then share. After a failed run
+/// its content is unspecified.
 struct OutputBuffer {
   template <Element T, std::size_t Extent>
   OutputBuffer(std::string output, std::span<T, Extent> elements)
@@ -94,20 +108,30 @@ class SARDONYX_API Session {
   Session& operator=(Session&&) noexcept;
   ~Session();
 
-  /// After an exception the session is ready for the next run.
+  /// After an exception the session is ready for the next run, and its state is as it was.
   Outputs run(const std::vector<NamedValue>& inputs, const RunOptions& options = {});
 
-  /// The bytes of working memory that the session keeps between runs.
+  /// A copy of what the next run would get as that input. Empty until a run or `set_state` has made it.
+  Value state(std::string_view input) const;
+  /// Copies `value`.
+  void set_state(std::string_view input, const Value& value);
+  /// Keeps the first `length` tokens. Throws, and changes nothing, if a state is shorter or has no length.
+  void shorten_state(std::int64_t length);
+  /// Back to before the first run.
+  void reset_state();
+
+  /// The bytes that the session keeps between runs: working memory, and its state.
   std::size_t held_bytes() const;
-  /// Frees that memory and the plans for the shapes seen so far. The next run makes what it needs again.
+  /// Frees the working memory and the plans for the shapes seen so far. The next run makes what it needs
+  /// again.
   void release_memory();
 
  private:
   friend class Program;
-  struct State;
+  struct Parts;
   Session(std::shared_ptr<const CompiledModel> compiled, SessionOptions options);
 
-  std::unique_ptr<State> state_;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace sardonyx

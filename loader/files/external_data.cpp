@@ -47,7 +47,8 @@ fs::path home_of(fs::path file) {
 
 }  // namespace
 
-ExternalData::ExternalData(fs::path model, const std::map<std::string, std::span<const std::byte>>& given, fs::path folder)
+ExternalData::ExternalData(fs::path model, const std::map<std::string, std::span<const std::byte>>& given,
+                           fs::path folder)
     : model_(std::move(model)), folder_(std::move(folder)) {
   if (folder_.empty() && !model_.empty()) folder_ = model_.has_parent_path() ? model_.parent_path() : ".";
   for (const auto& [location, bytes] : given) files_[location] = Region(bytes);
@@ -78,7 +79,9 @@ Region ExternalData::read(const std::string& location, std::size_t offset, std::
 
 fs::path ExternalData::resolve(const std::string& location) const {
   if (folder_.empty()) {
-    unsupported("load the model from its path, or give this file in `LoadOptions::external_data` or its folder in `external_data_folder`");
+    unsupported(
+        "load the model from its path, or give this file in `LoadOptions::external_data` or its folder in "
+        "`external_data_folder`");
   }
   if (location.empty() || location.find('\0') != std::string::npos) invalid_model("that is not a file name");
   const fs::path relative(location);

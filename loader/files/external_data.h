@@ -13,11 +13,11 @@ namespace sardonyx::loader {
 class ExternalData {
  public:
   /// `model` is the path as the user gave it, or empty for a model in memory.
-  /// `given` are files that are in memory already, by their locations. `folder` has the others, if that is not
-  /// the model's own.
+  /// `given` are files that are in memory already, by their locations. `folder` has the others, if that is
+  /// not the model's own.
   explicit ExternalData(std::filesystem::path model,
                         const std::map<std::string, std::span<const std::byte>>& given = {},
- std::filesystem::path folder = {});
+                        std::filesystem::path folder = {});
 
   /// The `size` bytes at `offset`, or all from there on, in the file that the model calls `location`.
   Region read(const std::string& location, std::size_t offset = 0, std::optional<std::size_t> size = {});

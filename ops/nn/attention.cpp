@@ -92,6 +92,7 @@ void infer_mask(const Attention& op, ShapeContext& node, const Dims& scores) {
     node.require_at_most(mask->back(), scores.back(), "the mask has at most a column for each key");
     mask->back() = 1;
   }
+  if (op.crops_mask && !mask->empty()) mask->back() = min(mask->back(), scores.back());
   node.require_broadcasts_to(*mask, scores);
 }
 
@@ -162,6 +163,11 @@ void infer_rotary_embedding(const RotaryEmbedding& op, ShapeContext& node) {
 }
 
 }  // namespace
+
+std::shared_ptr<const Operation> make_operation(const Attention& attention) {
+  return std::make_shared<OperationWith<Attention>>("Attention", OperatorTraits(), attention,
+                                                    infer_attention);
+}
 
 Family attention_operators() {
   return {

@@ -2,10 +2,12 @@
 // heads as an attribute. Consecutive query heads may share one head of keys and values.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "core/shape.h"
 #include "graph/attribute.h"
+#include "graph/operation.h"
 
 namespace sardonyx::ops {
 
@@ -14,6 +16,9 @@ struct Attention {
 
   /// After which step the fourth output takes the scores.
   enum class Stage { Product, Softcap, Mask, Softmax };
+
+  /// What becomes of a query's weights where a plain softmax gives NaN.
+  enum class UndefinedWeights { ZerosIfAllHidden, Zeros, Stay };
 
   std::optional<int64_t> query_heads;
   std::optional<int64_t> key_heads;
@@ -26,7 +31,14 @@ struct Attention {
   /// A mask with too few columns hides the remaining keys. Otherwise it must broadcast.
   bool pads_mask;
   Stage stage;
+
+  // Only a pass sets these.
+  /// A mask's columns past the keys are passed over.
+  bool crops_mask = false;
+  UndefinedWeights undefined_weights = UndefinedWeights::ZerosIfAllHidden;
 };
+
+std::shared_ptr<const Operation> make_operation(const Attention& attention);
 
 struct FlexAttention {
   std::optional<float> scale;

@@ -5,6 +5,8 @@
 
 #include "core/elements.h"
 #include "core/error.h"
+#include "core/type_set.h"
+#include "runtime/state/pairing.h"
 
 namespace sardonyx {
 namespace {
@@ -32,8 +34,9 @@ bool is_aligned(const OutputBuffer& buffer) {
 
 }  // namespace
 
-Destinations::Destinations(const Graph& graph, std::span<const OutputBuffer> buffers,
+Destinations::Destinations(const PreparedGraph& prepared, std::span<const OutputBuffer> buffers,
                            std::span<const NamedValue> inputs) {
+  const Graph& graph = prepared.graph;
   for (const OutputBuffer& buffer : buffers) {
     const auto output =
         std::ranges::find(graph.outputs, buffer.name, [&](ValueId value) { return graph.name_of(value); });
@@ -42,47 +45,74 @@ Destinations::Destinations(const Graph& graph, std::span<const OutputBuffer> buf
     if (!is_aligned(buffer)) {
       invalid_input("the buffer for {:?} is not aligned for {}", buffer.name, to_string(buffer.type));
     }
+    Destination destination{*output, &buffer};
     for (const auto& [name, value] : inputs) {
-      if (overlap(buffer.bytes, value))
+      if (!overlap(buffer.bytes, value)) continue;
+      destination.overwrites_input = true;
+      destination.is_in_place = std::ranges::any_of(prepared.caches_in_place, [&](const auto& pair) {
+        return graph.outputs[pair.second] == *output && graph.name_of(pair.first) == name;
+      });
+      const bool is_paired = destination.is_in_place || is_usual_pair(buffer.name, name);
+      if (!is_paired || !value.is_tensor() || value.tensor().bytes().data() != buffer.bytes.data())
         invalid_input("the buffer for {:?} overlaps input {:?}", buffer.name, name);
     }
-    for (const auto& [value, other] : buffers_) {
-      if (overlap(buffer.bytes, other->bytes)) {
-        invalid_input("the buffers for {:?} and {:?} overlap", other->name, buffer.name);
-      }
+    for (const Destination& other : destinations_) {
+      if (overlap(buffer.bytes, other.buffer->bytes))
+        invalid_input("the buffers for {:?} and {:?} overlap", other.buffer->name, buffer.name);
     }
-    buffers_.emplace_back(*output, &buffer);
+    destinations_.push_back(destination);
   }
 }
 
+Value Destinations::offer(ValueId value) const {
+  const Destination* found = find(value);
+  if (found == nullptr || found->overwrites_input != found->is_in_place ||
+      !kFloats.contains(found->buffer->type))
+    return {};
+  const auto& [name, type, bytes] = *found->buffer;
+  return Tensor(type, {static_cast<int64_t>(bytes.size() / element_size(type))}, bytes.data(), nullptr);
+}
+
 std::optional<Tensor> Destinations::place(ValueId value, ElementType type, const Shape& shape) const {
-  const OutputBuffer* buffer = find(value);
-  if (buffer == nullptr) return std::nullopt;
-  if (type != buffer->type) {
-    invalid_input("output {:?} is {}, but its buffer is for {}", buffer->name, to_string(type),
-                  to_string(buffer->type));
+  const Destination* found = find(value);
+  if (found == nullptr || found->overwrites_input) return std::nullopt;
+  return tensor_in(*found->buffer, type, shape);
+}
+
+Tensor Destinations::tensor_in(const OutputBuffer& buffer, ElementType type, const Shape& shape) {
+  if (type != buffer.type) {
+    invalid_input("output {:?} is {}, but its buffer is for {}", buffer.name, to_string(type),
+                  to_string(buffer.type));
   }
-  Tensor tensor(type, shape, buffer->bytes.data(), nullptr);
-  if (const auto capacity = std::ssize(buffer->bytes) / static_cast<int64_t>(element_size(type));
+  Tensor tensor(type, shape, buffer.bytes.data(), nullptr);
+  if (const auto capacity = std::ssize(buffer.bytes) / static_cast<int64_t>(element_size(type));
       tensor.size() > capacity) {
-    invalid_input("output {:?} has {} elements, but its buffer holds {}", buffer->name, tensor.size(),
+    invalid_input("output {:?} has {} elements, but its buffer holds {}", buffer.name, tensor.size(),
                   capacity);
   }
   return tensor;
 }
 
+void Destinations::keep_clear(ValueId value, Value& result) const {
+  for (const Destination& other : destinations_) {
+    if (other.overwrites_input && other.value != value && overlap(other.buffer->bytes, result))
+      result = owned(result);
+  }
+}
+
 Value Destinations::deliver(ValueId value, const Value& result) const {
-  const OutputBuffer* buffer = find(value);
-  if (buffer == nullptr) return owned(result);
-  if (!result.is_tensor()) invalid_input("output {:?} is given a buffer, but is not a tensor", buffer->name);
-  Tensor placed = *place(value, result.tensor().type(), result.shape());
+  const Destination* found = find(value);
+  if (found == nullptr) return owned(result);
+  if (!result.is_tensor())
+    invalid_input("output {:?} is given a buffer, but is not a tensor", found->buffer->name);
+  Tensor placed = tensor_in(*found->buffer, result.tensor().type(), result.shape());
   if (placed.bytes().data() != result.tensor().bytes().data()) copy_elements(result.tensor(), placed);
   return placed;
 }
 
-const OutputBuffer* Destinations::find(ValueId value) const {
-  const auto found = std::ranges::find(buffers_, value, &decltype(buffers_)::value_type::first);
-  return found == buffers_.end() ? nullptr : found->second;
+const Destinations::Destination* Destinations::find(ValueId value) const {
+  const auto found = std::ranges::find(destinations_, value, &Destination::value);
+  return found == destinations_.end() ? nullptr : &*found;
 }
 
 }  // namespace sardonyx

@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "core/threads/guest_scope.h"
 #include "core/threads/parallel.h"
+#include "core/type_set.h"
 #include "runtime/run_node.h"
 
 namespace sardonyx {
@@ -54,6 +55,7 @@ std::vector<Value> Executor::run(std::span<const Value* const> inputs, Destinati
     }
     run_nodes();
     results.reserve(graph_.outputs.size());
+    for (const ValueId output : graph_.outputs) destinations_.keep_clear(output, frame_.at(output));
     for (const ValueId output : graph_.outputs)
       results.push_back(destinations_.deliver(output, frame_.at(output)));
   } catch (...) {
@@ -75,7 +77,7 @@ void Executor::run_nodes() {
     Plan& plan = plan_from(next);
     run_plan(plan);
     next = plan.segment.end;
-    if (next < graph_.nodes.size()) run_unplanned(next++);
+    if (plan.segment.ends_at_unsized_node) run_unplanned(next++);
   }
 }
 
@@ -117,7 +119,16 @@ void Executor::run_plan(Plan& plan) {
       run_step(step);
     }
   }
-  for (const auto& [value, constant] : plan.segment.folded_results) frame_.set_folded(value, constant);
+  for (const auto& [value, constant] : plan.segment.folded_results) {
+    // The next plan would assume the content. Of what a prologue makes, only sizes are the same for the next
+    // token.
+    const bool is_size = constant->shape().size() <= 1 && !kFloats.contains(constant->type());
+    if (is_size || plan.segment.end > prepared_.prologue_end) {
+      frame_.set_folded(value, constant);
+    } else {
+      frame_.at(value) = borrowed(constant->tensor());
+    }
+  }
   for (const auto& [value, assumed] : plan.segment.assumptions) {
     if (prepared_.needed_until[value] <= plan.segment.end) frame_.release(value);
   }
@@ -129,6 +140,7 @@ void Executor::run_step(const Plan::Step& step) {
       std::optional<Tensor> placed = destinations_.place(result, type, shape);
       *target = placed ? std::move(*placed) : context_.allocate(type, shape);
     }
+    for (const auto& [target, result] : step.presents) *target = destinations_.offer(result);
     if (step.run) {
       std::byte* scratch = step.scratch != nullptr ? step.scratch->tensor().mutable_bytes().data() : nullptr;
       step.run({step.inputs, step.capture_count, step.outputs, context_, this, scratch});
@@ -150,7 +162,9 @@ void Executor::run_unplanned(std::size_t index) {
   std::vector<Value> results;
   const double milliseconds = milliseconds_for([&] {
     try {
-      results = run_unsized_node(node, inputs, sizer_, context_, this);
+      results = prepared_.branches_into_decoder(node)
+                    ? run_node(node, inputs, std::vector<SizedValue>(node.outputs.size()), context_, this)
+                    : run_unsized_node(node, inputs, sizer_, context_, this);
     } catch (...) {
       rethrow_current_in(describe(graph_, node));
     }

@@ -31,7 +31,7 @@ ExecutorCache::Entry& ExecutorCache::find(const std::vector<ValueId>& inputs,
   values.reserve(outputs.size());
   for (const std::size_t position : outputs) values.push_back(whole.graph.outputs[position]);
   if (values != whole.graph.outputs) entry.pruned = whole.with_outputs(std::move(values));
-  entry.executor.emplace(entry.pruned ? *entry.pruned : whole, compiled_.fast(), context_);
+  entry.executor.emplace(entry.prepared(), compiled_.fast(), context_);
   if (entries_.size() == kMostExecutors) entries_.pop_back();
   entries_.splice(entries_.begin(), made);
   return entry;

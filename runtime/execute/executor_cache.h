@@ -14,7 +14,8 @@ namespace sardonyx {
 class ExecutorCache {
  public:
   /// Both must outlive the cache.
-  ExecutorCache(const CompiledModel& compiled, RunContext& context) : compiled_(compiled), context_(context) {}
+  ExecutorCache(const CompiledModel& compiled, RunContext& context)
+      : compiled_(compiled), context_(context) {}
 
   struct Entry {
     std::vector<std::size_t> outputs;
@@ -22,6 +23,8 @@ class ExecutorCache {
     /// Empty if `outputs` are all of the graph's.
     std::optional<PreparedGraph> pruned;
     std::optional<Executor> executor;
+
+    const PreparedGraph& prepared() const { return pruned ? *pruned : variant->prepared; }
   };
 
   /// `outputs` are positions among the graph's.

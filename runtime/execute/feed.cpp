@@ -28,7 +28,17 @@ bool has_shape(const Shape& shape, const std::vector<Dimension>& declared) {
   });
 }
 
-Value checked(const Value& value, const ValueInfo& declared) {
+[[noreturn]] void unknown_input(const Graph& graph, const std::string& name) {
+  std::vector<std::string> required;
+  for (const ValueId input : graph.inputs) {
+    if (!graph.values[input].constant) required.push_back(fmt::format("\"{}\"", graph.name_of(input)));
+  }
+  invalid_input("there is no input \"{}\"; the inputs are [{}]", name, fmt::join(required, ", "));
+}
+
+}  // namespace
+
+Value checked_input(const Value& value, const ValueInfo& declared) {
   if (!has_type(value, declared.type)) {
     invalid_input("input \"{}\" must be {}, but is {}", declared.name, to_string(declared.type),
                   value.has_value() ? to_string(value.type()) : "empty");
@@ -41,34 +51,32 @@ Value checked(const Value& value, const ValueInfo& declared) {
   if (!value.is_tensor()) return value;
   // Many callers cannot make a tensor of rank 0.
   if (declared.shape && declared.shape->empty() && value.shape() == Shape{1})
-    return borrowed(value.tensor().reshaped({}));
+    return value.tensor().reshaped({});
   if (declared.shape && !has_shape(value.shape(), *declared.shape)) {
     invalid_input("input \"{}\" must have shape {}, but has {}", declared.name, to_string(*declared.shape),
                   to_string(value.shape()));
   }
-  return borrowed(value.tensor());  // So that no output shares the caller's memory.
+  return value;
 }
-
-[[noreturn]] void unknown_input(const Graph& graph, const std::string& name) {
-  std::vector<std::string> required;
-  for (const ValueId input : graph.inputs) {
-    if (!graph.values[input].constant) required.push_back(fmt::format("\"{}\"", graph.name_of(input)));
-  }
-  invalid_input("there is no input \"{}\"; the inputs are [{}]", name, fmt::join(required, ", "));
-}
-
-}  // namespace
 
 Feeder::Feeder(const Graph& graph) : graph_(graph) {
   for (std::size_t i = 0; i < graph.inputs.size(); ++i)
     position_of_.emplace(graph.name_of(graph.inputs[i]), i);
 }
 
-Feed Feeder::feed(const std::vector<NamedValue>& given) const {
+Feed Feeder::feed(const std::vector<NamedValue>& given, std::span<const NamedValue> state) const {
   std::vector<const Value*> in_order(graph_.inputs.size());
+  std::vector<bool> is_state(in_order.size());
+  for (const auto& [name, value] : state) {
+    const std::size_t position = position_of_.at(name);
+    in_order[position] = &value;
+    is_state[position] = true;
+  }
   for (const auto& [name, value] : given) {
     const auto position = position_of_.find(name);
     if (position == position_of_.end()) unknown_input(graph_, name);
+    if (is_state[position->second])
+      invalid_input("input \"{}\" is the session's state, which set_state sets", name);
     if (in_order[position->second] != nullptr) invalid_input("input \"{}\" is given twice", name);
     in_order[position->second] = &value;
   }
@@ -80,7 +88,10 @@ Feed Feeder::feed(const std::vector<NamedValue>& given) const {
     if (in_order[i] == nullptr && !declared.type.optional)
       invalid_input("input \"{}\" is missing", declared.name);
     feed.inputs.push_back(graph_.inputs[i]);
-    feed.values.push_back(in_order[i] != nullptr ? checked(*in_order[i], declared) : Value());
+    Value& value =
+        feed.values.emplace_back(in_order[i] != nullptr ? checked_input(*in_order[i], declared) : Value());
+    // So that no output shares the caller's memory.
+    if (value.is_tensor() && !is_state[i]) value = borrowed(value.tensor());
   }
   return feed;
 }

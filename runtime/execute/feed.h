@@ -15,13 +15,17 @@ struct Feed {
   std::vector<Value> values;
 };
 
+/// Throws unless the value has the declared type and shape.
+Value checked_input(const Value& value, const ValueInfo& declared);
+
 /// Matches named values to a graph's inputs.
 class Feeder {
  public:
   explicit Feeder(const Graph& graph);
 
   /// Throws for an input that is unknown, repeated, missing, or not of the declared type and shape.
-  Feed feed(const std::vector<NamedValue>& given) const;
+  /// `state` are more inputs, whose memory the outputs may share.
+  Feed feed(const std::vector<NamedValue>& given, std::span<const NamedValue> state = {}) const;
 
  private:
   const Graph& graph_;

@@ -17,6 +17,9 @@ constexpr Pass kInlineIf{"inline_constant_if", inline_constant_if};
 constexpr Pass kUnifyQuantized{"unify_quantized_products", unify_quantized_products};
 constexpr Pass kUnifyBlocks{"unify_block_products", unify_block_products};
 
+// It comes before widening, which would part a float16 cache from its readers.
+constexpr Pass kFuseAttention{"fuse_cached_attention", fuse_cached_attention};
+
 // It leaves nodes that requantise, whose types the next pass asks for.
 constexpr Pass kMoveBytes{"move_bytes", move_bytes};
 
@@ -63,6 +66,7 @@ void optimize(Graph& graph, bool outputs_are_watched, Facts& facts, PassLog& log
   run(kUnifyQuantized);
   run(kUnifyBlocks);
   folder.fold();
+  if (run(kFuseAttention)) facts.forget();
   if (widen_half_floats(graph, Widening::All, outputs_are_watched)) {
     folder.fold();
     facts.forget();
@@ -75,7 +79,7 @@ void optimize(Graph& graph, bool outputs_are_watched, Facts& facts, PassLog& log
 
 std::vector<std::string_view> pass_names() {
   std::vector<std::string_view> names{kInlineIf.name, kUnifyQuantized.name, kUnifyBlocks.name,
-                                      kMoveBytes.name};
+                                      kFuseAttention.name, kMoveBytes.name};
   for (const Pass& pass : kPasses) names.push_back(pass.name);
   return names;
 }

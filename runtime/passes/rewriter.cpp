@@ -122,6 +122,7 @@ void Rewriter::insert(std::span<const Node* const> nodes, std::span<const ValueI
   if (kept != nodes.end()) main.opset = namesake.opset;
   std::size_t position = graph_.nodes.size();
   for (const ValueId output : outputs) position = std::min(position, position_of(*producer(output)));
+  if (replacement.goes_last) position = position_of(*nodes.back());
   inserted_[position] = std::exchange(tape_.nodes, {});
 }
 
@@ -179,6 +180,13 @@ bool Rewriter::has_operators_for(const Pattern& pattern) const {
   const auto has_all = [&](const Pattern& operand) { return has_operators_for(operand); };
   if (part.kind == Pattern::Kind::Either) return std::ranges::any_of(part.operands, has_all);
   return (part.op.empty() || operators_.contains(part.op)) && std::ranges::all_of(part.operands, has_all);
+}
+
+std::vector<ValueId> Rewriter::inputs() const {
+  std::vector<ValueId> all = graph_.inputs;
+  all.insert(all.end(), graph_.captures.begin(), graph_.captures.end());
+  std::erase_if(all, [&](ValueId value) { return graph_.values[value].constant != nullptr; });
+  return all;
 }
 
 const Node* Rewriter::producer(ValueId value) const {

@@ -26,6 +26,8 @@ struct Replacement {
 
   std::vector<ops::Term> results;
   ValueId main = kAbsent;
+  /// The new nodes go where the last of the old ones was, and not where the first output was computed.
+  bool goes_last = false;
   std::string refusal;
 };
 
@@ -89,6 +91,10 @@ class Rewriter {
   ElementType type(ValueId value);
   std::optional<Shape> shape(ValueId value);
   std::optional<int> rank(ValueId value);
+  /// These take an inference of their own.
+  const SizeIdentities& identities(ValueId value) { return facts_.identities_of(value); }
+  /// The graph's inputs and captures.
+  std::vector<ValueId> inputs() const;
 
  private:
   struct NearMiss {

@@ -6,7 +6,7 @@
 #include "core/convert.h"
 #include "core/type_set.h"
 #include "runtime/model_access.h"
-#include "runtime/prepared_graph.h"
+#include "runtime/passes/passes.h"
 
 namespace sardonyx::test {
 namespace {
@@ -19,8 +19,10 @@ Model parse(std::string_view graph, int opset) {
 }  // namespace
 
 Rewritten::Rewritten(std::string_view graph, int opset) : model_(parse(graph, opset)) {
-  const PreparedGraph prepared(ModelAccess::unwrap(model_).graph, &log_);
-  for (const Node& node : prepared.graph.nodes)
+  Graph rewritten = ModelAccess::unwrap(model_).graph;
+  passes::Facts facts(rewritten);
+  passes::optimize(rewritten, false, facts, log_);
+  for (const Node& node : rewritten.nodes)
     operators_.append(operators_.empty() ? "" : " ").append(node.op->name());
 }
 

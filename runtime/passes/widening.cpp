@@ -10,8 +10,8 @@
 #include "core/type_set.h"
 #include "graph/shapes/shape_hints.h"
 #include "ops/math/cast.h"
-#include "ops/term.h"
 #include "ops/math/quantization.h"
+#include "ops/term.h"
 
 namespace sardonyx {
 namespace {
@@ -84,7 +84,10 @@ bool is_arithmetic(const Node& node) {
   const bool has_statistics = node.is("LayerNormalization") && node.outputs.size() > 1;
   const bool follows_its_scale =
       node.is("DequantizeLinear") && !node.op->as<ops::LinearQuantization>().output_type;
-  return (is_any(node, kNames) && !has_statistics) || follows_its_scale;
+  // A KV cache stays in its own type.
+  const bool has_cache =
+      node.op->name().ends_with("Attention") && node.output(1) != kAbsent && node.formula == 0;
+  return (is_any(node, kNames) && !has_statistics && !has_cache) || follows_its_scale;
 }
 
 // Worth widening only between nodes that are. An embedding table stays as it is.

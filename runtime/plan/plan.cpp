@@ -50,8 +50,8 @@ class PlanBuilder {
         slot.buffer = step.claim.is_view ? slot_of(step.claim.inputs[0]).buffer : &buffers_.emplace_back();
         slot.last_step = slot.buffer->last_step = index;
         if (escapes(slot)) slot.buffer->result = output.value;
-        slot.buffer->outside_arena |=
-            escapes(slot) || graph_[output.value].type.element == ElementType::String;
+        slot.buffer->outside_arena |= escapes(slot) || !graph_[output.value].shape ||
+                                      graph_[output.value].type.element == ElementType::String;
       }
     }
   }
@@ -108,6 +108,8 @@ class PlanBuilder {
   }
 
   Value* place_output(Slot& slot, const Scheduled& scheduled, Plan::Step& step) {
+    if (!graph_[slot.placed.value].shape)
+      return slot.value = step.presents.emplace_back(&frame_.at(slot.placed.value), slot.placed.value).first;
     const ElementType type = graph_[slot.placed.value].type.element;
     const Shape& shape = graph_.shape(slot.placed.value);
     Buffer& buffer = *slot.buffer;

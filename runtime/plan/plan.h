@@ -42,6 +42,8 @@ struct Plan {
     int capture_count = 0;
     std::vector<Value*> outputs;
     std::vector<Allocation> allocations;
+    /// The present KV caches, which the kernel sizes.
+    std::vector<std::pair<Value*, ValueId>> presents;
     std::vector<Value*> releases;
     /// Bytes. Null if the kernel needs none.
     Value* scratch = nullptr;

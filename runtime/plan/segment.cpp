@@ -16,18 +16,20 @@ SegmentSizer::SegmentSizer(const PreparedGraph& prepared)
     : prepared_(prepared),
       sized_(prepared.graph),
       values_(prepared.graph.values.size()),
-      is_recorded_(values_.size()) {}
+      knowledge_(values_.size()) {}
 
 Segment SegmentSizer::size_from(std::size_t begin, const Frame& frame) {
-  for (const ValueId value : recorded_) is_recorded_[value] = false;
+  for (const ValueId value : recorded_) knowledge_[value] = Knowledge::None;
   recorded_.clear();
 
   const Graph& graph = prepared_.graph;
   Segment segment{.end = begin};
   std::vector<const Node*> to_run;
   try {
-    while (segment.end < graph.nodes.size() && size_node(graph.nodes[segment.end], frame, segment, to_run)) {
-      ++segment.end;
+    const std::size_t last = begin < prepared_.prologue_end ? prepared_.prologue_end : graph.nodes.size();
+    for (; segment.end < last && !reads_present(graph.nodes[segment.end]); ++segment.end) {
+      segment.ends_at_unsized_node = !size_node(graph.nodes[segment.end], frame, segment, to_run);
+      if (segment.ends_at_unsized_node) break;
     }
   } catch (...) {
     rethrow_current_in(describe(graph, graph.nodes[segment.end]));
@@ -50,10 +52,20 @@ Segment SegmentSizer::size_from(std::size_t begin, const Frame& frame) {
 
 bool SegmentSizer::size_node(const Node& node, const Frame& frame, Segment& segment,
                              std::vector<const Node*>& to_run) {
+  if (prepared_.branches_into_decoder(node)) return false;
   inputs_.clear();
-  for (const ValueId input : node.inputs) inputs_.push_back(look_up(input, frame, segment));
+  for (const ValueId input : node.inputs) {
+    const bool is_open = node.cache && node.cache->is_open(inputs_.size());
+    inputs_.push_back(is_open ? look_up_type(input, frame) : look_up(input, frame, segment));
+  }
   std::vector<SizedValue> outputs = sizer_.size_outputs(node, inputs_);
-  const bool folded = fold_node(node, inputs_, outputs, kMaxFoldedBytes);
+  if (node.cache) {
+    for (std::size_t i = 1; i < outputs.size(); ++i) {
+      if (node.outputs[i] != kAbsent) record(node.outputs[i], {outputs[i].type}, Knowledge::Present);
+    }
+    outputs.resize(1);
+  }
+  const bool folded = !node.cache && fold_node(node, inputs_, outputs, kMaxFoldedBytes);
 
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (node.outputs[i] != kAbsent && !is_sized(outputs[i])) return false;
@@ -70,17 +82,34 @@ bool SegmentSizer::size_node(const Node& node, const Frame& frame, Segment& segm
 
 const SizedValue* SegmentSizer::look_up(ValueId value, const Frame& frame, Segment& segment) {
   if (value == kAbsent) return nullptr;
-  if (!is_recorded_[value]) {
+  if (knowledge_[value] != Knowledge::Whole) {
     record(value, frame.sized(value));
     if (!prepared_.graph.values[value].constant) segment.assumptions.emplace_back(value, values_[value]);
   }
   return &values_[value];
 }
 
-void SegmentSizer::record(ValueId value, SizedValue sized) {
+const SizedValue* SegmentSizer::look_up_type(ValueId value, const Frame& frame) {
+  if (value == kAbsent) return nullptr;
+  if (knowledge_[value] != Knowledge::None) return &values_[value];
+  const SizedValue sized = frame.sized(value);
+  record(value, prepared_.graph.values[value].constant ? sized : SizedValue{sized.type},
+         Knowledge::OpenInput);
+  return &values_[value];
+}
+
+bool SegmentSizer::reads_present(const Node& node) const {
+  for (std::size_t i = 0; prepared_.has_cache && i < node.inputs.size(); ++i) {
+    const bool is_open = node.cache && node.cache->is_open(i);
+    if (node.inputs[i] != kAbsent && knowledge_[node.inputs[i]] == Knowledge::Present && !is_open)
+      return true;
+  }
+  return false;
+}
+
+void SegmentSizer::record(ValueId value, SizedValue sized, Knowledge knowledge) {
   values_[value] = std::move(sized);
-  is_recorded_[value] = true;
-  recorded_.push_back(value);
+  if (std::exchange(knowledge_[value], knowledge) == Knowledge::None) recorded_.push_back(value);
 }
 
 }  // namespace sardonyx

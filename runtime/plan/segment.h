@@ -13,9 +13,11 @@ namespace sardonyx {
 
 /// Consecutive nodes whose shapes are known before they run.
 struct Segment {
-  /// The index of the first node that it does not cover. If the graph has one there, the size of its output
-  /// depends on data, or is not a tensor's.
+  /// The index of the first node that it does not cover.
   std::size_t end = 0;
+  /// Whether that node must run by itself, since the size of its output depends on data, or is not a
+  /// tensor's.
+  bool ends_at_unsized_node = false;
   /// What it assumed about the values that it takes from the frame.
   std::vector<std::pair<ValueId, SizedValue>> assumptions;
   /// Values that followed from shapes alone and are needed after it.
@@ -33,15 +35,21 @@ class SegmentSizer {
   const SizedGraph& sized() const { return sized_; }
 
  private:
+  /// Of an open input only the type is known, until another node asks. Of a present KV cache, until it has
+  /// run.
+  enum class Knowledge : std::uint8_t { None, OpenInput, Present, Whole };
+
   const SizedValue* look_up(ValueId value, const Frame& frame, Segment& segment);
+  const SizedValue* look_up_type(ValueId value, const Frame& frame);
+  bool reads_present(const Node& node) const;
   bool size_node(const Node& node, const Frame& frame, Segment& segment, std::vector<const Node*>& to_run);
-  void record(ValueId value, SizedValue sized);
+  void record(ValueId value, SizedValue sized, Knowledge knowledge = Knowledge::Whole);
 
   const PreparedGraph& prepared_;
   Sizer sizer_;
   SizedGraph sized_;
   std::vector<SizedValue> values_;
-  std::vector<bool> is_recorded_;
+  std::vector<Knowledge> knowledge_;
   std::vector<ValueId> recorded_;
   std::vector<const SizedValue*> inputs_;
 };

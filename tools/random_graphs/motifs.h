@@ -16,6 +16,7 @@ struct Motif {
   int first_opset = 0;
 };
 
+std::vector<Motif> cache_motifs();
 std::vector<Motif> control_motifs();
 std::vector<Motif> layer_motifs();
 std::vector<Motif> movement_motifs();

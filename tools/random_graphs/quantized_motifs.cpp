@@ -167,8 +167,10 @@ ValueId between_bytes(Draft& draft) {
       }
       case 8: {
         const std::vector halves =
-            draft.node_with_outputs(2, "Split", {draft.node("Concat", {x, other(now)}, {{"axis", 1}}),
-                                                 draft.constant(Tensor({2}, Ints(2, now[1])))}, {{"axis", 1}});
+            draft.node_with_outputs(2, "Split",
+                                    {draft.node("Concat", {x, other(now)}, {{"axis", 1}}),
+                                     draft.constant(Tensor({2}, Ints(2, now[1])))},
+                                    {{"axis", 1}});
         x = draft.node("Sub", {dequantized(draft.node("QuantizeLinear", {halves[0], scale, zero})),
                                dice.coin() ? halves[1] : fake_quantize(draft, halves[1])});
         break;

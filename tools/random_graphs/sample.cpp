@@ -16,8 +16,8 @@ namespace {
 const Motif& choose_motif(Draft& draft) {
   static const std::vector<Motif> motifs = [] {
     std::vector<Motif> all;
-    for (const auto family :
-         {control_motifs, layer_motifs, movement_motifs, pattern_motifs, quantized_motifs, rewrite_motifs})
+    for (const auto family : {cache_motifs, control_motifs, layer_motifs, movement_motifs, pattern_motifs,
+                              quantized_motifs, rewrite_motifs})
       std::ranges::copy(family(), std::back_inserter(all));
     return all;
   }();

@@ -10,6 +10,7 @@
 #include "tools/sardonyx/debugging/profile.h"
 #include "tools/sardonyx/inputs/input_stream.h"
 #include "tools/sardonyx/inputs/inputs.h"
+#include "tools/sardonyx/running/greedy_decoder.h"
 #include "tools/sardonyx/support/console.h"
 #include "tools/sardonyx/support/files.h"
 #include "tools/sardonyx/support/text.h"
@@ -68,16 +69,25 @@ struct Measurements {
   double first_run;
   std::vector<double> sorted_runs;
   std::optional<double> peak_memory;
+  /// With `--decode`, for which each run is one token.
+  std::optional<double> prompt;
+  std::vector<Json> tokens;
 
   int runs() const { return static_cast<int>(sorted_runs.size()); }
   double median() const { return (sorted_runs[(runs() - 1) / 2] + sorted_runs[runs() / 2]) / 2; }
   double total() const { return std::reduce(sorted_runs.begin(), sorted_runs.end()); }
+  double mean() const { return total() / runs(); }
 };
 
 void print_text(const Measurements& measured, const std::optional<Profile>& profile) {
   print_line(fmt::format("{} backend, {}", to_string(measured.backend), counted(measured.threads, "thread")));
   print_line(fmt::format("load        {:10.3f} ms", measured.load));
   print_line(fmt::format("first run   {:10.3f} ms", measured.first_run));
+  if (measured.prompt) {
+    print_line(fmt::format("prompt      {:10.3f} ms", *measured.prompt));
+    print_line(
+        fmt::format("token       {:10.3f} ms  ({:.1f} a second)", measured.mean(), 1000 / measured.mean()));
+  }
   print_line(fmt::format("median      {:10.3f} ms  ({}, from {:.3f} to {:.3f} ms)", measured.median(),
                          counted(measured.runs(), "run"), measured.sorted_runs.front(),
                          measured.sorted_runs.back()));
@@ -97,8 +107,32 @@ void print_json(const Measurements& measured, const std::optional<Profile>& prof
                         {"max_ms", measured.sorted_runs.back()},
                         {"total_ms", measured.total()},
                         {"peak_rss_mb", measured.peak_memory ? Json(*measured.peak_memory) : Json(nullptr)}};
+  if (measured.prompt) {
+    members.insert(members.end(), {{"prompt_ms", *measured.prompt},
+                                   {"token_ms", measured.mean()},
+                                   {"tokens", Json::array(measured.tokens)}});
+  }
   if (profile) std::ranges::move(profile->json_members(), std::back_inserter(members));
   print_line(Json::object(members).text());
+}
+
+void time_decoding(GreedyDecoder decoder, int count, Measurements& measured) {
+  Clock::time_point start = Clock::now();
+  decoder.start();
+  measured.first_run = milliseconds_since(start);
+  decoder.step();
+
+  start = Clock::now();
+  std::int64_t token = decoder.start();
+  measured.prompt = milliseconds_since(start);
+  for (int i = 0; i < count; ++i) {
+    measured.tokens.emplace_back(token);
+    start = Clock::now();
+    token = decoder.step();
+    measured.sorted_runs.push_back(milliseconds_since(start));
+  }
+  std::ranges::sort(measured.sorted_runs);
+  measured.peak_memory = peak_resident_megabytes();
 }
 
 }  // namespace
@@ -109,6 +143,11 @@ ExitStatus bench_command(const Options& options) {
   const Program program = model.compile(options.compile);
   Session session = program.session({.max_memory = options.max_memory});
   Measurements measured{program.backend(), program.threads(), milliseconds_since(start)};
+  if (options.decoded_tokens) {
+    time_decoding({model, program, options}, *options.decoded_tokens, measured);
+    (options.json ? print_json : print_text)(measured, std::nullopt);
+    return ExitStatus::Success;
+  }
 
   const std::vector<std::vector<NamedValue>> sets =
       options.stream ? read_input_stream(model, *options.stream)

@@ -152,3 +152,23 @@ def test_stream_refuses_a_missing_folder_and_a_count_of_runs(product, tmp_path):
 
 def test_needs_at_least_one_run():
     assert "--runs" in refusal_of("bench", DIGITS, "--runs", 0)
+
+
+def test_decoding_makes_the_mask_and_the_positions(tmp_path):
+    """The next token is the sum of those before it, of the mask, and of the last position."""
+    text = """(int64[b, n] attention_mask, int64[b, n] input_ids, int64[b, n] position_ids, float[b, 1, seen, 1] past)
+            => (logits, present) {
+        numbers = Cast<to = 1>(input_ids)  fresh = Reshape(numbers, column)  present = Concat<axis = 2>(past, fresh)
+        sum = ReduceSum(present)  whole = Cast<to = 7>(sum)  ones = ReduceSum(attention_mask)  last = ReduceMax(position_ids)
+        extra = Add(ones, last)  all = Add(whole, extra)  next = Reshape(all, one)  logits = OneHot(next, size, marks) }"""
+    constants = {"column": [1, 1, -1, 1], "one": [1, 1], "size": 99, "marks": np.array([0, 1], np.float32)}
+    file = saved(tmp_path, text, **{name: np.array(value) for name, value in constants.items()})
+    report = json_of("bench", file, "[1,2]", "--decode", "3")
+    assert report["tokens"] == [3 + 2 + 1, 9 + 3 + 2, 23 + 4 + 3]
+    assert report["token_ms"] == pytest.approx(report["total_ms"] / 3)
+    assert report["prompt_ms"] > 0
+    assert "token " in output_of("bench", file, "[1,2]", "--decode", "3")
+
+
+def test_decoding_needs_a_cache(product):
+    assert "--decode needs an input" in refusal_of("bench", product, "--decode", "3")

@@ -180,6 +180,9 @@ void add_bench_options(CLI::App& app, Options& options) {
   add_text(app, "--trace", "FILE", "Write one run's steps for Perfetto", options.trace);
   add_text(app, "--stream", "DIR", "Time one pass over the sets of inputs in DIR", options.stream)
       ->excludes("INPUT", "--runs", "--profile", "--trace");
+  add_count(app, "--decode", "Time a prompt and N greedy tokens after it", 1, kMaxRuns,
+            options.decoded_tokens)
+      ->excludes("--stream", "--runs", "--warmup", "--profile", "--trace");
 }
 
 void add_conformance_options(CLI::App& app, Options& options) {
@@ -241,7 +244,7 @@ std::vector<Command> commands() {
        add_bench_options,
        bench_command,
        {"model.onnx --threads 2 --runs 50", "model.onnx --shape image=1,3,224,224 --profile",
-        "model.onnx --trace trace.json", "bert.onnx --stream requests"}},
+        "model.onnx --trace trace.json", "bert.onnx --stream requests", "llm.onnx prompt.npy --decode 64"}},
       {"conformance",
        "Run cases in ONNX's test-data layout",
        add_conformance_options,

@@ -92,7 +92,9 @@ Graph in_a_branch(Graph branch) {
   branch.captures = std::exchange(branch.inputs, {});
   const GraphPtr shared = std::make_shared<Graph>(std::move(branch));
   const ValueId condition = builder.input("condition", ElementType::Bool, {});
-  builder.output(builder.node_with_outputs(1, "If", {condition}, {{"then_branch", shared}, {"else_branch", shared}}, {input})[0], "z");
+  builder.output(builder.node_with_outputs(1, "If", {condition},
+                                           {{"then_branch", shared}, {"else_branch", shared}}, {input})[0],
+                 "z");
   return builder.build();
 }
 

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from . import chart, limit, report, sections, tables, targets, timing
+from . import bandwidth, chart, limit, llama, report, sections, tables, targets, timing
 from .catalog import Model
 from .command import CommandError, Sardonyx
 from .sections import Section
@@ -34,7 +34,8 @@ def _cpu() -> str:
 
 
 def _versions() -> dict[str, str]:
-    return {package: importlib.metadata.version(package) for package in ("onnxruntime", "openvino", "onnx")}
+    packages = ("onnxruntime", "onnxruntime-genai", "openvino", "onnx")
+    return {name: importlib.metadata.version(name) for name in packages} | {"llama-cpp-python": llama.VERSION}
 
 
 def _time_section(
@@ -66,6 +67,15 @@ def _report_limit(sardonyx: Sardonyx, results: Results) -> dict[str, Any] | None
     return {"peak": asdict(peak), "models": [asdict(distance) for distance in distances]}
 
 
+def _report_bandwidth(results: Results) -> dict[str, Any] | None:
+    if not (decoded := [row for rows in results.values() for row in rows if row.case.decodes]):
+        return None
+    gigabytes = bandwidth.measure()
+    shares = bandwidth.shares(decoded, gigabytes)
+    tables.print_shares(gigabytes, shares)
+    return {"gb_per_second": gigabytes, "cases": [asdict(share) for share in shares]}
+
+
 def _record(result: Result) -> dict[str, Any]:
     """Every round, not only the best, so that the spread can be judged."""
     case = result.case
@@ -87,7 +97,7 @@ def _chart(results: Results) -> str:
     }
     if rows := results.get(sections.TWO_THREADS):
         groups["Load and first result"] = {row.case.name: row.speed(timing.start_time) for row in rows}
-    title = "Speed of Sardonyx over the better peer (published forms and chains: ONNX Runtime)"
+    title = "Speed of Sardonyx over the better peer"
     return chart.draw(title, groups)
 
 
@@ -108,6 +118,7 @@ def run(sardonyx: Sardonyx, models: Sequence[Model], settings: Settings) -> list
         except CommandError as error:
             arithmetic = None
             failures.append(f"counting FLOPs: {error}")
+    memory = _report_bandwidth(results)
     verdicts = targets.judge(results, settings.rounds)
     tables.print_verdicts(verdicts)
     if settings.json_file:
@@ -119,6 +130,7 @@ def run(sardonyx: Sardonyx, models: Sequence[Model], settings: Settings) -> list
                 s.name: {row.case.name: _record(row) for row in rows} for s, rows in results.items()
             },
             "limit": arithmetic,
+            "bandwidth": memory,
             "targets": [asdict(verdict) for verdict in verdicts],
             "failures": failures,
         }

@@ -1,13 +1,18 @@
-"""Holds the tokens that examples/decode.cpp generates against ONNX Runtime's."""
+"""Holds the tokens that we generate against ONNX Runtime's: with state, in examples/decode.cpp, and without."""
 
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import onnx
 
-from . import generation, oracle, report
+from . import generation, inputs, oracle, report
 from .catalog import Model, Standard
 from .command import CommandError, Sardonyx, execute
+from .inputs import Feeds
 
 _IN_SMOLLM2, _IN_GPT2 = (504, 3575, 282, 4649, 314), (464, 3139, 286, 4881, 318)
 PROMPTS = {"smollm2_prompt": _IN_SMOLLM2, "smollm2_int4_prompt": _IN_SMOLLM2, "distilgpt2_prompt": _IN_GPT2}
@@ -25,17 +30,24 @@ def _with_float_activations(file: Path) -> bytes:
     return bytes(proto.SerializeToString())
 
 
-def _by_onnxruntime(model: Model) -> list[int]:
-    is_quantised = model.standard is Standard.ORIGINAL
-    session = oracle.session(_with_float_activations(model.file) if is_quantised else model.file)
+def _greedy(model: Model, session: Any, run: Callable[[Feeds], Feeds]) -> list[int]:
     prompt = PROMPTS[model.name]
     feeds = generation.text_inputs(prompt, past=0) | generation.empty_cache(session)
     tokens: list[int] = []
     for past in range(len(prompt), len(prompt) + TOKENS):
-        results = oracle.by_name(session, feeds)
+        results = run({value.name: feeds[value.name] for value in session.get_inputs()})
         tokens.append(int(results["logits"][0, -1].argmax()))
         feeds = generation.text_inputs(tokens[-1:], past) | generation.next_cache(results)
     return tokens
+
+
+def _without_state(sardonyx: Sardonyx, model: Model, session: Any, feeds: Feeds) -> Feeds:
+    with tempfile.TemporaryDirectory() as scratch:
+        sardonyx.call("run", model.file, inputs.save(feeds, Path(scratch)), "-o", scratch)
+        return {
+            value.name: np.load(Path(scratch, f"output_{i}.npy"))
+            for i, value in enumerate(session.get_outputs())
+        }
 
 
 def _by_example(sardonyx: Sardonyx, model: Model) -> list[int]:
@@ -48,15 +60,23 @@ def check(sardonyx: Sardonyx, models: Sequence[Model]) -> list[str]:
     rows, failures = [], []
     for model in models:
         report.progress(f"decoding with {model.name}")
+        is_quantised = model.standard is Standard.ORIGINAL
+        session = oracle.session(_with_float_activations(model.file) if is_quantised else model.file)
+        theirs = _greedy(model, session, partial(oracle.by_name, session))
         try:
-            ours = _by_example(sardonyx, model)
+            ways = (
+                _by_example(sardonyx, model),
+                _greedy(model, session, partial(_without_state, sardonyx, model, session)),
+            )
         except (CommandError, OSError) as error:
-            rows.append([model.name, str(TOKENS), "FAILED"])
+            rows.append([model.name, str(TOKENS), "FAILED", "FAILED"])
             failures.append(f"decoding with {model.name}: {error}")
             continue
-        equal = sum(a == b for a, b in zip(ours, _by_onnxruntime(model), strict=False))
-        rows.append([model.name, str(TOKENS), str(equal)])
-        if equal != TOKENS:
-            failures.append(f"{model.name}: only {equal} of {TOKENS} greedy tokens agree")
-    report.table("Greedy decoding", ["Model", "Tokens", "Equal to ONNX Runtime's"], rows)
+        equal = [sum(a == b for a, b in zip(ours, theirs, strict=False)) for ours in ways]
+        rows.append([model.name, str(TOKENS), *map(str, equal)])
+        if min(equal) != TOKENS:
+            failures.append(f"{model.name}: only {min(equal)} of {TOKENS} greedy tokens agree")
+    report.table(
+        "Greedy tokens that equal ONNX Runtime's", ["Model", "Tokens", "With state", "Without"], rows
+    )
     return failures

@@ -7,12 +7,24 @@ from pathlib import Path
 
 import numpy as np
 
-from . import inputs, report, synthetic
+from . import inputs, llama, report, synthetic
 from .catalog import MODELS, Model
 from .command import CommandError, Sardonyx
-from .timing import FAST, ONEDNN, ONNXRUNTIME, OPENVINO_DEFAULT, PYTHON_REFERENCE, REFERENCE, Case
+from .field import sources
+from .timing import (
+    FAST,
+    GENAI,
+    LLAMA_CPP,
+    ONEDNN,
+    ONNXRUNTIME,
+    OPENVINO_DEFAULT,
+    PYTHON_REFERENCE,
+    REFERENCE,
+    Case,
+)
 
 STREAM_CALLS, SHORTEST, LONGEST = 200, 8, 256
+PROMPT_LENGTHS, DECODED_TOKENS = (128, 512, 2048), 64
 
 
 @dataclass(frozen=True)
@@ -74,6 +86,43 @@ def _fast_cases(workshop: Workshop) -> Iterator[Case]:
         yield replace(case, sides=(FAST, OPENVINO_DEFAULT))
 
 
+def _decoding_case(model: Model, length: int, sides: tuple[str, ...]) -> Case:
+    prompt = np.resize(sources.tokens(model.source, length)["input_ids"], (1, length))
+    name = f"{model.name.removesuffix('_prompt')} after {length}"
+    return Case(
+        name,
+        model.file,
+        [{"input_ids": prompt}],
+        DECODED_TOKENS,
+        sides=sides,
+        note=model.weights,
+        decodes=True,
+    )
+
+
+def _four_bit_decoding_cases(workshop: Workshop) -> Iterator[Case]:
+    for model in workshop.models:
+        for length in PROMPT_LENGTHS:
+            yield replace(
+                _decoding_case(model, length, (FAST, GENAI, LLAMA_CPP)), gguf=llama.converted(model)
+            )
+
+
+def _float_decoding_cases(workshop: Workshop) -> Iterator[Case]:
+    for model in workshop.models:
+        yield _decoding_case(model, 512, (ONEDNN, ONNXRUNTIME))
+
+
+def _step_cases(workshop: Workshop) -> Iterator[Case]:
+    """The 4-bit files let ONNX Runtime round its activations, so we may too."""
+    for model, case in zip(workshop.models, _model_cases(workshop), strict=True):
+        yield replace(case, sides=(FAST if model.original else ONEDNN, ONNXRUNTIME))
+
+
+def _is_decoder(model: Model) -> bool:
+    return model.name.endswith(("_prompt", "_step"))
+
+
 def _chain_cases(workshop: Workshop) -> Iterator[Case]:
     for name, pattern in (("element-wise", synthetic.ELEMENTWISE), ("alternating", synthetic.ALTERNATING)):
         file = workshop.scratch / f"{name}.onnx"
@@ -113,8 +162,21 @@ EXTRA = Section("extra", "Other architectures", _model_cases, lambda m: m.extra)
 FEWER_BITS = Section("fewer-bits", "int8, 4 bits and float16", _fewer_bits_cases, lambda m: m.fewer_bits)
 FAST_PRECISION = Section("fast", "Fast precision", _fast_cases, _is_core)
 PUBLISHED = Section(
-    "published", "Published forms", _published_cases, lambda m: m.published and not m.fewer_bits
+    "published",
+    "Published forms",
+    _published_cases,
+    lambda m: m.published and not (m.fewer_bits or _is_decoder(m)),
 )
+DECODING = Section(
+    "decoding", "Decoding in 4 bits", _four_bit_decoding_cases, lambda m: m.name == "smollm2_int4_prompt"
+)
+FLOAT_DECODING = Section(
+    "float-decoding",
+    "Decoding in float32",
+    _float_decoding_cases,
+    lambda m: m.name.endswith("_prompt") and not m.original,
+)
+STEPS = Section("steps", "Prompts and steps without state", _step_cases, _is_decoder)
 CHAINS = Section("chains", f"Chains of {synthetic.CHAIN_NODES:,} tiny operators", _chain_cases)
 REFERENCES = Section("reference", "Reference backend", _reference_cases, lambda m: m.name == "resnet50")
 OTHERS = Section(
@@ -133,6 +195,9 @@ DEFAULT = (
     EXTRA,
     FEWER_BITS,
     FAST_PRECISION,
+    DECODING,
+    FLOAT_DECODING,
+    STEPS,
     PUBLISHED,
     CHAINS,
     REFERENCES,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from statistics import geometric_mean
 
 from . import report, sections, synthetic, timing
+from .bandwidth import Share
 from .limit import Distance, Peak
 from .targets import Verdict
 from .timing import Figures, Result
@@ -45,6 +46,9 @@ def _microseconds_per_node(figures: Figures) -> float:
 def print_section(section: sections.Section, results: Sequence[Result]) -> None:
     if section is sections.CHAINS:
         _compare(f"{section.title}, microseconds per node", results, _microseconds_per_node, is_cost=True)
+    elif results[0].case.decodes:
+        _compare(f"{section.title}, ms for a token", results, timing.run_time)
+        _compare(f"{section.title}, ms for the prompt", results, timing.prompt_time)
     else:
         _compare(f"{section.title}, ms", results, timing.run_time)
     if section not in (sections.ONE_THREAD, sections.BATCH):  # Their notes would repeat those of two threads.
@@ -67,6 +71,15 @@ def print_distances(peak: Peak, distances: Sequence[Distance]) -> None:
         for row in distances
     ]
     report.table(title, ["Model", "GFLOP", "At the peak, ms", "Sardonyx, ms", "Share of the peak"], rows)
+
+
+def print_shares(bandwidth: float, shares: Sequence[Share]) -> None:
+    title = (
+        f"Share of the memory's bandwidth, which is {bandwidth:.1f} GB/s for two threads that only read.\n"
+        "A token reads each weight that it multiplies, and the KV cache, once."
+    )
+    rows = [[row.case, _number(row.megabytes), _number(row.token_ms), f"{row.share:.0%}"] for row in shares]
+    report.table(title, ["Case", "MB for a token", "Sardonyx, ms", "Share"], rows)
 
 
 def print_verdicts(verdicts: Sequence[Verdict]) -> None:

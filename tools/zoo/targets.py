@@ -8,6 +8,9 @@ from . import timing
 from .sections import (
     BATCH,
     CHAINS,
+    DECODING,
+    FLOAT_DECODING,
+    STEPS,
     EXTRA,
     FAST_PRECISION,
     FEWER_BITS,
@@ -49,6 +52,17 @@ TARGETS = (
     Target("Speed with fewer bits, geometric mean", FEWER_BITS, 1.2),
     Target("Speed with fewer bits, lowest", FEWER_BITS, 0.9, min),
     Target("Speed at fast precision, geometric mean", FAST_PRECISION, 1.1),
+    Target("Speed of a token in 4 bits, lowest", DECODING, 1.5, min),
+    Target(
+        "Speed of a prompt of 512", DECODING, 1.2, figure=timing.prompt_time, case="smollm2_int4 after 512"
+    ),
+    Target(
+        "Speed of a prompt of 2,048", DECODING, 1.2, figure=timing.prompt_time, case="smollm2_int4 after 2048"
+    ),
+    Target("Speed of a token of SmolLM2", FLOAT_DECODING, 1.3, case="smollm2 after 512"),
+    Target("Speed of a token of DistilGPT-2", FLOAT_DECODING, 1.2, case="distilgpt2 after 512"),
+    Target("Speed without state, geometric mean", STEPS, 1.15),
+    Target("Speed without state, lowest", STEPS, 0.95, min),
     Target("Speed on published forms, geometric mean", PUBLISHED, 1.0),
     Target("Speed on published forms, lowest", PUBLISHED, 0.9, min),
     Target("Speed of load and first result, geometric mean", TWO_THREADS, 3.0, figure=timing.start_time),

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import command, inputs, peer, report
+from . import command, decoding_peer, inputs, llama, peer, report
 
 ONEDNN, REFERENCE = "Sardonyx", "Sardonyx reference"
 FAST, OPENVINO_DEFAULT = "Sardonyx, fast", "OpenVINO's default"
 ONNXRUNTIME, OPENVINO, PYTHON_REFERENCE = "ONNX Runtime", "OpenVINO", "onnx.reference"
+GENAI, LLAMA_CPP = "onnxruntime-genai", "llama.cpp"
 _BACKENDS = {
     ONEDNN: ("--backend", "onednn"),
     FAST: ("--precision", "fast"),
@@ -23,6 +24,8 @@ _PEERS = {
     OPENVINO: "openvino",
     OPENVINO_DEFAULT: "openvino-default",
     PYTHON_REFERENCE: "onnx.reference",
+    GENAI: "genai",
+    LLAMA_CPP: "llama.cpp",
 }
 
 
@@ -39,6 +42,10 @@ class Case:
     sides: tuple[str, ...] = (ONEDNN, ONNXRUNTIME, OPENVINO)
     """Ours comes first."""
     note: str = ""
+    decodes: bool = False
+    """The set is a prompt, and a run is one greedy token after it."""
+    gguf: Path | None = None
+    """The same model, for llama.cpp."""
 
     @property
     def is_stream(self) -> bool:
@@ -57,6 +64,7 @@ class Figures:
     peak_rss_mb: float
     interpreter_mb: float
     """The part of the peak that is Python and NumPy."""
+    prompt_ms: float = 0
 
 
 Figure = Callable[[Figures], float]
@@ -64,6 +72,10 @@ Figure = Callable[[Figures], float]
 
 def run_time(figures: Figures) -> float:
     return figures.run_ms
+
+
+def prompt_time(figures: Figures) -> float:
+    return figures.prompt_ms
 
 
 def start_time(figures: Figures) -> float:
@@ -110,8 +122,34 @@ def _ask_peer(name: str, case: Case, folder: Path) -> Any:
     return command.parse_json(command.execute([*arguments, *options], os.environ | blas))
 
 
+def _decode(sardonyx: command.Sardonyx, side: str, case: Case, folder: Path) -> Figures:
+    files = inputs.files(case.sets[0], folder / "0")
+    options = ("--decode", str(case.runs), "--threads", str(case.threads))
+    if side in _BACKENDS:
+        answer = sardonyx.query("bench", case.file, files, *options, *_BACKENDS[side])
+    else:
+        file, settings = (
+            (case.gguf, llama.environment()) if side == LLAMA_CPP else (case.file, dict(os.environ))
+        )
+        arguments = [
+            sys.executable,
+            "-P",
+            decoding_peer.__file__,
+            _PEERS[side],
+            str(file),
+            str(files["input_ids"]),
+        ]
+        # NumPy's own threads would spin beside the peer's.
+        answer = command.parse_json(
+            command.execute([*arguments, *options], settings | {"OPENBLAS_NUM_THREADS": "1"})
+        )
+    return Figures(0, 0, answer["token_ms"], answer["token_ms"], 0, 0, answer["prompt_ms"])
+
+
 def _measure(sardonyx: command.Sardonyx, side: str, case: Case, folder: Path) -> Figures:
     try:
+        if case.decodes:
+            return _decode(sardonyx, side, case, folder)
         if side in _BACKENDS:
             answer = _ask_sardonyx(sardonyx, _BACKENDS[side], case, folder)
         else:

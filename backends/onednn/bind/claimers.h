@@ -27,6 +27,7 @@ void claim_resize(Planner& planner, const Node& node);
 void claim_reshape(Planner& planner, const Node& node);
 void claim_where(Planner& planner, const Node& node);
 void claim_fused_attention(Planner& planner, const Node& node);
+std::optional<CachePorts> cache_ports_of(const Node& node, ElementType queries, ElementType values);
 void claim_rotary_embedding(Planner& planner, const Node& node);
 void claim_gemm_nbits(Planner& planner, const Node& node);
 /// For any node, and the last resort.

@@ -107,7 +107,9 @@ Claim claim_as_it_is(const Node& node, std::string kernel) {
   return claim;
 }
 
-void add_note(Claim& claim, std::string_view note) { claim.note.append(claim.note.empty() ? "" : "; ").append(note); }
+void add_note(Claim& claim, std::string_view note) {
+  claim.note.append(claim.note.empty() ? "" : "; ").append(note);
+}
 
 int add_input(Claim& claim, PlacedValue input) {
   claim.inputs.push_back(input);

@@ -65,8 +65,9 @@ bool try_primitive(Planner& planner, Product product) {
                                         describe(shape.result, Layout::RowMajor), attributes,
                                         /*allow_empty=*/true);
   };
-  const auto composition = compose(planner, std::move(product.anchor), Layout::RowMajor,
-                                   {multiplications(shape.result, shape.depth), describe_matmul, primitives_may_round(planner)});
+  const auto composition =
+      compose(planner, std::move(product.anchor), Layout::RowMajor,
+              {multiplications(shape.result, shape.depth), describe_matmul, primitives_may_round(planner)});
   if (!composition) return false;
 
   Claim claim;

@@ -30,7 +30,9 @@ struct Describer {
 };
 
 /// oneDNN gains by rounding float32 tensors only on AMX.
-inline bool primitives_may_round(const Planner& planner) { return planner.rounds_products() && simd::has_amx(); }
+inline bool primitives_may_round(const Planner& planner) {
+  return planner.rounds_products() && simd::has_amx();
+}
 
 struct Descriptor : dnnl::primitive_desc {
   int tasks;

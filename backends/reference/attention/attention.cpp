@@ -18,11 +18,14 @@ namespace sardonyx::reference {
 namespace {
 
 using ops::Attention;
+using Undefined = Attention::UndefinedWeights;
 using Values = std::vector<double>;
 
-void softmax_rows(std::span<double> scores, int64_t keys) {
+void softmax_rows(std::span<double> scores, int64_t keys, Undefined undefined = Undefined::ZerosIfAllHidden) {
   for (int64_t start = 0; start < std::ssize(scores); start += keys) {
-    scores_to_weights(scores.subspan(start, keys), softmax_in_place);
+    const std::span<double> row = scores.subspan(start, keys);
+    undefined == Undefined::Stay ? softmax_in_place(row) : scores_to_weights(row, softmax_in_place);
+    if (undefined == Undefined::Zeros && std::isnan(row[0])) std::ranges::fill(row, 0);
   }
 }
 
@@ -37,7 +40,8 @@ class ScoreBias {
       key_counts_ = unpadded_key_counts(*counts, keys);
     if (const Tensor* mask = call.optional_input(Attention::kMask)) {
       if (op.pads_mask && mask->rank() > 0) columns_ = mask->shape().back();
-      strides_ = broadcast_strides(mask->shape(), Shape{query.batch, query.heads, query.length, columns_});
+      const int64_t width = op.crops_mask && mask->rank() > 0 ? mask->shape().back() : columns_;
+      strides_ = broadcast_strides(mask->shape(), Shape{query.batch, query.heads, query.length, width});
       mask_ = widen<double>(*mask);
       if (mask->type() == ElementType::Bool) {
         for (double& takes_part : mask_) takes_part = takes_part != 0 ? 0 : kHiddenScore;
@@ -115,7 +119,7 @@ void attention(const Attention& op, const KernelCall& call) {
                    reached(Attention::Stage::Softcap);
                    bias.add(matrix, scores);
                    reached(Attention::Stage::Mask);
-                   softmax_rows(scores, key.length);
+                   softmax_rows(scores, key.length, op.undefined_weights);
                    reached(Attention::Stage::Softmax);
                    multiply_add<double>({.rows = query.length, .depth = key.length, .columns = value.size},
                                         {scores}, {value.matrix(shared)}, result.matrix(matrix));
@@ -163,7 +167,7 @@ void flex_attention(const ops::FlexAttention& op, const KernelCall& call) {
 Family attention_kernels() {
   return {
       {"Attention", kernel<attention>},
-      {"RotaryEmbedding", rotate_tokens<double>},
+      {"RotaryEmbedding", rotate_tokens},
       {"ai.onnx.preview.FlexAttention", kernel<flex_attention>},
   };
 }

@@ -1,17 +1,9 @@
-// Reading and writing the rows of attention's heads, as double or, for the fast backend, as float.
 #pragma once
-
-#include <span>
 
 #include "core/shape.h"
 #include "sardonyx/tensor.h"
 
 namespace sardonyx::reference {
-
-template <class T>
-void read_elements(const Tensor& from, int64_t offset, std::span<T> to);
-template <class T>
-void write_elements(std::span<const T> from, Tensor& to, int64_t offset);
 
 /// Where [batch, heads, length, size] lies in a tensor.
 struct HeadRows {

@@ -40,24 +40,22 @@ Rotation::Rotation(const Tensor& cosines, const Tensor& sines, Ints positions, i
   }
 }
 
-template <class T>
-void Rotation::read_angles(int64_t token, std::span<T> angles) const {
+void Rotation::read_angles(int64_t token, std::span<double> angles) const {
   const int64_t offset = positions_[token] * cosines_->shape().back();
-  read_elements(*cosines_, offset, angles.first(pairs_));
-  read_elements(*sines_, offset, angles.last(pairs_));
+  widen<double>(*cosines_, offset, angles.first(pairs_));
+  widen<double>(*sines_, offset, angles.last(pairs_));
 }
 
-template <class T>
 void Rotation::apply(const HeadRows& rows, Tensor& result) const {
   parallel_for(token_count(), grain_for(rows.heads * rows.size), [&](int64_t begin, int64_t end) {
-    std::vector<T> row(rows.size), angles(angles_size());
+    std::vector<double> row(rows.size), angles(angles_size());
     for (int64_t token = begin; token < end; ++token) {
-      read_angles<T>(token, angles);
+      read_angles(token, angles);
       for (int64_t head = 0; head < rows.heads; ++head) {
         const int64_t offset = rows.offset_of(token / rows.length, head, token % rows.length);
-        read_elements<T>(*rows.tensor, offset, row);
-        rotate<T>(angles, row);
-        write_elements<T>(row, result, offset);
+        widen<double>(*rows.tensor, offset, row);
+        rotate(angles, row);
+        narrow<double>(row, result, offset);
       }
     }
   });
@@ -78,7 +76,6 @@ Ints token_positions(const Tensor& given, int64_t batch, int64_t length, bool co
   return positions;
 }
 
-template <class T>
 void rotate_tokens(const Operation& op, const KernelCall& call) {
   const auto& [heads, rotated_size, interleaved] = op.as<ops::RotaryEmbedding>();
   const bool is_extension = op.name() == ops::kRotaryExtension;
@@ -92,13 +89,7 @@ void rotate_tokens(const Operation& op, const KernelCall& call) {
                                     : token_offsets(ShapeView(cosines.shape()).first(2), batch, rows.length);
   const Rotation rotation(cosines, sines, std::move(positions),
                           (rotated_size > 0 ? rotated_size : rows.size) / 2, interleaved);
-  rotation.apply<T>(rows, call.output(0));
+  rotation.apply(rows, call.output(0));
 }
-
-template void Rotation::read_angles(int64_t, std::span<float>) const;
-template void Rotation::read_angles(int64_t, std::span<double>) const;
-template void Rotation::apply<double>(const HeadRows&, Tensor&) const;
-template void rotate_tokens<float>(const Operation&, const KernelCall&);
-template void rotate_tokens<double>(const Operation&, const KernelCall&);
 
 }  // namespace sardonyx::reference

@@ -1,4 +1,4 @@
-// Rotary position embedding, in double or, for the fast backend, in float.
+// Rotary position embedding.
 #pragma once
 
 #include <optional>
@@ -20,13 +20,11 @@ class Rotation {
   /// How many numbers a token's angles take: its cosines, and then its sines.
   int64_t angles_size() const { return 2 * pairs_; }
 
-  template <class T>
-  void read_angles(int64_t token, std::span<T> angles) const;
+  void read_angles(int64_t token, std::span<double> angles) const;
 
-  template <class T>
-  void rotate(std::span<const T> angles, std::span<T> row) const {
-    const std::span<const T> cosine = angles.first(pairs_), sine = angles.last(pairs_);
-    const auto turn = [&](int64_t i, T& a, T& b) {
+  void rotate(std::span<const double> angles, std::span<double> row) const {
+    const std::span<const double> cosine = angles.first(pairs_), sine = angles.last(pairs_);
+    const auto turn = [&](int64_t i, double& a, double& b) {
       std::tie(a, b) = std::pair(cosine[i] * a - sine[i] * b, sine[i] * a + cosine[i] * b);
     };
     if (interleaved_) {
@@ -37,7 +35,6 @@ class Rotation {
   }
 
   /// Rotates every head of every token into `result`, which is laid out as `rows` is.
-  template <class T>
   void apply(const HeadRows& rows, Tensor& result) const;
 
  private:
@@ -55,7 +52,6 @@ Ints token_positions(const Tensor& given, int64_t batch, int64_t length, bool co
 HeadRows rows_to_rotate(const Tensor& x, std::optional<int64_t> heads, const Tensor& cosines);
 
 /// Runs either RotaryEmbedding.
-template <class T>
 void rotate_tokens(const Operation& op, const KernelCall& call);
 
 }  // namespace sardonyx::reference

@@ -5,42 +5,11 @@
 
 #include "backends/reference/extensions/attention_call.h"
 #include "backends/reference/extensions/families.h"
-#include "backends/reference/math/matrix_product.h"
-#include "backends/reference/nn/softmax.h"
 
 namespace sardonyx::reference {
 namespace {
 
-class PlainArithmetic final : public HeadArithmetic<double> {
- public:
-  void set_head(std::span<const double> keys, std::span<const double> values, int64_t count) override {
-    keys_ = keys;
-    values_ = values;
-    count_ = count;
-  }
-
-  void score(std::span<const double> queries, int64_t rows, std::span<double> scores) override {
-    std::ranges::fill(scores, 0);
-    multiply_add<double>({.rows = rows, .depth = std::ssize(keys_) / count_, .columns = count_}, {queries},
-                         {.values = keys_, .transposed = true}, scores);
-  }
-
-  void softmax(std::span<double> row) override { softmax_in_place(row); }
-
-  void weigh(std::span<const double> weights, int64_t rows, std::span<double> results) override {
-    std::ranges::fill(results, 0);
-    multiply_add<double>({.rows = rows, .depth = count_, .columns = std::ssize(values_) / count_}, {weights},
-                         {values_}, results);
-  }
-
- private:
-  std::span<const double> keys_, values_;
-  int64_t count_ = 0;
-};
-
-void attention(const Operation& op, const KernelCall& call) {
-  attend<double>(AttentionCall::of(op, call), call, [] { return std::make_unique<PlainArithmetic>(); });
-}
+void attention(const Operation& op, const KernelCall& call) { attend(AttentionCall::of(op, call), call); }
 
 /// Which of a token's three positions the pair follows.
 int64_t axis_of_pair(const ops::MultimodalRotaryEmbedding& op, int64_t pair) {
@@ -60,7 +29,7 @@ void multimodal_rotary(const Operation& operation, const KernelCall& call) {
   Tensor cosines(ElementType::Float64, {tokens, pairs}), sines(ElementType::Float64, {tokens, pairs});
   std::vector<double> angles(along_axes.angles_size());
   for (int64_t row = 0; row < 3 * tokens; ++row) {
-    along_axes.read_angles<double>(row, angles);
+    along_axes.read_angles(row, angles);
     for (int64_t pair = 0; pair < pairs; ++pair) {
       if (axis_of_pair(op, pair) != row / tokens) continue;
       cosines.mutable_data<double>()[row % tokens * pairs + pair] = op.scale * angles[pair];
@@ -70,7 +39,7 @@ void multimodal_rotary(const Operation& operation, const KernelCall& call) {
   Ints own_rows(tokens);
   std::iota(own_rows.begin(), own_rows.end(), 0);
   Rotation(cosines, sines, std::move(own_rows), pairs, op.interleaved)
-      .apply<double>(rows_to_rotate(call.input(0), op.heads, call.input(2)), call.output(0));
+      .apply(rows_to_rotate(call.input(0), op.heads, call.input(2)), call.output(0));
 }
 
 }  // namespace
@@ -81,7 +50,7 @@ Family attention_extension_kernels() {
       {ops::MultiHeadAttention::kDecoderName, attention},
       {ops::GroupQueryAttention::kName, attention},
       {ops::SparseAttention::kName, attention},
-      {ops::kRotaryExtension, rotate_tokens<double>},
+      {ops::kRotaryExtension, rotate_tokens},
       {ops::MultimodalRotaryEmbedding::kName, multimodal_rotary},
   };
 }

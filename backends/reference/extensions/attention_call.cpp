@@ -8,7 +8,6 @@
 #include "core/error.h"
 #include "core/indexing/broadcast.h"
 #include "ops/extensions/attention/attention.h"
-#include "ops/nn/attention.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -123,32 +122,6 @@ AttentionCall describe_call(const ops::MultiHeadAttention& op, const KernelCall&
   return attention;
 }
 
-AttentionCall describe_call(const ops::Attention& op, const KernelCall& call) {
-  using Op = ops::Attention;
-  AttentionCall attention{.query = {HeadRows::of(call.input(0), op.query_heads.value_or(0))},
-                          .key = {HeadRows::of(call.input(1), op.key_heads.value_or(0))},
-                          .value = {HeadRows::of(call.input(2), op.key_heads.value_or(0))},
-                          .softcap = op.softcap,
-                          .masked_score = kHiddenScore,
-                          .causal = op.causal,
-                          .window = op.left_window < 0 ? -1 : op.left_window + 1,
-                          .lookahead = op.right_window};
-  attention.scale = score_scale(op.scale, attention.query.size);
-  attention.take_past(call, Op::kPastKey);
-  if (const Tensor* mask = call.optional_input(Op::kMask))
-    attention.add_mask(*mask, align_trailing(mask->shape(), 4), mask->type() == ElementType::Bool);
-  if (!call.has_input(Op::kKeyCounts)) return attention;
-  const Ints counts =
-      unpadded_key_counts(call.input(Op::kKeyCounts), attention.past_key.length + attention.key.length);
-  for (std::size_t i = 0; i < counts.size(); ++i) {
-    attention.sequences[i].end_key = counts[i];
-    // In a cache that the caller keeps, the queries are the last of the keys that count.
-    if (!call.has_input(Op::kPastKey))
-      attention.sequences[i].query_shift = counts[i] - attention.query.length;
-  }
-  return attention;
-}
-
 }  // namespace
 
 void AttentionCall::take_past(const KernelCall& call, int past_key_input) {
@@ -185,8 +158,7 @@ AttentionCall AttentionCall::of(const Operation& op, const KernelCall& call) {
     return describe_call(op.as<ops::MultiHeadAttention>(), call);
   if (op.name() == ops::GroupQueryAttention::kName)
     return describe_call(op.as<ops::GroupQueryAttention>(), call);
-  if (op.name() == ops::SparseAttention::kName) return describe_call(op.as<ops::SparseAttention>(), call);
-  return describe_call(op.as<ops::Attention>(), call);
+  return describe_call(op.as<ops::SparseAttention>(), call);
 }
 
 }  // namespace sardonyx::reference

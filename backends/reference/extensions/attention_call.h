@@ -1,20 +1,18 @@
 // What one call of an attention operator has to do, with the operator's own conventions left behind.
 #pragma once
 
-#include <memory>
 #include <optional>
 
 #include "backends/kernel_call.h"
 #include "backends/reference/attention/head_rows.h"
 #include "backends/reference/attention/rotation.h"
 #include "backends/reference/extensions/quantized_cache.h"
-#include "core/function_ref.h"
 #include "ops/extensions/attention/attention.h"
 
 namespace sardonyx::reference {
 
 struct AttentionCall {
-  /// Of any of ONNX Runtime's operators, or of the standard Attention without its fourth output.
+  /// Of any of ONNX Runtime's operators.
   static AttentionCall of(const Operation& op, const KernelCall& call);
 
   /// Queries, keys or values.
@@ -90,9 +88,8 @@ struct AttentionCall {
   bool causal = false;
   /// Even where causal attention would hide some keys from it.
   bool last_query_sees_all = false;
-  /// How many keys a query sees up to its own, and unless it is causal how many after. Negative for all.
+  /// How many keys a query sees up to its own. Negative for all.
   int64_t window = -1;
-  int64_t lookahead = -1;
   /// The heads take them in turn.
   std::vector<BlockLayout> layouts;
   int64_t block_size = 0;
@@ -104,22 +101,7 @@ struct AttentionCall {
 AttentionCall describe_call(const ops::GroupQueryAttention& op, const KernelCall& call);
 AttentionCall describe_call(const ops::SparseAttention& op, const KernelCall& call);
 
-/// The arithmetic of attention, for one thread. All matrices are dense and row-major.
-template <class T>
-class HeadArithmetic {
- public:
-  virtual ~HeadArithmetic() = default;
-
-  /// Both have `count` rows, and stay as they are until the next call.
-  virtual void set_head(std::span<const T> keys, std::span<const T> values, int64_t count) = 0;
-  virtual void score(std::span<const T> queries, int64_t rows, std::span<T> scores) = 0;
-  virtual void softmax(std::span<T> row) = 0;
-  virtual void weigh(std::span<const T> weights, int64_t rows, std::span<T> results) = 0;
-};
-
 /// Writes the result, the present keys and values, and the scores.
-template <class T>
-void attend(const AttentionCall& attention, const KernelCall& call,
-            FunctionRef<std::unique_ptr<HeadArithmetic<T>>()> make_arithmetic);
+void attend(const AttentionCall& attention, const KernelCall& call);
 
 }  // namespace sardonyx::reference

@@ -14,26 +14,22 @@ namespace sardonyx::reference {
 /// All spans hold whole rows of one head.
 struct QuantizedCache {
   /// `offset` is that of a row in the cache.
-  template <class T>
-  void read(const Tensor& cache, int64_t offset, std::span<T> quantized) const {
-    if (!is_packed()) return read_elements(cache, offset, quantized);
+  void read(const Tensor& cache, int64_t offset, std::span<double> quantized) const {
+    if (!is_packed()) return widen<double>(cache, offset, quantized);
     const std::span<const std::uint8_t> bytes = cache.data<std::uint8_t>().subspan(offset);
     for (int64_t i = 0; i < std::ssize(quantized); ++i)
-      quantized[i] = static_cast<T>((bytes[byte_of(i)] >> shift_of(i) & 15) - kPackedZero);
+      quantized[i] = static_cast<double>((bytes[byte_of(i)] >> shift_of(i) & 15) - kPackedZero);
   }
 
   /// The cache must have zeros there.
-  template <class T>
-  void write(std::span<const T> quantized, Tensor& cache, int64_t offset) const {
-    if (!is_packed())
-      return narrow<double>(std::vector<double>(quantized.begin(), quantized.end()), cache, offset);
+  void write(std::span<const double> quantized, Tensor& cache, int64_t offset) const {
+    if (!is_packed()) return narrow<double>(quantized, cache, offset);
     const std::span<std::uint8_t> bytes = cache.mutable_data<std::uint8_t>().subspan(offset);
     for (int64_t i = 0; i < std::ssize(quantized); ++i)
       bytes[byte_of(i)] |= (static_cast<int>(quantized[i]) + kPackedZero) << shift_of(i);
   }
 
-  template <class T>
-  void quantize(int64_t head, std::span<T> values) const {
+  void quantize(int64_t head, std::span<double> values) const {
     std::vector<double> quantized(values.size());
     for (int64_t i = 0; i < std::ssize(values); ++i) {
       const double scale = scale_of(head, i);
@@ -44,9 +40,8 @@ struct QuantizedCache {
     std::ranges::copy(quantized, values.begin());
   }
 
-  template <class T>
-  void dequantize(int64_t head, std::span<T> quantized) const {
-    for (int64_t i = 0; i < std::ssize(quantized); ++i) quantized[i] *= static_cast<T>(scale_of(head, i));
+  void dequantize(int64_t head, std::span<double> quantized) const {
+    for (int64_t i = 0; i < std::ssize(quantized); ++i) quantized[i] *= scale_of(head, i);
   }
 
   /// A uint8 holds two values of 4 bits, the first in its low half.

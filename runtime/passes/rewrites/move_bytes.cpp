@@ -12,9 +12,9 @@ namespace {
 constexpr int kMostNodesInRow = 4;
 
 bool picks_elements(const Node& node) {
-  constexpr std::string_view kNames[] = {"Concat",   "DepthToSpace", "Flatten",  "Gather",
-                                         "Identity", "Reshape",      "Slice",    "SpaceToDepth", "Split",
-                                         "Squeeze",  "Transpose",    "Unsqueeze"};
+  constexpr std::string_view kNames[] = {"Concat",   "DepthToSpace", "Flatten",   "Gather",
+                                         "Identity", "Reshape",      "Slice",     "SpaceToDepth",
+                                         "Split",    "Squeeze",      "Transpose", "Unsqueeze"};
   if (node.is("MaxPool")) return node.opset >= 12 && node.outputs.size() == 1;
   if (!node.is("Resize")) return std::ranges::count(kNames, node.op->name()) != 0;
   const auto& resize = node.op->as<ops::Resize>();

@@ -11,6 +11,7 @@ using ops::Term;
 void inline_constant_if(Rewriter& graph);
 void unify_quantized_products(Rewriter& graph);
 void unify_block_products(Rewriter& graph);
+void fuse_cached_attention(Rewriter& graph);
 void move_bytes(Rewriter& graph);
 void tabulate_activations(Rewriter& graph);
 void eliminate_common_subexpressions(Rewriter& graph);

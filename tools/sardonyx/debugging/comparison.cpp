@@ -8,8 +8,8 @@
 #include "core/function_ref.h"
 #include "core/type_set.h"
 #include "tools/sardonyx/debugging/sound_roundings.h"
-#include "tools/sardonyx/support/console.h"
 #include "tools/sardonyx/debugging/subgraph_cut.h"
+#include "tools/sardonyx/support/console.h"
 
 namespace sardonyx::tools {
 namespace {
@@ -185,7 +185,8 @@ class Comparer {
       if (results.back().deviation.is_excessive()) suspects.emplace(i, value);
     }
     const std::set<std::size_t> random = find_random(trace_.model, inputs_, suspects);
-    if (random.size() < suspects.size() && tolerance_ != 0 && !has_unexplained_subgraph_) allow_for_rounding(results);
+    if (random.size() < suspects.size() && tolerance_ != 0 && !has_unexplained_subgraph_)
+      allow_for_rounding(results);
     for (std::size_t i = 0; i < results.size(); ++i) {
       if (random.contains(i)) {
         comparison_.random_outputs.push_back(results[i].name);

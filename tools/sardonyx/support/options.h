@@ -63,6 +63,7 @@ struct Options {
   std::optional<int> runs;
   int warm_up_runs = 2;
   std::optional<std::string> stream;
+  std::optional<int> decoded_tokens;
   bool profile = false;
   std::optional<std::string> trace;
 

@@ -51,6 +51,7 @@ def from_builder(model: Model, file: Path) -> Feeds:
         environment = os.environ | {"PYTHONPATH": str(sources.installed(BUILDER_TRANSFORMERS))}
         subprocess.run([sys.executable, "-c", RUN_BUILDER, *options], env=environment, check=True)
         _take_model(Path(folder), file)
+        shutil.move(Path(folder, "genai_config.json"), file.parent)
     return _prompt(model, file)
 
 

@@ -12,7 +12,8 @@ bool casts_bytes_to_indices(const Planner& planner, const Node& node) {
 }
 
 bool try_byte_table(Planner& planner, const Node& gather) {
-  if (!gather.is("Gather") || !planner.is_bytes(gather.inputs[0]) || planner.shape(gather.inputs[0]) != Shape{256})
+  if (!gather.is("Gather") || !planner.is_bytes(gather.inputs[0]) ||
+      planner.shape(gather.inputs[0]) != Shape{256})
     return false;
   const Node* cast = planner.graph()[gather.inputs[1]].producer;
   if (cast == nullptr || !casts_bytes_to_indices(planner, *cast)) return false;

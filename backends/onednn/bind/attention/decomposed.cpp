@@ -7,6 +7,7 @@
 
 #include "backends/onednn/bind/claimers.h"
 #include "backends/onednn/bind/gemm/packed_weights.h"
+#include "backends/onednn/kernels/attention/tiles.h"
 #include "backends/onednn/kernels/tasks.h"
 #include "backends/onednn/kernels/tensor/rows.h"
 #include "backends/onednn/planning/epilogue.h"
@@ -157,7 +158,7 @@ class Attention {
       const simd::Rows<float> scores{values + floats_for(value_panels_), score_stride_};
       const int64_t head = task / blocks_;
       const int64_t block = task % blocks_;
-      if (packed_heads[worker] != head) {
+      if (packed_heads[worker] != head && !reads_in_place()) {
         pack(keys_, input_floats(call, 1), head, key_panels_, keys);
         pack(values_, input_floats(call, 2), head, value_panels_, values);
         packed_heads[worker] = head;
@@ -169,14 +170,37 @@ class Attention {
       const simd::Rows<float> result{output_floats(call) + result_.offset_of(head, batch_),
                                      result_.row_stride()};
 
-      weights_in(keys, key_panels_).multiply({queries.from(first), rows, scores});
-      on_scores_.apply(call, scores, {head * queries_.rows() + first, rows, 0, keys_.columns()});
-      simd::softmax_rows(scores, scores, rows, keys_.columns());
-      weights_in(values, value_panels_).multiply({scores, rows, result.from(first)});
+      const simd::Rows<const float> key_rows{input_floats(call, 1) + keys_.offset_of(head, batch_),
+                                             keys_.strides.back()},
+          value_rows{input_floats(call, 2) + values_.offset_of(head, batch_), values_.row_stride()};
+      const int64_t count = keys_.columns();
+
+      if (reads_in_place()) {
+        simd::score_rows(key_rows, count, keys_.rows(), queries.from(first), rows, scores,
+                         key_rows.from(std::min(kAhead, count)));
+      } else {
+        weights_in(keys, key_panels_).multiply({queries.from(first), rows, scores});
+      }
+      on_scores_.apply(call, scores, {head * queries_.rows() + first, rows, 0, count});
+      simd::softmax_rows(scores, scores, rows, count);
+      if (reads_in_place()) {
+        simd::weigh_rows(value_rows, count, values_.columns(), scores, rows, nullptr, result.from(first),
+                         value_rows.from(std::min(kAhead, count)));
+      } else {
+        weights_in(values, value_panels_).multiply({scores, rows, result.from(first)});
+      }
     });
   }
 
  private:
+  // How many rows ahead to prefetch.
+  static constexpr int64_t kAhead = 16;
+
+  // So few queries would not pay for packing.
+  bool reads_in_place() const {
+    return queries_.rows() <= 4 && keys_.has_dense_columns() && values_.has_dense_rows();
+  }
+
   // Whole tiles.
   int64_t queries_at_once() const { return rounds_ ? 64 : 48; }
 

@@ -1,0 +1,40 @@
+// Attention tile by tile, with a running softmax, so that its memory does not grow with the number of keys.
+//
+// The query heads that share a head of keys go through it together. A block of queries visits only the tiles
+// that one of them sees. If there are few queries, as for one token, the threads share the keys instead.
+#pragma once
+
+#include <vector>
+
+#include "backends/onednn/kernels/attention/heads.h"
+
+namespace sardonyx::onednn {
+
+/// Added to the scores. It has a column for each key.
+struct ScoreBias {
+  const float* data;
+  int64_t batch_stride, head_stride, query_stride;
+};
+
+struct FlashAttention {
+  Projection queries;
+  Heads keys, values, results;
+  std::vector<KeySpan> sequences;
+  std::vector<ScoreBias> biases;
+  float scale = 1;
+  /// Scores become `softcap * tanh(score / softcap)`, unless it is 0.
+  float softcap = 0;
+  /// How many keys a query sees before its own, and how many after. Negative for all.
+  int64_t left_window = -1, right_window = -1;
+  /// Whatever the right window says.
+  bool last_query_sees_all = false;
+  /// Whether a query that sees no key gets NaN, and whether one whose scores are NaN gets weights of 0.
+  bool hidden_gives_nan = false, nan_gives_zeros = false;
+  /// For each head, the score of one more key, whose value is 0.
+  std::vector<float> sinks;
+};
+
+/// There must be fewer than 2^31 keys.
+void attend(const FlashAttention& attention);
+
+}  // namespace sardonyx::onednn

@@ -1,0 +1,213 @@
+#include "runtime/passes/rewrites/cached_attention.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/convert.h"
+#include "core/type_set.h"
+#include "ops/nn/softmax.h"
+#include "ops/tensor/rearrange.h"
+#include "ops/tensor/slicing.h"
+#include "runtime/passes/rewrites/quantization.h"
+
+namespace sardonyx::passes {
+namespace {
+
+constexpr int kMostSteps = 8;
+
+bool is(const Node* node, std::string_view op) { return node != nullptr && node->is(op); }
+
+// Two sizes that both vary are taken to be equal, which can seldom be proved. The operator checks it on each run.
+bool are_alike(const Ints& a, const Ints& b, int axes) {
+  return std::equal(a.begin(), a.begin() + axes, b.begin(), [](int64_t x, int64_t y) { return x == y || (x < 0 && y < 0); });
+}
+
+class Matcher {
+ public:
+  Matcher(Rewriter& graph, const Node& weighing) : graph_(graph) { found_.last = &weighing; }
+
+  CachedAttention run() {
+    const Node& weighing = *found_.last;
+    found_.nodes = {&weighing};
+    const Ints values = follow_cache(weighing.input(1), found_.values);
+    const Node& product = follow_scores(follow_weights(weighing.input(0)));
+    found_.queries = past_factors(product.input(0), /*takes=*/false);
+    const Node* transpose = graph_.producer(past_factors(product.input(1)));
+    require(is(transpose, "Transpose") && transpose->op->as<ops::Transpose>().order(4) == Ints{0, 1, 3, 2},
+            "its keys are not transposed as usual");
+    const Ints keys = follow_cache(past_factors(take(*transpose).input(0)), found_.keys);
+
+    const Ints queries = shape_of(found_.queries), result = shape_of(weighing.output(0));
+    const Ints new_keys = shape_of(found_.keys.concat->input(1)), new_values = shape_of(found_.values.concat->input(1));
+    require(are_alike(queries, keys, 2) && are_alike(keys, values, 2) && are_alike(queries, result, 3) && are_alike(new_keys, new_values, 3),
+            "its operands broadcast");
+    require(found_.keys.concat != found_.values.concat, "its keys are its values");
+    const ElementType type = graph_.type(found_.queries);
+    require(kFloats.contains(type) && type == graph_.type(found_.keys.concat->output(0)) &&
+                type == graph_.type(found_.values.concat->output(0)) &&
+                type == graph_.type(weighing.output(0)),
+            "its operands differ in type");
+    require(std::isnormal(static_cast<float>(found_.scale)), "its scale is out of range");
+    require_private();
+    return found_;
+  }
+
+ private:
+  const Node& take(const Node& node) { return *found_.nodes.emplace_back(&node); }
+
+  Ints shape_of(ValueId value, std::size_t rank = 4) {
+    const std::optional<Ints>& shape = graph_.identities(value).shape;
+    require(shape && shape->size() == rank, "the ranks of its values are not as usual");
+    return *shape;
+  }
+
+  /// A constant, or one that exporters compute from the size of a head.
+  std::optional<double> number_of(ValueId value, int steps_left = kMostSteps) {
+    const SizeIdentities& known = graph_.identities(value);
+    if (!known.shape || known.shape->size() > 4 ||
+        std::ranges::count(*known.shape, 1) != std::ssize(*known.shape))
+      return std::nullopt;
+    if (const ConstantPtr constant = graph_.constant(value)) return scalar_of<double>(constant->tensor());
+    if (known.elements)
+      return known.elements->front() >= 0 ? std::optional<double>(known.elements->front()) : std::nullopt;
+    const Node* node = graph_.producer(value);
+    if (node == nullptr || node->inputs.empty() || steps_left == 0 || !kFloats.contains(graph_.type(value)))
+      return std::nullopt;
+    const std::optional<double> x = number_of(node->input(0), steps_left - 1);
+    const std::optional<double> y =
+        node->is("Div") || node->is("Pow") ? number_of(node->input(1), steps_left - 1) : std::nullopt;
+    if (x && y) return node->is("Div") ? *x / *y : std::pow(*x, *y);
+    if (x && node->is("Sqrt")) return std::sqrt(*x);
+    return node->is("Cast") ? x : std::nullopt;
+  }
+
+  /// Goes back through constant factors, and through Casts that lose nothing of what the operands' type
+  /// holds. Unless it `takes` those nodes, others may read them too.
+  ValueId past_factors(ValueId value, bool takes = true) {
+    for (int step = 0; step < kMostSteps; ++step) {
+      const Node* node = graph_.producer(value);
+      if (node == nullptr) break;
+      int running = 0;
+      if (node->is("Mul") || node->is("Div")) {
+        running = node->is("Mul") && number_of(node->input(0)) ? 1 : 0;
+        const std::optional<double> number = number_of(node->input(1 - running));
+        if (!number || graph_.rank(node->input(running)) != 4) break;
+        found_.scale *= node->is("Mul") ? *number : 1 / *number;
+      } else if (!keeps_values(*node) || (!takes && graph_.type(value) != graph_.type(node->input(0)))) {
+        break;
+      }
+      (takes ? found_.nodes : shared_).push_back(node);
+      value = node->input(running);
+    }
+    return value;
+  }
+
+  bool keeps_values(const Node& node) {
+    const ElementType to = graph_.type(node.output(0));
+    return node.is("Identity") || (node.is("Cast") && kFloats.contains(graph_.type(node.input(0))) &&
+                                   (to == ElementType::Float32 || to == graph_.type(found_.last->output(0))));
+  }
+
+  /// Returns the input of the Softmax.
+  ValueId follow_weights(ValueId value) {
+    const Node* node = graph_.producer(value);
+    for (int step = 0; step < kMostSteps && node != nullptr && !node->is("Softmax"); ++step) {
+      const Node* test = node->is("Where") ? graph_.producer(node->input(0)) : nullptr;
+      const bool is_guard =
+          is(test, "IsNaN") && test->input(0) == node->input(2) && number_of(node->input(1)) == 0;
+      if (!is_guard && !keeps_values(*node)) break;
+      if (is_guard) take(*test);
+      found_.has_guard = found_.has_guard || is_guard;
+      node = graph_.producer(take(*node).input(is_guard ? 2 : 0));
+    }
+    require(is(node, "Softmax"), "its weights are not a Softmax");
+    const AxisSplit split = node->op->as<ops::Softmax>().split(Shape{2, 2, 2, 3});
+    require(split.length == 3, "its Softmax is not along the keys");
+    return take(*node).input(0);
+  }
+
+  const Node& follow_scores(ValueId value) {
+    const Node* node = graph_.producer(past_factors(value));
+    if (is(node, "Add")) {
+      require(found_.scale == 1 && node->opset >= 7, "its mask is scaled too");
+      const int side = leads_to_product(node->input(0)) ? 0 : 1;
+      found_.mask = take(*node).input(1 - side);
+      node = graph_.producer(past_factors(node->input(side)));
+    }
+    require(is(node, "MatMul"), "its scores are more than a scaled product and one mask");
+    return take(*node);
+  }
+
+  bool leads_to_product(ValueId value) {
+    Matcher trial(graph_, *found_.last);
+    return is(graph_.producer(trial.past_factors(value)), "MatMul");
+  }
+
+  /// Goes back to the Concat, through the repeating of each head for its group. Returns the shape of `value`.
+  Ints follow_cache(ValueId value, CachePath& path) {
+    Ints shape = shape_of(value);
+    const std::size_t first = found_.nodes.size();
+    const Node* node = graph_.producer(value);
+    if (is(node, "Reshape")) {
+      const Node* expand = graph_.producer(take(*node).input(0));
+      const Node* unsqueeze = is(expand, "Expand") ? graph_.producer(take(*expand).input(0)) : nullptr;
+      require(is(unsqueeze, "Unsqueeze"), "its heads are not repeated as usual");
+      const Ints single = shape_of(take(*unsqueeze).output(0), 5), repeated = shape_of(expand->output(0), 5);
+      const Ints cache = shape_of(unsqueeze->input(0));
+      const int64_t group = repeated[2];
+      const Ints wanted{cache[0], checked_multiply(cache[1], group), cache[2], cache[3]};
+      require(single == Ints{cache[0], cache[1], 1, cache[2], cache[3]} && cache[1] > 0 && group > 0 &&
+                  repeated == Ints{cache[0], cache[1], group, cache[2], cache[3]} &&
+                  (shape == wanted || graph_.identities(node->input(1)).elements == wanted),
+              "its heads are not certainly repeated as usual");
+      for (int axis = 0; axis < 4; ++axis) {
+        if (shape[axis] < 0) path.synonyms[shape[axis]] = wanted[axis];
+      }
+      shape = wanted;
+      node = graph_.producer(unsqueeze->input(0));
+    }
+    require(is(node, "Concat") && node->inputs.size() == 2 &&
+                normalize_axis(node->op->as<ops::Concat>().axis, 4) == 2,
+            "its keys and values are not both joined to a past");
+    path.concat = &take(*node);
+    for (const Node* on_path : std::span(found_.nodes).subspan(first)) {
+      for (const Node* reader : graph_.readers(on_path->output(0))) {
+        if (reader->is("Shape") && graph_.identities(reader->output(0)).elements)
+          path.shape_readers.push_back(reader);
+      }
+    }
+    return shape;
+  }
+
+  void require_private() {
+    std::vector<const Node*> inside = found_.nodes;
+    for (const CachePath* path : {&found_.keys, &found_.values})
+      inside.insert(inside.end(), path->shape_readers.begin(), path->shape_readers.end());
+    for (const Node* node : found_.nodes) {
+      if (node == found_.last) continue;
+      const bool is_present = node == found_.keys.concat || node == found_.values.concat;
+      const auto may_read = [&](const Node* reader) { return std::ranges::count(inside, reader) != 0; };
+      require((is_present || !graph_.is_output(node->output(0))) &&
+                  std::ranges::all_of(graph_.readers(node->output(0)), may_read),
+              "other nodes need its keys, values or scores");
+    }
+    found_.nodes.insert(found_.nodes.end(), shared_.begin(), shared_.end());
+  }
+
+  Rewriter& graph_;
+  CachedAttention found_;
+  std::vector<const Node*> shared_;
+};
+
+}  // namespace
+
+std::optional<CachedAttention> match_cached_attention(Rewriter& graph, const Node& weighing) {
+  const Node* node = weighing.is("MatMul") ? graph.producer(weighing.input(1)) : nullptr;
+  for (const std::string_view op : {"Reshape", "Expand", "Unsqueeze"}) {
+    if (is(node, op)) node = graph.producer(node->input(0));
+  }
+  if (!is(node, "Concat") || std::ranges::count(graph.inputs(), node->input(0)) == 0) return std::nullopt;
+  return Matcher(graph, weighing).run();
+}
+
+}  // namespace sardonyx::passes
