@@ -163,11 +163,11 @@ def test_decoding_makes_the_mask_and_the_positions(tmp_path):
         extra = Add(ones, last)  all = Add(whole, extra)  next = Reshape(all, one)  logits = OneHot(next, size, marks) }"""
     constants = {"column": [1, 1, -1, 1], "one": [1, 1], "size": 99, "marks": np.array([0, 1], np.float32)}
     file = saved(tmp_path, text, **{name: np.array(value) for name, value in constants.items()})
-    report = json_of("bench", file, "[1,2]", "--decode", "3")
+    report = json_of("bench", file, "[[1,2]]", "--decode", "3")
     assert report["tokens"] == [3 + 2 + 1, 9 + 3 + 2, 23 + 4 + 3]
     assert report["token_ms"] == pytest.approx(report["total_ms"] / 3)
     assert report["prompt_ms"] > 0
-    assert "token " in output_of("bench", file, "[1,2]", "--decode", "3")
+    assert "token " in output_of("bench", file, "[[1,2]]", "--decode", "3")
 
 
 def test_decoding_needs_a_cache(product):

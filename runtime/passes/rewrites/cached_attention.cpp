@@ -17,9 +17,11 @@ constexpr int kMostSteps = 8;
 
 bool is(const Node* node, std::string_view op) { return node != nullptr && node->is(op); }
 
-// Two sizes that both vary are taken to be equal, which can seldom be proved. The operator checks it on each run.
+// Two sizes that both vary are taken to be equal, which can seldom be proved. The operator checks it on each
+// run.
 bool are_alike(const Ints& a, const Ints& b, int axes) {
-  return std::equal(a.begin(), a.begin() + axes, b.begin(), [](int64_t x, int64_t y) { return x == y || (x < 0 && y < 0); });
+  return std::equal(a.begin(), a.begin() + axes, b.begin(),
+                    [](int64_t x, int64_t y) { return x == y || (x < 0 && y < 0); });
 }
 
 class Matcher {
@@ -38,8 +40,10 @@ class Matcher {
     const Ints keys = follow_cache(past_factors(take(*transpose).input(0)), found_.keys);
 
     const Ints queries = shape_of(found_.queries), result = shape_of(weighing.output(0));
-    const Ints new_keys = shape_of(found_.keys.concat->input(1)), new_values = shape_of(found_.values.concat->input(1));
-    require(are_alike(queries, keys, 2) && are_alike(keys, values, 2) && are_alike(queries, result, 3) && are_alike(new_keys, new_values, 3),
+    const Ints new_keys = shape_of(found_.keys.concat->input(1)),
+               new_values = shape_of(found_.values.concat->input(1));
+    require(are_alike(queries, keys, 2) && are_alike(keys, values, 2) && are_alike(queries, result, 3) &&
+                are_alike(new_keys, new_values, 3),
             "its operands broadcast");
     require(found_.keys.concat != found_.values.concat, "its keys are its values");
     const ElementType type = graph_.type(found_.queries);

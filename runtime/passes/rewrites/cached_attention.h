@@ -13,10 +13,13 @@ struct CachePath {
   const Node* concat = nullptr;
   /// The Shape nodes that read it, or what is made of it on the way to its product.
   std::vector<const Node*> shape_readers;
-  /// Of those values' sizes. A Reshape's differ in form from what it was asked for, since a 0 there means a copy.
+  /// Of those values' sizes. A Reshape's differ in form from what it was asked for, since a 0 there means a
+  /// copy.
   std::map<int64_t, int64_t> synonyms;
 
-  int64_t usual_form_of(int64_t identity) const { return synonyms.contains(identity) ? synonyms.at(identity) : identity; }
+  int64_t usual_form_of(int64_t identity) const {
+    return synonyms.contains(identity) ? synonyms.at(identity) : identity;
+  }
 };
 
 struct CachedAttention {

@@ -46,7 +46,8 @@ const Node* cropping_slice(Rewriter& graph, ValueId value, const CachePath& keys
   const std::optional<Ints> axes = graph.integers(slice->input(3));
   const bool crops = graph.integers(slice->input(1)) == Ints{0} && end.size() == 1 &&
                      keys.usual_form_of(end[0]) == graph.identities(keys.concat->output(0)).shape->at(2) &&
-                     (axes == Ints{3} || axes == Ints{-1}) && (slice->input(4) == kAbsent || graph.integers(slice->input(4)) == Ints{1});
+                     (axes == Ints{3} || axes == Ints{-1}) &&
+                     (slice->input(4) == kAbsent || graph.integers(slice->input(4)) == Ints{1});
   return crops ? slice : nullptr;
 }
 
@@ -77,7 +78,9 @@ Replacement fuse(Rewriter& graph, const CachedAttention& found) {
       {.op_type = "Attention",
        .inputs = {found.queries, keys.input(1), values.input(1), mask, keys.input(0), values.input(0)},
        .outputs = {results[0].value(), results[1].value(), results[2].value()},
-       .attributes = {{"scale", *op.scale}, {"crops_mask", int64_t{op.crops_mask ? 1 : 0}}, {"undefined_weights", static_cast<int64_t>(op.undefined_weights)}},
+       .attributes = {{"scale", *op.scale},
+                      {"crops_mask", int64_t{op.crops_mask ? 1 : 0}},
+                      {"undefined_weights", static_cast<int64_t>(op.undefined_weights)}},
        .op = ops::make_operation(op)});
   for (const Node* node : found.nodes) graph.absorb(*node);
   Replacement replacement(results, results[0]);

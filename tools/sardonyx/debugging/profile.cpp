@@ -31,7 +31,7 @@ NodeFlops count_flops(const Model& model, const std::vector<NamedValue>& inputs)
 
 // A node that a pass made has no count. Its work is that of the model's nodes which the step also lists.
 std::optional<double> flops_of(const Step& step, const NodeFlops& counts) {
-  std::optional<double> flops;
+  std::optional<double> flops = step.nodes.empty() ? std::optional(0.0) : std::nullopt;
   for (const std::string& node : step.nodes) {
     if (const auto count = counts.find(node); count != counts.end())
       flops = flops.value_or(0) + static_cast<double>(count->second);

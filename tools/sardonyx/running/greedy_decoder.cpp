@@ -49,17 +49,37 @@ Model with_given_inputs(const Model& model) {
   return ModelAccess::wrap(std::move(copy));
 }
 
+// A vocabulary is large enough to count in a token's time. Counting is vectorised, and few blocks hold a new
+// best.
+int64_t argmax(std::span<const float> scores) {
+  constexpr std::size_t kBlock = 128;
+  auto best = scores.begin();
+  for (std::size_t at = 0; at < scores.size(); at += kBlock) {
+    const std::span block = scores.subspan(at, std::min(kBlock, scores.size() - at));
+    int higher = 0;
+    for (const float score : block) higher += score > *best ? 1 : 0;
+    if (higher > 0) best = std::ranges::max_element(block);
+  }
+  return best - scores.begin();
+}
+
 /// For each sequence.
 Ints likeliest_tokens(const Value& output, int64_t batch) {
   if (!output.is_tensor() || !kFloats.contains(output.type().element) || output.shape().size() < 2 ||
       output.shape().front() != batch || output.tensor().size() == 0)
     invalid_input("--decode needs logits, with a row for each sequence, as the first output");
   const Tensor& logits = output.tensor();
-  std::vector<double> last(logits.shape().back());
+  const int64_t vocabulary = logits.shape().back();
   Ints tokens(batch);
   for (int64_t i = 0; i < batch; ++i) {
-    widen<double>(logits, logits.size() / batch * (i + 1) - std::ssize(last), last);
-    tokens[i] = std::ranges::max_element(last) - last.begin();
+    const int64_t last_row = logits.size() / batch * (i + 1) - vocabulary;
+    if (logits.type() == ElementType::Float32) {
+      tokens[i] = argmax(logits.data<float>().subspan(last_row, vocabulary));
+      continue;
+    }
+    std::vector<double> row(vocabulary);
+    widen<double>(logits, last_row, row);
+    tokens[i] = std::ranges::max_element(row) - row.begin();
   }
   return tokens;
 }

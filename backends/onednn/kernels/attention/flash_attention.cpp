@@ -54,12 +54,15 @@ struct Partial {
 };
 
 // Weights of 0 still pass on a value that is not finite.
-void weigh_by_zeros(const FlashAttention& attention, int64_t sequence, int64_t head, std::span<float> result) {
+void weigh_by_zeros(const FlashAttention& attention, int64_t sequence, int64_t head,
+                    std::span<float> result) {
   std::ranges::fill(result, 0);
   std::vector<float> row(result.size());
   for (int64_t key = 0; key < attention.sequences[sequence].end; ++key) {
-    simd::read_floats(attention.values.type, attention.values.row(sequence, head, key), std::ssize(row), row.data());
-    std::ranges::transform(result, row, result.begin(), [](float sum, float value) { return sum + 0 * value; });
+    simd::read_floats(attention.values.type, attention.values.row(sequence, head, key), std::ssize(row),
+                      row.data());
+    std::ranges::transform(result, row, result.begin(),
+                           [](float sum, float value) { return sum + 0 * value; });
   }
 }
 
@@ -87,7 +90,8 @@ void finish(const FlashAttention& attention, int64_t sequence, Query query, Part
   if (sum == 0 && attention.hidden_gives_nan && attention.sequences[sequence].end > 0)
     std::fill_n(result, size, std::numeric_limits<float>::quiet_NaN());
   if (std::isnan(sum) && attention.nan_gives_zeros)
-    weigh_by_zeros(attention, sequence, query.head / (attention.queries.heads / attention.keys.heads), std::span(result, size));
+    weigh_by_zeros(attention, sequence, query.head / (attention.queries.heads / attention.keys.heads),
+                   std::span(result, size));
   simd::write_floats(result, size, attention.results.type,
                      attention.results.row(sequence, query.head, query.token));
 }

@@ -18,6 +18,9 @@ HWY_BEFORE_NAMESPACE();
 namespace sardonyx::onednn::simd::HWY_NAMESPACE {
 namespace {
 
+// How far a GEMV prefetches.
+constexpr int64_t kWordsAhead = 512, kScalesAhead = 256;
+
 HWY_INLINE Integers load_words(const std::uint32_t* from) {
   return hn::LoadU(kIntegers, reinterpret_cast<const std::int32_t*>(from));
 }
@@ -109,12 +112,13 @@ HWY_NOINLINE void multiply_vectors(const float* row, int64_t k, const BitPanel p
   ((totals[Index] = splat(0)), ...);
   for (int64_t at = 0, offset = column; at < k; offset += panel.width) {
     const Decoder decoders[] = {Decoder(panel, offset + Index * kLanes)...};
+    (__builtin_prefetch(panel.scales + offset + kScalesAhead + Index * kLanes), ...);
     Vector sums[2][kVectors];
     ((sums[0][Index] = sums[1][Index] = splat(0)), ...);
     for (const int64_t end = std::min(at + panel.block_size, k); at < end;
          at += kPerWord, words += panel.width) {
       const float* elements = at + kPerWord <= k ? row + at : last;
-      (__builtin_prefetch(words + 512 + Index * kLanes), ...);
+      (__builtin_prefetch(words + kWordsAhead + Index * kLanes), ...);
       const Integers codes[] = {load_words(words + Index * kLanes)...};
 #pragma GCC unroll 16
       for (int i = 0; i < kPerWord; ++i)
@@ -190,7 +194,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const QuantizedRows a, int64_t first
     for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR { sums[r][v] = hn::Zero(kIntegers); });
     for (const int64_t end = at + panel.block_size; at < end; at += 8, words += panel.width) {
       for_each_accumulator<2, Vectors>([&](int half, int v) HWY_ATTR {
-        if (half == 0) __builtin_prefetch(words + 512 + v * kLanes);
+        if (half == 0) __builtin_prefetch(words + kWordsAhead + v * kLanes);
         const Integers shifted = hn::ShiftRightSame(load_words(words + v * kLanes), 4 * half);
         const UnsignedBytes codes =
             hn::And(hn::BitCast(kUnsignedBytes, shifted), hn::Set(kUnsignedBytes, 15));
@@ -204,6 +208,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const QuantizedRows a, int64_t first
     for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR {
       const int64_t offset = block * panel.width + column + v * kLanes;
       const float* statistics = a.statistics.row(first_row + r) + 2 * block;
+      if (r == 0) __builtin_prefetch(panel.scales + offset + kScalesAhead);
       const Vector sum = hn::NegMulAdd(zero_point_at(panel, offset), splat(statistics[1]),
                                        hn::Mul(hn::ConvertTo(kTag, sums[r][v]), splat(statistics[0])));
       totals[r][v] = hn::MulAdd(sum, load(panel.scales + offset), totals[r][v]);
