@@ -36,14 +36,15 @@ constexpr std::string_view kMerged = R"(
     then_branch = later () => (a, b, c) {{ {0} a, b, c = Attention<is_causal = 1>(q, k, v, "", past_k, past_v) }},
     else_branch = first () => (a, k, v) {{ {0} a = Attention<is_causal = 1>(q, k, v) }}>)";
 
-Model decoder(std::string_view body, std::string_view type = "float") {
-  return load_text(fmt::format(
-      R"(<ir_version: 10, opset_import: ["" : 23, "com.microsoft" : 1]>
+Model decoder(std::string_view body, std::string_view type = "float", const LoadOptions& options = {}) {
+  const std::string bytes = encode_text(fmt::format(
+      R"(<ir_version: 10, opset_import: ["" : 23, "com.microsoft" : 1, "local" : 1]>
       g ({0}[batch, n, 16] x, int64[batch, total] mask, {0}[batch, 1, past, 8] past_k, {0}[batch, 1, past, 8] past_v)
           => (y, {0}[batch, 1, total, 8] present_k, {0}[batch, 1, total, 8] present_v)
           <int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[1] two = {{2}}, int64[1] three = {{3}}, int64[2] one_two = {{1, 2}}>
           {{ {1} }})",
       type, fmt::format(fmt::runtime(body), kInHeads)));
+  return Model::load(std::as_bytes(std::span(bytes)), options);
 }
 
 /// Runs a model both ways. The side without state is on the reference backend.
@@ -132,6 +133,28 @@ TEST(State, TakesNoCopyOfAKvCache) {
     for (int64_t total = kPast + 1; total < kPast + 4; ++total)
       session.run({{"x", random({1, 1, kWidth}, 2)}, {"mask", Tensor({1, total}, Ints(total, 1))}});
     EXPECT_EQ(session.state("past_k").shape()[2], kPast + 3) << body;
+  }
+}
+
+TEST(State, ANewLengthDoesNotPlanTheLayersAgain) {
+  if (!is_available(Backend::OneDnn)) GTEST_SKIP() << "the reference backend plans each length";
+  int sizings = 0;
+  const CustomOperator probe{"local", "Probe",
+      [](std::span<const Value> inputs, const CustomAttributes&) { return std::vector<Value>{inputs[0].tensor().clone()}; },
+      [&](std::span<const ValueInfo> inputs, const CustomAttributes&) {
+        ++sizings;
+        return std::vector{inputs[0]};
+      }};
+  for (const auto& [spelling, result] : {std::pair{kStandard, "y, "}, {kDecomposed, "y = "}, {kGrouped, "y, "}, {kMerged, "y, "}}) {
+    std::string body(spelling);
+    body.insert(body.find(result), "earl").append(" y = local.Probe(early)");
+    const Model model = decoder(body, "float", {.operators = {probe}});
+    Session session = model.compile().session({.state = model.state_pairs()});
+    for (int64_t total = 1; total < 9; ++total) {
+      if (total == 3) sizings = 0;
+      session.run({{"x", random({1, 1, kWidth}, 1)}, {"mask", Tensor({1, total}, Ints(total, 1))}});
+    }
+    EXPECT_EQ(sizings, 0) << body;
   }
 }
 
