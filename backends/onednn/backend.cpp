@@ -67,12 +67,15 @@ Claimer claimer_for(std::string_view op) {
   return found == claimers.end() ? claim_elementwise : found->second;
 }
 
-Claimer integer_claimer_for(std::string_view op) {
+Claimer any_type_claimer_for(std::string_view op) {
   static const auto& claimers = lasting(Claimers{
       {"QuantizeLinear", claim_quantize},
       {"DequantizeLinear", claim_dequantize},
       {"DynamicQuantizeLinear", claim_dynamic_quantize},
       {ops::QuantizedProduct::kName, claim_quantized_product},
+      {"ai.onnx.ml.TreeEnsemble", claim_trees},
+      {"ai.onnx.ml.TreeEnsembleClassifier", claim_trees},
+      {"ai.onnx.ml.TreeEnsembleRegressor", claim_trees},
   });
   const auto found = claimers.find(op);
   return found == claimers.end() ? nullptr : found->second;
@@ -90,7 +93,7 @@ void claim_node(Planner& planner, const Node& node) {
   if (node.cache) return claim_fused_attention(planner, node);
   if (try_byte_table(planner, node) || try_half_table(planner, node)) return;
   if (moves_bytes(planner, node)) return claimer_for(node.op->name())(planner, node);
-  if (const Claimer claimer = integer_claimer_for(node.op->name())) return claimer(planner, node);
+  if (const Claimer claimer = any_type_claimer_for(node.op->name())) return claimer(planner, node);
   // A recurrent layer may leave out its first output.
   const ValueId data = node.input(node.is("Where") ? 1 : 0);
   for (const ValueId value : {data, node.output(node.output(0) == kAbsent ? 1 : 0)}) {

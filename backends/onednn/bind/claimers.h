@@ -39,6 +39,7 @@ void claim_quantize(Planner& planner, const Node& node);
 void claim_dequantize(Planner& planner, const Node& node);
 void claim_dynamic_quantize(Planner& planner, const Node& node);
 void claim_quantized_product(Planner& planner, const Node& node);
+void claim_trees(Planner& planner, const Node& node);
 
 // These return whether the node starts their pattern.
 /// A Gather from 256 bytes, whose indices are a Cast of bytes. It leaves the Cast, which others may share.

@@ -10,6 +10,7 @@
 
 #include "core/constant.h"
 #include "core/function_ref.h"
+#include "graph/operation.h"
 
 namespace sardonyx::onednn {
 
@@ -60,6 +61,15 @@ class WeightStore {
     return *reinterpret_cast<const Form*>(form(source, format, bytes, fill));
   }
 
+  /// For an operator whose weights are attributes. It has one such form.
+  template <class Form>
+  const Form& of_operation(const std::shared_ptr<const Operation>& op, FunctionRef<Form()> make) {
+    const std::scoped_lock lock(mutex_);
+    std::shared_ptr<const void>& form = operation_forms_[op];
+    if (!form) form = std::make_shared<const Form>(make());
+    return *static_cast<const Form*>(form.get());
+  }
+
   /// Of float32 weights. It is cheap just before or after they are packed.
   bool is_finite(const ConstantPtr& source);
 
@@ -85,6 +95,7 @@ class WeightStore {
 
   mutable std::recursive_mutex mutex_;
   std::map<std::weak_ptr<const Constant>, std::map<std::string, Memory>, std::owner_less<>> forms_;
+  std::map<std::shared_ptr<const Operation>, std::shared_ptr<const void>> operation_forms_;
   bool has_new_forms_ = false;
   Memory chunk_;
   std::byte* free_ = nullptr;

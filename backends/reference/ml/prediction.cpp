@@ -66,6 +66,13 @@ int64_t best_class(std::span<const double> scores) {
 
 }  // namespace
 
+void store_prediction(const ops::Prediction& prediction, const KernelCall& call, int64_t row, std::span<double> scores,
+                      std::optional<int64_t> chosen) {
+  if (prediction.labels) copy_elements(*prediction.labels, chosen ? *chosen : best_class(scores), call.output(0), row, 1);
+  apply_transform(prediction.transform, scores);
+  narrow<double>(scores, call.output(prediction.labels ? 1 : 0), row * prediction.score_count);
+}
+
 void predict(const ops::Prediction& prediction, const KernelCall& call, int64_t cost, Scorer score) {
   const Tensor& x = call.input(0);
   Tensor& all_scores = call.output(prediction.labels ? 1 : 0);
@@ -79,12 +86,8 @@ void predict(const ops::Prediction& prediction, const KernelCall& call, int64_t 
       widen<double>(x, row * width, features);
       std::ranges::fill(scores, 0);
       const std::optional<int64_t> chosen = score(features, scores);
-      if (prediction.labels) {
-        copy_elements(*prediction.labels, chosen ? *chosen : best_class(scores), call.output(0), row, 1);
-        memory.add(character_count(call.output(0), row, 1));
-      }
-      apply_transform(prediction.transform, scores);
-      narrow<double>(scores, all_scores, row * prediction.score_count);
+      store_prediction(prediction, call, row, scores, chosen);
+      if (prediction.labels) memory.add(character_count(call.output(0), row, 1));
     }
   });
 }

@@ -14,6 +14,10 @@ namespace sardonyx::reference {
 using Scorer =
     FunctionRef<std::optional<int64_t>(std::span<const double> features, std::span<double> scores)>;
 
+/// Writes one example's label and its transformed scores.
+void store_prediction(const ops::Prediction& prediction, const KernelCall& call, int64_t row, std::span<double> scores,
+                      std::optional<int64_t> chosen = std::nullopt);
+
 /// Scores each row of the input, at about `cost` operations each, and writes the labels and the transformed
 /// scores.
 void predict(const ops::Prediction& prediction, const KernelCall& call, int64_t cost, Scorer score);

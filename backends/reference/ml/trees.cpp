@@ -1,4 +1,4 @@
-#include "ops/ml/trees.h"
+#include "backends/reference/ml/trees.h"
 
 #include <algorithm>
 #include <cmath>
@@ -50,27 +50,30 @@ void gather_votes(const ops::TreeEnsemble& op, std::span<const double> features,
       has_vote[target] = true;
     }
   }
-  for (std::size_t target = 0; target < scores.size(); ++target) {
-    if (op.aggregate == Aggregate::Average && has_vote[target]) scores[target] /= op.forest.roots.size();
-    if (!op.base_values.empty()) scores[target] += op.base_values[target % op.base_values.size()];
-  }
 }
 
 void tree_ensemble(const ops::TreeEnsemble& op, const KernelCall& call) {
   constexpr int64_t kCostPerTree = 32;
   const auto score = [&](std::span<const double> features, std::span<double> scores) {
     gather_votes(op, features, scores);
-    if (op.single_score) {
-      // Rounding first keeps an even split of the trees a tie.
-      scores[1] = static_cast<float>(scores[op.single_score->target]);
-      scores[0] = op.single_score->is_probability ? 1 - scores[1] : -scores[1];
-    }
+    finish_scores(op, scores);
     return std::nullopt;
   };
   predict(op.prediction, call, kCostPerTree * std::ssize(op.forest.roots), score);
 }
 
 }  // namespace
+
+void finish_scores(const ops::TreeEnsemble& op, std::span<double> scores) {
+  for (std::size_t target = 0; target < scores.size(); ++target) {
+    if (op.aggregate == Aggregate::Average && scores[target] != 0) scores[target] /= op.forest.roots.size();
+    if (!op.base_values.empty()) scores[target] += op.base_values[target % op.base_values.size()];
+  }
+  if (!op.single_score) return;
+  // Rounding first keeps an even split of the trees a tie.
+  scores[1] = static_cast<float>(scores[op.single_score->target]);
+  scores[0] = op.single_score->is_probability ? 1 - scores[1] : -scores[1];
+}
 
 Family ml_trees_kernels() {
   return {
