@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/function_ref.h"
+#include "core/shape.h"
 #include "loader/expansion.h"
 #include "loader/functions.h"
 #include "loader/node_order.h"
@@ -42,17 +43,33 @@ void declare(ValueInfo& declared, const onnx::ValueInfoProto& proto) {
   });
 }
 
+using GivenTensors = std::map<std::string, Tensor>;
+
+ConstantPtr replacement(const onnx::TensorProto& proto, const Tensor& given) {
+  if (static_cast<int>(given.type()) != proto.data_type() ||
+      !std::ranges::equal(given.shape(), proto.dims())) {
+    invalid_model("the {} {} that is given for it has another type or shape", to_string(given.type()),
+                  to_string(given.shape()));
+  }
+  return std::make_shared<const Constant>(given.clone());
+}
+
 class GraphReader {
  public:
   GraphReader(const FunctionTable& functions, TensorReader& tensors, LoadedModel& model)
       : functions_(functions), tensors_(tensors), opsets_(model.opsets), warnings_(model.warnings) {}
 
-  void read_graph(const onnx::GraphProto& proto, const Site& site) {
+  void read_graph(const onnx::GraphProto& proto, const Site& site, const GivenTensors& given = {}) {
     Scope& scope = site.scope;
     for (const auto& input : proto.input()) scope.graph().inputs.push_back(scope.define(input.name()));
-    for (const auto& dense : proto.initializer()) add_initializer(dense.name(), dense, scope);
+    for (const auto& dense : proto.initializer()) {
+      const auto other = given.find(dense.name());
+      add_initializer(dense.name(), scope, [&] {
+        return other != given.end() ? replacement(dense, other->second) : tensors_.read(dense);
+      });
+    }
     for (const auto& sparse : proto.sparse_initializer())
-      add_initializer(sparse.values().name(), sparse, scope);
+      add_initializer(sparse.values().name(), scope, [&] { return tensors_.read(sparse); });
     read_nodes(proto.node(), site);
     for (const auto& output : proto.output()) {
       within("output", output.name(), [&] {
@@ -66,15 +83,14 @@ class GraphReader {
   }
 
  private:
-  template <class TensorMessage>
-  void add_initializer(const std::string& name, const TensorMessage& proto, Scope& scope) {
+  void add_initializer(const std::string& name, Scope& scope, FunctionRef<ConstantPtr()> read) {
     within("initializer", name, [&] {
       const ValueId* listed = scope.find_own(name);
       const ValueId value = listed != nullptr ? *listed : scope.define(name);
       ConstantPtr& constant = scope.graph().values[value].constant;
       if (constant)
         warnings_.push_back(fmt::format("initializer \"{}\" is given twice: the last is used", name));
-      constant = tensors_.read(proto);
+      constant = read();
     });
   }
 
@@ -201,14 +217,19 @@ class GraphReader {
 
 }  // namespace
 
-void read_main_graph(const onnx::ModelProto& proto, TensorReader& tensors, LoadedModel& model) {
+void read_main_graph(const onnx::ModelProto& proto, TensorReader& tensors, const GivenTensors& given,
+                     LoadedModel& model) {
   const FunctionTable functions(proto);
   std::size_t captured_bytes = 0;
   Draft draft{model.graph, captured_bytes};
   Scope scope(draft, nullptr, "");
   const Site site{scope};
   require_bounded_expansion(proto.graph(), site, functions);
-  GraphReader(functions, tensors, model).read_graph(proto.graph(), site);
+  GraphReader(functions, tensors, model).read_graph(proto.graph(), site, given);
+  for (const auto& [name, tensor] : given) {
+    if (std::ranges::count(proto.graph().initializer(), name, &onnx::TensorProto::name) == 0)
+      model.warnings.push_back(fmt::format("there is no initializer {:?} to replace", name));
+  }
 }
 
 }  // namespace sardonyx::loader

@@ -38,7 +38,8 @@ Metadata metadata_of(const onnx::ModelProto& proto) {
                     .description = proto.doc_string(),
                     .version = proto.model_version(),
                     .domain = proto.domain(),
-                    .graph_description = proto.graph().doc_string()};
+                    .graph_description = proto.graph().doc_string(),
+                    .ir_version = proto.ir_version()};
   for (const auto& entry : proto.metadata_props()) metadata.properties.emplace(entry.key(), entry.value());
   return metadata;
 }
@@ -57,7 +58,7 @@ LoadedModel load(FunctionRef<Region()> open, const std::filesystem::path& path, 
     model.metadata = metadata_of(proto);
     TensorReader tensors(source, ExternalData(path, options.external_data, options.external_data_folder),
                          options.copy_weights);
-    read_main_graph(proto, tensors, model);
+    read_main_graph(proto, tensors, options.initializers, model);
     ops::bind_custom_operators(model.graph, options.operators);
     ops::require_known_opsets(model.graph);
     ops::parse_operations(model.graph);

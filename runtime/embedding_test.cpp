@@ -208,6 +208,21 @@ TEST(Model, LoadsFromMemoryWithExternalDataAndMetadata) {
   remove_all(folder);
 }
 
+TEST(LoadOptions, ReplaceAnInitializerByACopyOfItsTypeAndShape) {
+  const std::string_view text =
+      R"(<ir_version: 10, opset_import: ["": 21]> g () => (y) <float[2] w = {1, 2}> { y = Neg(w) })";
+  const auto load_with = [&](const std::string& name, const Tensor& tensor) {
+    return Model::load(std::as_bytes(std::span(text)), {.initializers = {{name, tensor}}});
+  };
+  Tensor given = f32({2}, {3, 4});
+  const Model model = load_with("w", given);
+  given.mutable_data<float>()[0] = 9;
+  EXPECT_TRUE(close(model.compile().session().run({})["y"], f32({2}, {-3, -4})));
+  EXPECT_EQ(load_with("v", given).warnings(), Strings{R"(there is no initializer "v" to replace)"});
+  EXPECT_TRUE(fails_with("another type or shape", [&] { load_with("w", f32({1}, {3})); }));
+  EXPECT_TRUE(fails_with("another type or shape", [&] { load_with("w", Tensor({2}, Ints{3, 4})); }));
+}
+
 TEST(Tensor, TakesEmptyBracesForAScalarAndIsEmptyOnceMoved) {
   std::vector<Tensor> tensors{Tensor({}, Ints{4})};
   const Tensor moved = std::move(tensors[0]);

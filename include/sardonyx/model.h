@@ -28,6 +28,8 @@ struct LoadOptions {
   std::vector<CustomOperator> operators;
   /// By default the model's own folder. A model that is loaded from bytes has none.
   std::filesystem::path external_data_folder;
+  /// Copied in place of the main graph's initializers of these names, whose types and shapes they must have.
+  std::map<std::string, Tensor> initializers;
 };
 
 /// What the file says about itself.
@@ -40,6 +42,7 @@ struct Metadata {
   std::map<std::string, std::string> properties;
   std::string domain;
   std::string graph_description;
+  std::int64_t ir_version = 0;
 };
 
 /// A parsed ONNX model. Immutable, cheap to copy, and safe to share between threads.
