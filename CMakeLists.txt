@@ -8,6 +8,7 @@ else()
 endif()
 option(SARDONYX_ONEDNN "Build the oneDNN backend" ${on_x86_64})
 option(SARDONYX_CODECS "Build ImageDecoder, which needs the image codecs" ON)
+option(SARDONYX_C_API "Build libonnxruntime, which needs ONNX Runtime's headers" OFF)
 option(SARDONYX_TOOLS "Build the sardonyx command" ${PROJECT_IS_TOP_LEVEL})
 option(SARDONYX_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SARDONYX_INSTALL "Add the rules for cmake --install" ${PROJECT_IS_TOP_LEVEL})
@@ -181,6 +182,10 @@ if(SARDONYX_TESTS)
 
   add_subdirectory(examples EXCLUDE_FROM_ALL)
   add_subdirectory(distribution/host EXCLUDE_FROM_ALL)
+endif()
+
+if(SARDONYX_C_API)
+  add_subdirectory(bindings/c)
 endif()
 
 if(SARDONYX_INSTALL)

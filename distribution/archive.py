@@ -116,8 +116,13 @@ def add_search_path(pkg_config_file: Path) -> None:
 def assemble(build: Path, top: Path) -> None:
     output_of("cmake", "--install", build, "--prefix", top)
     command, library = top / "bin/sardonyx", (top / "lib/libsardonyx.so").resolve()
-    libraries = needed_libraries(command) | needed_libraries(library)
-    bundle(libraries, top / "lib/sardonyx", {command: "$ORIGIN/../lib/sardonyx", library: "$ORIGIN/sardonyx"})
+    users = {
+        command: "$ORIGIN/../lib/sardonyx",
+        library: "$ORIGIN/sardonyx",
+        top / "lib/onnxruntime/libonnxruntime.so.1": "$ORIGIN/..:$ORIGIN/../sardonyx",
+    }
+    libraries = {name: path for binary in users for name, path in needed_libraries(binary).items()}
+    bundle(libraries, top / "lib/sardonyx", users)
     add_search_path(top / "lib/pkgconfig/sardonyx.pc")
     add_licences(packages_of(libraries) + compiled_in_packages(), top / "share/licenses")
     for folder in ("examples", "docs"):

@@ -1,5 +1,6 @@
 """The archive, used as someone would who has the system's compiler and no conda environment."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -54,7 +55,8 @@ def test_the_command_runs_a_model(top):
 
 
 def test_nothing_is_loaded_from_the_environment(top, examples):
-    for binary in (top / "bin/sardonyx", top / "lib/libsardonyx.so", examples / "classify"):
+    ours = ("bin/sardonyx", "lib/libsardonyx.so", "lib/onnxruntime/libonnxruntime.so")
+    for binary in (*(top / name for name in ours), examples / "classify"):
         libraries = run("ldd", binary)
         assert str(top) in libraries
         assert sys.prefix not in libraries
@@ -107,6 +109,29 @@ def test_only_the_public_api_is_exported(top):
     public |= set(re.findall(r"^SARDONYX_API \S+ (\w+)\(", headers, re.MULTILINE))
     exported = {re.sub(r"^([a-z ]+ for )?sardonyx::(\w+).*", r"\2", line) for line in symbols.splitlines()}
     assert exported == public
+
+
+def test_a_c_program_for_onnx_runtime_prints_the_same(top, tmp_path):
+    real, program = Path(os.environ["ONNXRUNTIME_PREFIX"]), tmp_path / "classify"
+    flags = [f"-I{real}/include/onnxruntime/core/session", f"-L{real}/lib", f"-Wl,-rpath-link,{real}/lib"]
+    run("gcc", "-std=c11", ROOT / "bindings/c/tests/classify.c", *flags, "-lonnxruntime", "-o", program)
+    theirs, ours = (
+        run(program, *digits(top, "sample.npy"), LD_LIBRARY_PATH=str(folder)).splitlines()
+        for folder in (real / "lib", top / "lib/onnxruntime")
+    )
+    assert ours[0].startswith("Sardonyx") and not theirs[0].startswith("Sardonyx")
+    assert ours[1:] == theirs[1:]
+    assert "class 7" in ours
+
+
+def test_the_c_api_exports_what_onnx_runtime_does(top):
+    def names(library):
+        symbols = run("nm", "--dynamic", "--defined-only", "--format=posix", library).splitlines()
+        return {line.partition("@")[0] for line in symbols if " A " not in line}
+
+    real = Path(os.environ["ONNXRUNTIME_PREFIX"], "lib/libonnxruntime.so.1")
+    assert names(top / "lib/onnxruntime/libonnxruntime.so.1") == names(real)
+    assert (top / "lib/onnxruntime/libonnxruntime.so").readlink().name == "libonnxruntime.so.1"
 
 
 def test_every_scenario_is_tried(hosts_folder):

@@ -15,6 +15,10 @@ install(FILES LICENSE third_party/GGML_LICENSE DESTINATION ${CMAKE_INSTALL_DATAD
 if(SARDONYX_ONEDNN)
   install(FILES ${private_onednn_file} DESTINATION ${CMAKE_INSTALL_LIBDIR}/sardonyx)
 endif()
+if(TARGET sardonyx_c_api)
+  set_target_properties(sardonyx_c_api PROPERTIES ${search_path} "$ORIGIN/..;$ORIGIN/../sardonyx")
+  install(TARGETS sardonyx_c_api LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/onnxruntime)
+endif()
 if(SARDONYX_TOOLS)
   set_target_properties(sardonyx_command PROPERTIES
     ${search_path} "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}/sardonyx;$ORIGIN/../sardonyx")
