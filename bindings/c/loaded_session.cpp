@@ -93,7 +93,9 @@ LoadedSession::LoadedSession(Model loaded, const OrtSessionOptions& options, int
       outputs(with_sizes(model.outputs(), dims)),
       memory{.allocator = options.has_arena ? OrtArenaAllocator : OrtDeviceAllocator},
       profile(options.profile_prefix ? std::make_unique<Profile>(*options.profile_prefix) : nullptr),
-      pool(compile(model, threads), recording_to(profile.get())) {}
+      pool(compile(model, threads), recording_to(profile.get())) {
+  for (const StatePair& pair : model.state_pairs()) past_of[pair.output] = pair.input;
+}
 
 const std::vector<ValueInfo>& LoadedSession::completed_outputs() const {
   if (std::ranges::none_of(outputs, is_incomplete)) return outputs;

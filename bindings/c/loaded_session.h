@@ -26,6 +26,8 @@ struct LoadedSession {
   std::map<std::string, std::int64_t> dims;
   /// With the sizes of `dims` in place of their symbols.
   std::vector<ValueInfo> inputs, overridable_inputs, outputs;
+  /// Each output that the library can write over an input, with that input.
+  std::map<std::string, std::string> past_of;
   OrtMemoryInfo memory;
   std::unique_ptr<Profile> profile;
   bindings::SessionPool pool;

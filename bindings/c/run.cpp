@@ -54,21 +54,35 @@ void check_given_sizes(const LoadedSession& session, const std::vector<NamedValu
   }
 }
 
-/// Whether the run can write straight into the destination. If not, its result is copied there.
-bool is_writable(const StoredTensor& destination, const std::vector<NamedValue>& inputs,
-                 const std::vector<OutputBuffer>& taken) {
-  const Bytes bytes = destination.bytes();
-  return destination.type() != ElementType::String && !destination.is_packed() && destination.is_aligned() &&
-         std::ranges::none_of(inputs, [&](const NamedValue& input) { return overlap(bytes, input.value); }) &&
-         std::ranges::none_of(taken, [&](const OutputBuffer& other) { return overlap(bytes, other.bytes); });
+/// Whether the input is a KV cache, or other state, which the output would update in place.
+bool is_its_past(const LoadedSession& session, const WantedOutput& output, const NamedValue& input) {
+  const auto past = session.past_of.find(output.name);
+  return past != session.past_of.end() && past->second == input.name && input.value.is_tensor() &&
+         input.value.tensor().bytes().data() == output.destination->bytes().data();
 }
 
-RunOptions options_for(const std::vector<WantedOutput>& wanted, const std::vector<NamedValue>& inputs) {
+/// Whether the run can write straight into the destination. If not, its result is copied there.
+bool is_writable(const LoadedSession& session, const WantedOutput& output,
+                 const std::vector<NamedValue>& inputs, const std::vector<OutputBuffer>& taken) {
+  const std::optional<StoredTensor>& tensor = output.destination;
+  if (!tensor || tensor->type() == ElementType::String || tensor->is_packed() || !tensor->is_aligned())
+    return false;
+  const auto is_in_the_way = [&](const NamedValue& input) {
+    return overlap(tensor->bytes(), input.value) && !is_its_past(session, output, input);
+  };
+  return std::ranges::none_of(inputs, is_in_the_way) &&
+         std::ranges::none_of(
+             taken, [&](const OutputBuffer& other) { return overlap(tensor->bytes(), other.bytes); });
+}
+
+RunOptions options_for(const LoadedSession& session, const std::vector<WantedOutput>& wanted,
+                       const std::vector<NamedValue>& inputs) {
   RunOptions options;
-  for (const auto& [name, destination] : wanted) {
+  for (const WantedOutput& output : wanted) {
+    const auto& [name, destination] = output;
     if (std::ranges::find(options.outputs, name) != options.outputs.end()) continue;
     options.outputs.push_back(name);
-    if (destination && is_writable(*destination, inputs, options.buffers)) {
+    if (is_writable(session, output, inputs, options.buffers)) {
       options.buffers.emplace_back(name, destination->type(), destination->bytes());
     }
   }
@@ -184,7 +198,7 @@ std::vector<OrtValue> run(LoadedSession& session, const OrtRunOptions* options,
   }
   if (!session.dims.empty()) check_given_sizes(session, inputs);
 
-  RunOptions run_options = options_for(wanted, inputs);
+  RunOptions run_options = options_for(session, wanted, inputs);
   if (options != nullptr) run_options.stop = options->stop_token();
   const Outputs outputs = session.pool.run(inputs, run_options);
   if (options != nullptr && options->settings.contains("memory.enable_memory_arena_shrinkage")) {

@@ -186,6 +186,30 @@ TEST(IoBinding, ReadsAndWritesTheBoundMemoryAtEachRun) {
   EXPECT_TRUE(binding.GetOutputValues().empty());
 }
 
+TEST(IoBinding, SharesOneBufferBetweenPastAndPresent) {
+  auto session = session_of(R"(<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]>
+    decode (float[1, 1, 8] q, float[1, 1, 8] v, float[1, 1, 4, 8] past_k, float[1, 1, 4, 8] past_v, int32[1] last, int32 total)
+        => (float[1, 1, 8] y, float[] present_k, float[] present_v) {
+      y, present_k, present_v = com.microsoft.GroupQueryAttention<num_heads = 1, kv_num_heads = 1>(
+          q, v, v, past_k, past_v, last, total) })");
+  Floats keys(32), values(32), y(8);
+  Ort::IoBinding binding(session);
+  binding.BindInput("q", tensor({1, 1, 8}, Floats(8)));
+  binding.BindInput("past_k", view(keys, {1, 1, 4, 8}));
+  binding.BindInput("past_v", view(values, {1, 1, 4, 8}));
+  binding.BindOutput("y", view(y, {1, 1, 8}));
+  binding.BindOutput("present_k", view(keys, {1, 1, 4, 8}));
+  binding.BindOutput("present_v", view(values, {1, 1, 4, 8}));
+  for (int token = 0; token < 4; ++token) {
+    binding.BindInput("v", tensor({1, 1, 8}, Floats(8, 2.0F * token + 2)));
+    binding.BindInput("last", tensor<std::int32_t>({1}, {token}));
+    binding.BindInput("total", tensor<std::int32_t>({}, {token + 1}));
+    session.Run({}, binding);
+    EXPECT_NEAR(y[0], token + 2, 1e-5) << "a query of zeros gives the mean of the values";
+  }
+  EXPECT_EQ((Floats{values[0], values[8], values[16], values[24]}), (Floats{2, 4, 6, 8}));
+}
+
 TEST(IoBinding, FailsWithoutItsInputsOrWithAWrongName) {
   auto session = session_of(kAddAndNegate);
   Ort::IoBinding binding(session);
