@@ -31,7 +31,8 @@ std::shared_ptr<const OrtTypeInfo> part(ValueInfo info, ValueKind kind) {
 
 std::size_t count_elements(const Shape& sizes) {
   // The header promises -1 here, but what programs have met is an error.
-if (std::ranges::any_of(sizes, [](int64_t size) { return size < 0; })) fail(ORT_FAIL, "a size is not known");
+  if (std::ranges::any_of(sizes, [](int64_t size) { return size < 0; }))
+    fail(ORT_FAIL, "a size is not known");
   int64_t count = 1;
   for (const int64_t size : sizes) {
     if (__builtin_mul_overflow(count, size, &count)) fail(ORT_FAIL, "the number of elements overflows");

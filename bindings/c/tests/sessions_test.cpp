@@ -22,7 +22,9 @@ Ort::Value one_row() { return tensor<float>({1, 2}, {1, 2}); }
 TEST(Session, NamesItsInputsAndOutputs) {
   const auto session = session_of(kAddAndNegate);
   EXPECT_EQ(session.GetInputNames(), Strings{"x"});
-  EXPECT_EQ(session.GetOverridableInitializerNames(), Strings{"w"});
+  EXPECT_EQ(session.GetOverridableInitializerCount(), 1U);
+  EXPECT_STREQ(session.GetOverridableInitializerNameAllocated(0, Ort::AllocatorWithDefaultOptions()).get(),
+               "w");
   EXPECT_EQ(session.GetOutputNames(), (Strings{"y", "z"}));
   EXPECT_EQ(describe(session.GetInputTypeInfo(0)), "tensor(1 rows 2)");
   EXPECT_EQ(describe(session.GetOverridableInitializerTypeInfo(0)), "tensor(1 2)");
