@@ -39,6 +39,15 @@ std::vector<ValueInfo> inferred_values(const Model& model) {
   }
 }
 
+// Exporters leave stale sizes on outputs, and inference carries those back to the inputs and on to the rest.
+bool narrows_an_input(const std::vector<ValueInfo>& inferred, const std::vector<ValueInfo>& inputs) {
+  return std::ranges::any_of(inputs, [&](const ValueInfo& input) {
+    const ValueInfo* found = find_named(inferred, input.name);
+    if (found == nullptr || !found->shape || !input.shape) return false;
+    return !std::ranges::equal(*input.shape, *found->shape, {}, &Dimension::size, &Dimension::size);
+  });
+}
+
 bool is_open(const Dimension& dimension) { return !dimension.size && dimension.expression.empty(); }
 
 bool is_incomplete(const ValueInfo& value) {
@@ -101,7 +110,12 @@ const std::vector<ValueInfo>& LoadedSession::completed_outputs() const {
   if (std::ranges::none_of(outputs, is_incomplete)) return outputs;
   std::call_once(inferred_, [&] {
     completed_outputs_ = outputs;
-    const std::vector<ValueInfo> inferred = with_sizes(inferred_values(model), dims);
+    std::vector<ValueInfo> inferred = with_sizes(inferred_values(model), dims);
+    if (narrows_an_input(inferred, inputs)) {
+      for (ValueInfo& value : inferred) {
+        if (value.shape) std::ranges::fill(*value.shape, Dimension());
+      }
+    }
     const std::set<std::string> symbols = symbols_of(inputs);
     for (ValueInfo& output : completed_outputs_) {
       if (const ValueInfo* found = find_named(inferred, output.name)) complete(output, *found, symbols);

@@ -48,6 +48,12 @@ TEST(Session, InfersWhatTheOutputsLeaveOut) {
   EXPECT_FALSE(session.GetOutputTypeInfo(2).GetTensorTypeAndShapeInfo().HasShape());
 }
 
+TEST(Session, InfersNothingFromAStaleSize) {
+  const auto session =
+      session_of("stale (float[?] x) => (float[1] y, float[?] z) { y = Neg(x)  z = Abs(x) }");
+  EXPECT_EQ(describe(session.GetOutputTypeInfo(1)), "tensor(1 -1)");
+}
+
 TEST(Session, GivesTheMetadata) {
   const auto metadata = session_of(R"(<ir_version: 10, opset_import: ["": 21], producer_name: "tests",
       domain: "org.example", model_version: 7, doc_string: "Negates", metadata_props: ["rate": "16000"]>
