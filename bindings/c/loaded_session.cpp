@@ -48,7 +48,7 @@ bool narrows_an_input(const std::vector<ValueInfo>& inferred, const std::vector<
   });
 }
 
-bool is_open(const Dimension& dimension) { return !dimension.size && dimension.expression.empty(); }
+bool is_open(const Dimension& dimension) { return !dimension.size; }
 
 bool is_incomplete(const ValueInfo& value) {
   if (value.type.kind == ValueKind::Unknown) return true;
@@ -64,7 +64,8 @@ void complete(ValueInfo& declared, const ValueInfo& inferred, const std::set<std
   for (std::size_t axis = 0; axis < declared.shape->size(); ++axis) {
     Dimension& dimension = (*declared.shape)[axis];
     const Dimension& found = (*inferred.shape)[axis];
-    if (is_open(dimension) && (found.size || symbols.contains(found.expression))) dimension = found;
+    const bool gives_a_name = dimension.expression.empty() && symbols.contains(found.expression);
+    if (is_open(dimension) && (found.size || gives_a_name)) dimension = found;
   }
 }
 

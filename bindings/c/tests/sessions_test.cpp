@@ -41,7 +41,7 @@ TEST(Session, HasNoOverridableInitializersInAnOldFile) {
 
 TEST(Session, InfersWhatTheOutputsLeaveOut) {
   const auto session =
-      session_of(R"(turn (float[rows, 2] x, float[] any) => (float[] y, float[?, ?] z, float[] u) {
+      session_of(R"(turn (float[rows, 2] x, float[] any) => (float[] y, float[?, width] z, float[] u) {
     y = Transpose(x)  z = Concat<axis = 0>(x, x)  u = Neg(any) })");
   EXPECT_EQ(describe(session.GetOutputTypeInfo(0)), "tensor(1 2 rows)");
   EXPECT_EQ(describe(session.GetOutputTypeInfo(1)), "tensor(1 -1 2)");
