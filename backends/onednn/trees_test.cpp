@@ -14,7 +14,8 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 class OneDnnTrees : public SeededTest {
  protected:
   double number() {
-    const double choices[] = {-kInfinity, -2, -0., 0, 5e-324, 0.1, 0.1F, 1, std::nextafter(1., 2.), 2, 3, kInfinity, NAN};
+    const double choices[] = {-kInfinity, -2, -0.,       0,  5e-324, 0.1, 0.1F, 1, std::nextafter(1., 2.),
+                              2,          3,  kInfinity, NAN};
     return choices[between(0, std::ssize(choices) - 1)];
   }
 
@@ -34,7 +35,8 @@ class OneDnnTrees : public SeededTest {
                           {"nodes_featureids", several(branches, 0, kFeatures - 1)},
                           {"nodes_missing_value_tracks_true", several(branches, 0, 1)},
                           {"leaf_targetids", several(leaves, 0, kTargets - 1)},
-                          {"leaf_weights", make_constant(make_tensor<double>(type, {leaves}, widen<double>(random({leaves}, 1))))}};
+                          {"leaf_weights", make_constant(make_tensor<double>(
+                                               type, {leaves}, widen<double>(random({leaves}, 1))))}};
     for (const std::string side : {"true", "false"}) {
       Ints is_leaf(branches), next(branches);
       for (int64_t i = 0; i < branches; ++i) {
@@ -55,7 +57,9 @@ class OneDnnTrees : public SeededTest {
     }
     attributes["nodes_modes"] = make_constant(make_tensor<int64_t>(ElementType::UInt8, {branches}, modes));
     attributes["nodes_splits"] = make_constant(make_tensor<double>(type, {branches}, splits));
-    if (!members.empty()) attributes["membership_values"] = make_constant(make_tensor<double>(type, {std::ssize(members)}, members));
+    if (!members.empty())
+      attributes["membership_values"] =
+          make_constant(make_tensor<double>(type, {std::ssize(members)}, members));
     return attributes;
   }
 
@@ -66,7 +70,9 @@ class OneDnnTrees : public SeededTest {
     for (int64_t tree = 0, count = between(1, 30); tree < count; ++tree) {
       trees.insert(trees.end(), 3, tree);
       ids.insert(ids.end(), {0, 1, 2});
-      modes.insert(modes.end(), {one_of({"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ"}), "LEAF", "LEAF"});
+      modes.insert(modes.end(),
+                   {one_of({"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ"}),
+                    "LEAF", "LEAF"});
       for (int64_t votes = between(1, 4); votes > 0; --votes) {
         voting_trees.push_back(tree);
         voting_ids.push_back(between(1, 2));
@@ -96,7 +102,9 @@ TEST_F(OneDnnTrees, ReachTheLeavesThatTheReferenceReaches) {
   for (int round = 0; round < 200; ++round) {
     const ElementType type = coin() ? ElementType::Float32 : ElementType::Float64;
     DifferentialTest test(5);
-    ASSERT_TRUE(test.agrees(test.node("ai.onnx.ml.TreeEnsemble", {test.feed(rows(type))}, forest_by_position(type)), 0)) << round;
+    ASSERT_TRUE(test.agrees(
+        test.node("ai.onnx.ml.TreeEnsemble", {test.feed(rows(type))}, forest_by_position(type)), 0))
+        << round;
     EXPECT_EQ(test.kernel_of("ai.onnx.ml.TreeEnsemble"), "trees");
   }
 }
@@ -105,7 +113,8 @@ TEST_F(OneDnnTrees, ClassifyWithThresholdsInDouble) {
   for (int round = 0; round < 100; ++round) {
     DifferentialTest test(3);
     const std::vector results = test.node_with_outputs(
-        2, "ai.onnx.ml.TreeEnsembleClassifier", {test.feed(rows(coin() ? ElementType::Float32 : ElementType::Int64))}, classifier_by_id());
+        2, "ai.onnx.ml.TreeEnsembleClassifier",
+        {test.feed(rows(coin() ? ElementType::Float32 : ElementType::Int64))}, classifier_by_id());
     test.output(results[0]);
     ASSERT_TRUE(test.agrees(results[1], 0)) << round;
   }

@@ -111,8 +111,12 @@ void infer_attention(const Attention& op, ShapeContext& node) {
 
   const auto [query, key, value] = infer_heads(node, *rank, op.query_heads, op.key_heads);
   const Dim past = past_key ? past_key.with_rank(4)[2] : 0, total = past + key.length;
-  past_key.unify_shape({key.batch, key.heads, past, key.size});
-  past_value.unify_shape({key.batch, key.heads, past, value.size});
+  if (!op.skips_empty_past || !may_equal(past, 0)) {
+    past_key.unify_shape({key.batch, key.heads, past, key.size});
+    past_value.unify_shape({key.batch, key.heads, past, value.size});
+  } else if (past_value) {
+    node.unify(past_value.with_rank(4)[2], past, "the past has as many values as keys");
+  }
   node.output(1).unify_shape({key.batch, key.heads, total, key.size});
   node.output(2).unify_shape({key.batch, key.heads, total, value.size});
   node.input(Attention::kKeyCounts).unify_shape(Dims{key.batch});

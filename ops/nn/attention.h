@@ -35,6 +35,8 @@ struct Attention {
   // Only a pass sets these.
   /// A mask's columns past the keys are passed over.
   bool crops_mask = false;
+  /// A past of length 0 may have any other sizes, as a part of a Concat may.
+  bool skips_empty_past = false;
   UndefinedWeights undefined_weights = UndefinedWeights::ZerosIfAllHidden;
 };
 

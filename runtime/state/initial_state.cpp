@@ -17,7 +17,14 @@ std::optional<int> length_axis_of(const Graph& graph, ValueId input, ValueId out
     const bool is_named = !size.expression.empty() && !next.empty();
     if (!size.size && (is_named ? size.expression != next && axis > 0 : is_as_in_kv_caches)) return axis;
   }
-  return std::nullopt;
+  // Hand-written exports often give a cache's two lengths one name.
+  const auto extends_it = [&](const Node& node) {
+    return std::ranges::count(node.outputs, output) != 0 && std::ranges::count(node.inputs, input) != 0 &&
+           (node.is("Concat") || node.op_type.ends_with("Attention"));
+  };
+  const bool is_cache =
+      graph.name_of(input).starts_with("past") || std::ranges::any_of(graph.nodes, extends_it);
+  return is_cache && rank >= 4 && !(*past)[rank - 2].size ? std::optional(rank - 2) : std::nullopt;
 }
 
 int64_t InitialStates::size_of(ValueId input, std::size_t axis, std::span<const NamedValue> given) {

@@ -140,12 +140,15 @@ TEST(State, ANewLengthDoesNotPlanTheLayersAgain) {
   if (!is_available(Backend::OneDnn)) GTEST_SKIP() << "the reference backend plans each length";
   int sizings = 0;
   const CustomOperator probe{"local", "Probe",
-      [](std::span<const Value> inputs, const CustomAttributes&) { return std::vector<Value>{inputs[0].tensor().clone()}; },
-      [&](std::span<const ValueInfo> inputs, const CustomAttributes&) {
-        ++sizings;
-        return std::vector{inputs[0]};
-      }};
-  for (const auto& [spelling, result] : {std::pair{kStandard, "y, "}, {kDecomposed, "y = "}, {kGrouped, "y, "}, {kMerged, "y, "}}) {
+                             [](std::span<const Value> inputs, const CustomAttributes&) {
+                               return std::vector<Value>{inputs[0].tensor().clone()};
+                             },
+                             [&](std::span<const ValueInfo> inputs, const CustomAttributes&) {
+                               ++sizings;
+                               return std::vector{inputs[0]};
+                             }};
+  for (const auto& [spelling, result] :
+       {std::pair{kStandard, "y, "}, {kDecomposed, "y = "}, {kGrouped, "y, "}, {kMerged, "y, "}}) {
     std::string body(spelling);
     body.insert(body.find(result), "earl").append(" y = local.Probe(early)");
     const Model model = decoder(body, "float", {.operators = {probe}});
@@ -181,6 +184,29 @@ TEST(State, StaysAsItWasWhenARunIsCancelledAtAnyStep) {
         fails_with("cancelled", [&] { twins.session.run(twins.inputs(200), {.stop = source.get_token()}); }));
     ASSERT_TRUE(twins.agree_on(1));
   }
+}
+
+TEST(State, AnEmptyPastOfConcatMayHaveAnotherBatch) {
+  const Model model = decoder(kDecomposed);
+  const auto inputs = [](int64_t batch) {
+    return std::vector<NamedValue>{{"x", random({batch, 2, kWidth}, 1)},
+                                   {"mask", Tensor({batch, 2}, Ints(2 * batch, 1))}};
+  };
+  Session used = model.compile().session({.state = model.state_pairs()});
+  used.run(inputs(1));
+  used.shorten_state(0);
+  const Value expected =
+      model.compile({Backend::Reference}).session({.state = model.state_pairs()}).run(inputs(3))[0];
+  EXPECT_TRUE(close(used.run(inputs(3))[0], expected, 0, 1e-5));
+  EXPECT_EQ(used.state("past_k").shape(), (Shape{3, 1, 2, 8}));
+}
+
+TEST(State, ACacheStartsEmptyAlsoWhereItsTwoLengthsShareAName) {
+  const Model model =
+      load_text(R"(g (float[1, 1, n, 2] x, float[1, 1, n, 2] old) => (y, float[1, 1, n, 2] all) {
+    all = Concat<axis = 2>(old, x) y = Shape(all) })");
+  EXPECT_TRUE(close(model.compile().session({.state = {{"all", "old"}}}).run({{"x", ramp({1, 1, 3, 2})}})[0],
+                    ints({1, 1, 3, 2})));
 }
 
 TEST(State, MayBeAskedForAsAnOutput) {

@@ -101,7 +101,7 @@ ValueId length_of(Draft& draft, ValueId present) {
 }
 
 ValueId repeat_heads(Draft& draft, ValueId present, const Sizes& s) {
-  if (s.heads == s.key_heads) return present;
+  if (s.heads == s.key_heads || (s.key_heads == 1 && s.size % 4 == 0)) return present;
   const auto shape = [&](const Ints& before) {
     return draft.node("Concat", {draft.integers(before), length_of(draft, present), draft.integers({s.size})},
                       {{"axis", 0}});
@@ -137,7 +137,7 @@ ValueId decomposed(Draft& draft) {
     return dice.chance(0.4) ? draft.node(dice.pick({"Mul", "Div"}), {x, draft.number(dice.uniform(0.7, 1.4))})
                             : x;
   };
-  const ValueId keys = joined(), values = joined();
+  const ValueId keys = dice.chance(0.2) ? draft.cast(joined(), Float32) : joined(), values = joined();
   const ValueId transposed =
       draft.node("Transpose", {repeat_heads(draft, keys, s)}, {{"perm", Ints{0, 1, 3, 2}}});
   ValueId scores = scaled(draft.node(

@@ -5,7 +5,7 @@
 #include "core/convert.h"
 #include "core/error.h"
 #include "core/type_set.h"
-#include "tools/sardonyx/debugging/noise_chart.h"
+#include "tools/sardonyx/debugging/noise/noise_chart.h"
 #include "tools/sardonyx/inputs/inputs.h"
 #include "tools/sardonyx/support/console.h"
 #include "tools/sardonyx/support/files.h"

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from . import (
     accuracy,
-    bench,
     cache,
     command,
     customers,
@@ -17,12 +16,11 @@ from . import (
     photos,
     placement,
     report,
-    sections,
     shapes,
-    targets,
 )
+from .benchmark import bench, sections, targets
+from .benchmark.sections import SECTIONS
 from .catalog import GROUPS, MODELS, Model
-from .sections import SECTIONS
 
 
 def _models(name: str) -> list[Model]:

@@ -193,7 +193,8 @@ MODELS = {model.name: model for model in (
     Model("sklearn-forest", "classical.forest", "scikit-learn's digits data", trained=True,
           sizes=_ROWS, standard=Standard.SCIKIT_LEARN, checks_shapes=False),
 
-    _compact("resnet18_qoperator", "classifiers.qoperator", "timm/resnet18.a1_in1k", _ONE, 200, openvino_reads=False),
+    _compact("resnet18_qoperator", "classifiers.qoperator", "timm/resnet18.a1_in1k", _ONE, 200,
+             openvino_reads=False),
     _compact("resnet50_qdq", "classifiers.unsigned_qdq", "timm/resnet50.a1_in1k", _ONE, 80),
     _compact("mobilenetv2_qdq", "classifiers.signed_qdq", _MOBILENET, _ONE, 150),
     _compact("mobilenetv2_qoperator", "classifiers.qoperator", _MOBILENET, _ONE, 300, openvino_reads=False),

@@ -1,4 +1,4 @@
-"""Holds the tokens that we generate against ONNX Runtime's: with state, in examples/decode.cpp, and without."""
+"""Holds our greedy tokens against ONNX Runtime's: with state, in examples/decode.cpp, and without."""
 
 import tempfile
 from collections.abc import Callable, Sequence

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from . import inputs, oracle, peer, report
+from . import inputs, oracle, report
+from .benchmark import peer
 from .catalog import Model
 from .command import Sardonyx
 

@@ -66,9 +66,10 @@ int64_t best_class(std::span<const double> scores) {
 
 }  // namespace
 
-void store_prediction(const ops::Prediction& prediction, const KernelCall& call, int64_t row, std::span<double> scores,
-                      std::optional<int64_t> chosen) {
-  if (prediction.labels) copy_elements(*prediction.labels, chosen ? *chosen : best_class(scores), call.output(0), row, 1);
+void store_prediction(const ops::Prediction& prediction, const KernelCall& call, int64_t row,
+                      std::span<double> scores, std::optional<int64_t> chosen) {
+  if (prediction.labels)
+    copy_elements(*prediction.labels, chosen ? *chosen : best_class(scores), call.output(0), row, 1);
   apply_transform(prediction.transform, scores);
   narrow<double>(scores, call.output(prediction.labels ? 1 : 0), row * prediction.score_count);
 }

@@ -1,6 +1,7 @@
 #include "runtime/passes/rewrites/cached_attention.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/convert.h"
@@ -26,7 +27,9 @@ bool are_alike(const Ints& a, const Ints& b, int axes) {
 
 class Matcher {
  public:
-  Matcher(Rewriter& graph, const Node& weighing) : graph_(graph) { found_.last = &weighing; }
+  Matcher(Rewriter& graph, const Node& weighing, ElementType type) : graph_(graph), type_(type) {
+    found_.last = &weighing;
+  }
 
   CachedAttention run() {
     const Node& weighing = *found_.last;
@@ -42,14 +45,22 @@ class Matcher {
     const Ints queries = shape_of(found_.queries), result = shape_of(weighing.output(0));
     const Ints new_keys = shape_of(found_.keys.concat->input(1)),
                new_values = shape_of(found_.values.concat->input(1));
-    require(are_alike(queries, keys, 2) && are_alike(keys, values, 2) && are_alike(queries, result, 3) &&
-                are_alike(new_keys, new_values, 3),
+    const bool shares_heads = keys[1] == 1 || keys[1] == queries[1] || keys[1] < 0 || queries[1] < 0;
+    require(shares_heads && are_alike(queries, keys, 1) && are_alike(keys, values, 2) &&
+                are_alike(queries, result, 1) && (queries[1] != 1 || result[1] == 1) &&
+                (queries[2] != 1 || result[2] == 1) && are_alike(new_keys, new_values, 3),
             "its operands broadcast");
     require(found_.keys.concat != found_.values.concat, "its keys are its values");
-    const ElementType type = graph_.type(found_.queries);
-    require(kFloats.contains(type) && type == graph_.type(found_.keys.concat->output(0)) &&
-                type == graph_.type(found_.values.concat->output(0)) &&
-                type == graph_.type(weighing.output(0)),
+    // A half-precision export may compute all of it in float32.
+    if (const Node* cast = graph_.only_reader(weighing.output(0));
+        is(cast, "Cast") && graph_.type(weighing.output(0)) != type_)
+      found_.last = &take(*cast);
+    const auto has_type = [&](ValueId value) { return graph_.type(value) == type_; };
+    require(kFloats.contains(type_) &&
+                std::ranges::all_of(
+                    std::array{found_.queries, found_.keys.last->output(0), found_.values.last->output(0),
+                               found_.keys.concat->output(0), found_.last->output(0)},
+                    has_type),
             "its operands differ in type");
     require(std::isnormal(static_cast<float>(found_.scale)), "its scale is out of range");
     require_private();
@@ -97,7 +108,8 @@ class Matcher {
         const std::optional<double> number = number_of(node->input(1 - running));
         if (!number || graph_.rank(node->input(running)) != 4) break;
         found_.scale *= node->is("Mul") ? *number : 1 / *number;
-      } else if (!keeps_values(*node) || (!takes && graph_.type(value) != graph_.type(node->input(0)))) {
+      } else if (!keeps_values(*node) ||
+                 (!takes && graph_.type(value) == type_ && graph_.type(node->input(0)) != type_)) {
         break;
       }
       (takes ? found_.nodes : shared_).push_back(node);
@@ -109,7 +121,7 @@ class Matcher {
   bool keeps_values(const Node& node) {
     const ElementType to = graph_.type(node.output(0));
     return node.is("Identity") || (node.is("Cast") && kFloats.contains(graph_.type(node.input(0))) &&
-                                   (to == ElementType::Float32 || to == graph_.type(found_.last->output(0))));
+                                   (to == ElementType::Float32 || to == type_));
   }
 
   /// Returns the input of the Softmax.
@@ -143,15 +155,22 @@ class Matcher {
   }
 
   bool leads_to_product(ValueId value) {
-    Matcher trial(graph_, *found_.last);
+    Matcher trial(graph_, *found_.last, type_);
     return is(graph_.producer(trial.past_factors(value)), "MatMul");
+  }
+
+  const Node* past_casts(ValueId value) {
+    const Node* node = graph_.producer(value);
+    for (int step = 0; step < kMostSteps && node != nullptr && keeps_values(*node); ++step)
+      node = graph_.producer(take(*node).input(0));
+    return node;
   }
 
   /// Goes back to the Concat, through the repeating of each head for its group. Returns the shape of `value`.
   Ints follow_cache(ValueId value, CachePath& path) {
     Ints shape = shape_of(value);
     const std::size_t first = found_.nodes.size();
-    const Node* node = graph_.producer(value);
+    const Node* node = past_casts(value);
     if (is(node, "Reshape")) {
       const Node* expand = graph_.producer(take(*node).input(0));
       const Node* unsqueeze = is(expand, "Expand") ? graph_.producer(take(*expand).input(0)) : nullptr;
@@ -168,13 +187,17 @@ class Matcher {
         if (shape[axis] < 0) path.synonyms[shape[axis]] = wanted[axis];
       }
       shape = wanted;
-      node = graph_.producer(unsqueeze->input(0));
+      node = past_casts(unsqueeze->input(0));
     }
     require(is(node, "Concat") && node->inputs.size() == 2 &&
                 normalize_axis(node->op->as<ops::Concat>().axis, 4) == 2,
             "its keys and values are not both joined to a past");
-    path.concat = &take(*node);
+    path.concat = path.last = &take(*node);
+    shape_of(node->input(0));
     for (const Node* on_path : std::span(found_.nodes).subspan(first)) {
+      if (graph_.is_output(on_path->output(0)) &&
+          graph_.identities(on_path->output(0)).shape == graph_.identities(node->output(0)).shape)
+        path.last = on_path;
       for (const Node* reader : graph_.readers(on_path->output(0))) {
         if (reader->is("Shape") && graph_.identities(reader->output(0)).elements)
           path.shape_readers.push_back(reader);
@@ -189,7 +212,7 @@ class Matcher {
       inside.insert(inside.end(), path->shape_readers.begin(), path->shape_readers.end());
     for (const Node* node : found_.nodes) {
       if (node == found_.last) continue;
-      const bool is_present = node == found_.keys.concat || node == found_.values.concat;
+      const bool is_present = node == found_.keys.last || node == found_.values.last;
       const auto may_read = [&](const Node* reader) { return std::ranges::count(inside, reader) != 0; };
       require((is_present || !graph_.is_output(node->output(0))) &&
                   std::ranges::all_of(graph_.readers(node->output(0)), may_read),
@@ -199,6 +222,8 @@ class Matcher {
   }
 
   Rewriter& graph_;
+  /// Of the cache.
+  ElementType type_;
   CachedAttention found_;
   std::vector<const Node*> shared_;
 };
@@ -207,11 +232,15 @@ class Matcher {
 
 std::optional<CachedAttention> match_cached_attention(Rewriter& graph, const Node& weighing) {
   const Node* node = weighing.is("MatMul") ? graph.producer(weighing.input(1)) : nullptr;
-  for (const std::string_view op : {"Reshape", "Expand", "Unsqueeze"}) {
-    if (is(node, op)) node = graph.producer(node->input(0));
-  }
-  if (!is(node, "Concat") || std::ranges::count(graph.inputs(), node->input(0)) == 0) return std::nullopt;
-  return Matcher(graph, weighing).run();
+  constexpr std::string_view kOnTheWay[] = {"Cast", "Expand", "Identity", "Reshape", "Unsqueeze"};
+  for (int step = 0;
+       step < kMostSteps && node != nullptr && std::ranges::count(kOnTheWay, node->op->name()) != 0; ++step)
+    node = graph.producer(node->input(0));
+  if (!is(node, "Concat")) return std::nullopt;
+  const Node* cast = graph.producer(node->input(0));
+  if (std::ranges::count(graph.inputs(), is(cast, "Cast") ? cast->input(0) : node->input(0)) == 0)
+    return std::nullopt;
+  return Matcher(graph, weighing, graph.type(node->output(0))).run();
 }
 
 }  // namespace sardonyx::passes

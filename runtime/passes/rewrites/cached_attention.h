@@ -11,6 +11,8 @@ namespace sardonyx::passes {
 /// The keys or the values.
 struct CachePath {
   const Node* concat = nullptr;
+  /// It computes the present: the Concat, or a node after it that changes nothing.
+  const Node* last = nullptr;
   /// The Shape nodes that read it, or what is made of it on the way to its product.
   std::vector<const Node*> shape_readers;
   /// Of those values' sizes. A Reshape's differ in form from what it was asked for, since a 0 there means a

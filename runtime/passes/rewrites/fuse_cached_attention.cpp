@@ -68,7 +68,10 @@ ValueId uncropped_mask(Rewriter& graph, const CachedAttention& found, ops::Atten
 }
 
 Replacement fuse(Rewriter& graph, const CachedAttention& found) {
-  ops::Attention op{.scale = static_cast<float>(found.scale), .left_window = -1, .right_window = -1};
+  ops::Attention op{.scale = static_cast<float>(found.scale),
+                    .left_window = -1,
+                    .right_window = -1,
+                    .skips_empty_past = true};
   using enum ops::Attention::UndefinedWeights;
   op.undefined_weights = found.has_guard ? Zeros : Stay;
   const Node &keys = *found.keys.concat, &values = *found.values.concat;
@@ -99,11 +102,12 @@ void fuse_cached_attention(Rewriter& graph) {
       graph.replace({&node}, node.outputs, [&] { return keep("{}", error.what()); });
     }
     if (!found) return;
-    const std::vector outputs{node.output(0), found->keys.concat->output(0), found->values.concat->output(0)};
+    const std::vector outputs{found->last->output(0), found->keys.last->output(0),
+                              found->values.last->output(0)};
     for (const CachePath* path : {&found->keys, &found->values}) {
       for (const Node* shape : path->shape_readers) replace_shape(graph, *shape, *path);
     }
-    graph.replace({found->keys.concat, found->values.concat, &node}, outputs,
+    graph.replace({found->keys.last, found->values.last, found->last}, outputs,
                   [&] { return fuse(graph, *found); });
   });
 }

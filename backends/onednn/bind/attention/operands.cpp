@@ -3,16 +3,22 @@
 #include <cmath>
 #include <limits>
 
+#include "backends/onednn/kernels/attention/rows.h"
 #include "core/convert.h"
 #include "core/error.h"
 #include "core/indexing/broadcast.h"
+#include "core/type_set.h"
 
 namespace sardonyx::onednn {
 namespace {
 
+Shape cache_shape(int64_t batch, int64_t length, const Heads& fresh) {
+  return {batch, fresh.heads, length, fresh.size};
+}
+
 void require_cache(const Tensor& past, std::string_view name, int64_t batch, int64_t length,
                    const Heads& fresh) {
-  const Shape wanted{batch, fresh.heads, length, fresh.size};
+  const Shape wanted = cache_shape(batch, length, fresh);
   if (past.type() != fresh.type || past.shape() != wanted) {
     invalid_input("{} must be {} {}, but is {} {}", name, to_string(fresh.type), to_string(wanted),
                   to_string(past.type()), to_string(past.shape()));
@@ -58,14 +64,21 @@ void require_positions(const Ints& positions, int64_t rows) {
   }
 }
 
-void AttentionOperands::take_past(int past_key_input, std::optional<float> scale) {
+void AttentionOperands::take_past(int past_key_input, std::optional<float> scale, bool skips_empty_past) {
   attention.scale = scale.value_or(1 / std::sqrt(static_cast<float>(std::max<int64_t>(keys.size, 1))));
   if (call.has_input(past_key_input)) {
     past_keys = &call.input(past_key_input);
     past_values = &call.input(past_key_input + 1);
     past_length = past_keys->rank() == 4 ? past_keys->shape()[2] : 0;
-    require_cache(*past_keys, "past_key", batch, past_length, keys);
-    require_cache(*past_values, "past_value", batch, past_length, values);
+    const auto is_empty = [](const Tensor* past) { return past->rank() == 4 && past->shape()[2] == 0; };
+    if (skips_empty_past && is_empty(past_keys) && is_empty(past_values) &&
+        (past_keys->shape() != cache_shape(batch, 0, keys) ||
+         past_values->shape() != cache_shape(batch, 0, values))) {
+      past_keys = past_values = nullptr;
+    } else {
+      require_cache(*past_keys, "past_key", batch, past_length, keys);
+      require_cache(*past_values, "past_value", batch, past_length, values);
+    }
   }
   present_length = checked_add(past_length, keys.length);
   attention.sequences.assign(batch, {past_length, present_length, past_length});
@@ -91,6 +104,12 @@ void AttentionOperands::add_bias(const Tensor& tensor, const Shape& shape, int64
   if (tensor.type() == ElementType::Float32 && !masked_score && columns >= key_count)
     return add_dense_bias(tensor.data<float>().data(), shape);
 
+  if (kHalfFloats.contains(tensor.type()) && columns >= key_count) {
+    simd::read_floats(tensor.type(), tensor.bytes().data(), tensor.size(), make_bias(shape).data());
+    constexpr float kLowestFloat16 = -65504;
+    if (tensor.type() == ElementType::Float16) attention.biases.back().hides_from = kLowestFloat16;
+    return;
+  }
   const std::span<float> bias = make_bias({shape[0], shape[1], shape[2], key_count});
   std::vector<double> given(std::min(columns, key_count));
   for (int64_t row = 0; row * key_count < std::ssize(bias); ++row) {

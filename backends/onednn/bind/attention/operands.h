@@ -25,7 +25,7 @@ struct AttentionOperands {
   AttentionOperands& operator=(const AttentionOperands&) = delete;
 
   /// For when the queries, keys and values are set. Takes all of the past to be in use.
-  void take_past(int past_key_input, std::optional<float> scale);
+  void take_past(int past_key_input, std::optional<float> scale, bool skips_empty_past = false);
   /// `shape` has the axes of [batch, heads, queries, keys]. Each element of a boolean or, with a
   /// `masked_score`, of any tensor says whether its key is seen. Columns past the keys are passed over.
   void add_bias(const Tensor& tensor, const Shape& shape, int64_t key_count,

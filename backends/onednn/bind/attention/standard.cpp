@@ -47,7 +47,7 @@ void read_attention(const Operation& operation, AttentionOperands& operands) {
   attention.queries = {heads_of(call.input(0), op.query_heads.value_or(0))};
   operands.keys = {heads_of(call.input(1), op.key_heads.value_or(0))};
   operands.values = {heads_of(call.input(2), op.key_heads.value_or(0))};
-  operands.take_past(Attention::kPastKey, op.scale);
+  operands.take_past(Attention::kPastKey, op.scale, op.skips_empty_past);
   attention.softcap = op.softcap;
   attention.hidden_gives_nan = op.undefined_weights == Attention::UndefinedWeights::Stay;
   attention.nan_gives_zeros = op.undefined_weights == Attention::UndefinedWeights::Zeros;

@@ -1,5 +1,5 @@
-// Whatever its mode, a test is true for some ranges of keys. It becomes a binary search among their ends, which for
-// the usual modes is one node.
+// Whatever its mode, a test is true for some ranges of keys. It becomes a binary search among their ends,
+// which for the usual modes is one node.
 #include "backends/onednn/bind/ml/compaction.h"
 
 #include <algorithm>
@@ -35,20 +35,25 @@ Ranges ranges_of(const Forest::Node& test) {
     ranges.add_point(test.threshold);
   } else if (!std::isnan(test.threshold)) {
     const bool ends_before = test.mode == Mode::Below || test.mode == Mode::AtLeast;
-    ranges = {test.mode == Mode::AtMost || test.mode == Mode::Below, {key_of(test.threshold) - (ends_before ? 1 : 0)}};
+    ranges = {test.mode == Mode::AtMost || test.mode == Mode::Below,
+              {key_of(test.threshold) - (ends_before ? 1 : 0)}};
   }
   // NaN needs a range of its own if neither end has its outcome. A node needs an end in any case.
-  if (ranges.starts_true != test.nan_is_true && ranges.ends_true() != test.nan_is_true) ranges.ends.push_back(kHighestKey);
+  if (ranges.starts_true != test.nan_is_true && ranges.ends_true() != test.nan_is_true)
+    ranges.ends.push_back(kHighestKey);
   if (ranges.ends.empty()) ranges.ends = {kHighestKey, kHighestKey};
   return ranges;
 }
 
 class Compactor {
  public:
-  explicit Compactor(const ops::TreeEnsemble& ensemble) : source_(ensemble.forest), places_(source_.nodes.size(), -1) {
+  explicit Compactor(const ops::TreeEnsemble& ensemble)
+      : source_(ensemble.forest), places_(source_.nodes.size(), -1) {
     using Aggregate = ops::TreeEnsemble::Aggregate;
     using enum CompactForest::Combine;
-    forest_.combine = ensemble.aggregate == Aggregate::Min ? Min : ensemble.aggregate == Aggregate::Max ? Max : Sum;
+    forest_.combine = ensemble.aggregate == Aggregate::Min   ? Min
+                      : ensemble.aggregate == Aggregate::Max ? Max
+                                                             : Sum;
     forest_.targets = ensemble.prediction.score_count;
     forest_.trees = std::ssize(source_.roots);
     forest_.nodes.resize(source_.roots.size());
@@ -71,9 +76,12 @@ class Compactor {
       // A node with several parents is copied, and its children are shared.
       forest_.nodes[place] = forest_.nodes[places_[index]];
     } else if (node.mode == Mode::Leaf) {
-      forest_.nodes[place] = {CompactForest::kLeaf + std::ssize(forest_.votes), 0, static_cast<std::uint32_t>(place)};
-      for (const auto& [target, weight] : node.votes) forest_.votes.push_back({weight, static_cast<std::uint32_t>(target), false});
-      if (node.votes.empty()) forest_.votes.push_back({0, static_cast<std::uint32_t>(forest_.targets), false});
+      forest_.nodes[place] = {CompactForest::kLeaf + std::ssize(forest_.votes), 0,
+                              static_cast<std::uint32_t>(place)};
+      for (const auto& [target, weight] : node.votes)
+        forest_.votes.push_back({weight, static_cast<std::uint32_t>(target), false});
+      if (node.votes.empty())
+        forest_.votes.push_back({0, static_cast<std::uint32_t>(forest_.targets), false});
       forest_.votes.back().is_last = true;
     } else {
       const Ranges ranges = ranges_of(node);
@@ -85,13 +93,15 @@ class Compactor {
     places_[index] = place;
   }
 
-  void search(int64_t place, const Forest::Node& test, std::uint32_t slot, std::span<const int64_t> ends, bool starts_true) {
+  void search(int64_t place, const Forest::Node& test, std::uint32_t slot, std::span<const int64_t> ends,
+              bool starts_true) {
     if (ends.empty()) {
       pending_.emplace_back(place, starts_true ? test.if_true : test.if_false);
       return;
     }
     const auto children = static_cast<std::uint32_t>(forest_.nodes.size());
-    if (children > std::numeric_limits<std::int32_t>::max()) fail(ErrorKind::LimitExceeded, "the trees have over 2^31 nodes");
+    if (children > std::numeric_limits<std::int32_t>::max())
+      fail(ErrorKind::LimitExceeded, "the trees have over 2^31 nodes");
     const std::size_t middle = ends.size() / 2;
     forest_.nodes.resize(children + 2);
     forest_.nodes[place] = {ends[middle], slot, children};

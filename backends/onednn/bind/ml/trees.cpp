@@ -1,4 +1,5 @@
-// The three tree ensembles. What follows the votes is the reference backend's, and so are the bits of the scores.
+// The three tree ensembles. What follows the votes is the reference backend's, and so are the bits of the
+// scores.
 #include "backends/reference/ml/trees.h"
 
 #include "backends/onednn/bind/claimers.h"
@@ -26,15 +27,19 @@ class TreeKernel {
         forest_(forest),
         rows_(rows),
         features_(features),
-        workers_(static_cast<int>(std::clamp<int64_t>(std::min(rows * forest.trees / kWalksForAThread, rows), 1, worker_count()))),
-        at_once_(std::min(kMostRowsAtOnce, rows < 8 * workers_ ? ceil_div(rows, workers_) : round_up(ceil_div(rows, workers_), 8))) {}
+        workers_(static_cast<int>(
+            std::clamp<int64_t>(std::min(rows * forest.trees / kWalksForAThread, rows), 1, worker_count()))),
+        at_once_(std::min(kMostRowsAtOnce, rows < 8 * workers_ ? ceil_div(rows, workers_)
+                                                               : round_up(ceil_div(rows, workers_), 8))) {}
 
   std::size_t scratch_bytes() const { return workers_ * words_per_worker() * sizeof(double); }
 
   void operator()(const KernelCall& call) const {
     run_tasks(workers_, ceil_div(rows_, at_once_), [&](int worker, int64_t task) {
-      const int64_t first = task * at_once_, rows = std::min(at_once_, rows_ - first), slots = std::ssize(forest_.slots);
-      const std::span features(reinterpret_cast<double*>(call.scratch()) + worker * words_per_worker(), features_);
+      const int64_t first = task * at_once_, rows = std::min(at_once_, rows_ - first),
+                    slots = std::ssize(forest_.slots);
+      const std::span features(reinterpret_cast<double*>(call.scratch()) + worker * words_per_worker(),
+                               features_);
       double* const scores = features.data() + features_;
       auto* const keys = reinterpret_cast<int64_t*>(scores + at_once_ * width());
       auto* const has_vote = reinterpret_cast<std::uint8_t*>(keys + at_once_ * slots);
@@ -55,7 +60,9 @@ class TreeKernel {
 
  private:
   int64_t width() const { return forest_.targets + 1; }
-  int64_t words_per_worker() const { return round_up(features_ + at_once_ * (2 * width() + std::ssize(forest_.slots)), 8); }
+  int64_t words_per_worker() const {
+    return round_up(features_ + at_once_ * (2 * width() + std::ssize(forest_.slots)), 8);
+  }
 
   const ops::TreeEnsemble& op_;
   const CompactForest& forest_;
@@ -70,12 +77,17 @@ void claim_trees(Planner& planner, const Node& node) {
   const auto& op = node.op->as<ops::TreeEnsemble>();
   if (!planner.has_usable_size(node.inputs[0]) || std::ranges::count(node.outputs, kAbsent) != 0)
     return planner.refuse(node, "its input is empty or too large, or it leaves out an output");
-  const int64_t features = planner.shape(node.inputs[0]).back(), rows = element_count(planner.shape(node.inputs[0])) / features;
-  if (std::max(features, op.prediction.score_count) > kMostColumns) return planner.refuse(node, "it has too many features or targets");
-  const TreeKernel kernel(op, planner.weights().of_operation<CompactForest>(node.op, [&] { return compact(op); }), rows, features);
+  const int64_t features = planner.shape(node.inputs[0]).back(),
+                rows = element_count(planner.shape(node.inputs[0])) / features;
+  if (std::max(features, op.prediction.score_count) > kMostColumns)
+    return planner.refuse(node, "it has too many features or targets");
+  const TreeKernel kernel(op,
+                          planner.weights().of_operation<CompactForest>(node.op, [&] { return compact(op); }),
+                          rows, features);
   Claim claim = claim_as_it_is(node, "trees");
   claim.scratch_bytes = kernel.scratch_bytes();
-  claim.run = [kernel, label_bytes = checked_multiply(rows, longest_label(op.prediction))](const KernelCall& call) {
+  claim.run = [kernel,
+               label_bytes = checked_multiply(rows, longest_label(op.prediction))](const KernelCall& call) {
     call.context().require_memory(label_bytes);
     kernel(call);
   };

@@ -166,8 +166,8 @@ class BlockWalk {
     is_biased_[index] = !attention_.biases.empty();
     // Of two biases, one might lift what the other hides.
     if (attention_.biases.size() == 1) {
-      const simd::MaskSpan span =
-          simd::visible_span(bias_row(attention_.biases[0], index) + first, end - first);
+      const simd::MaskSpan span = simd::visible_span(bias_row(attention_.biases[0], index) + first,
+                                                     end - first, attention_.biases[0].hides_from);
       end = first + span.end;
       first += span.first;
       is_biased_[index] = !span.is_zero;

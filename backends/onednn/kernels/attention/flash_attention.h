@@ -4,6 +4,7 @@
 // that one of them sees. If there are few queries, as for one token, the threads share the keys instead.
 #pragma once
 
+#include <limits>
 #include <vector>
 
 #include "backends/onednn/kernels/attention/heads.h"
@@ -14,6 +15,8 @@ namespace sardonyx::onednn {
 struct ScoreBias {
   const float* data;
   int64_t batch_stride, head_stride, query_stride;
+  /// A number this low or lower leaves its key no weight beside any that has a higher one.
+  float hides_from = std::numeric_limits<float>::lowest() / 10;
 };
 
 struct FlashAttention {

@@ -224,17 +224,16 @@ void weigh_narrow(Rows<const float> values, int64_t count, int64_t size, Rows<co
   if (row < rows) weigh_some<1>(product, row, size);
 }
 
-MaskSpan find_span(const float* mask, int64_t count) {
-  constexpr float kVeryLow = std::numeric_limits<float>::lowest() / 10;
+MaskSpan find_span(const float* mask, int64_t count, float hides_from) {
   const auto are_hidden = [&](int64_t at) HWY_ATTR {
-    return hn::AllTrue(kTag, hn::Le(load(mask + at), splat(kVeryLow)));
+    return hn::AllTrue(kTag, hn::Le(load(mask + at), splat(hides_from)));
   };
   int64_t first = 0, end = count;
   while (first + kLanes <= end && are_hidden(first)) first += kLanes;
-  while (first < end && mask[first] <= kVeryLow) ++first;
+  while (first < end && mask[first] <= hides_from) ++first;
   if (first == end) return {0, count, false};
   while (end - kLanes >= first && are_hidden(end - kLanes)) end -= kLanes;
-  while (mask[end - 1] <= kVeryLow) --end;
+  while (mask[end - 1] <= hides_from) --end;
   Vector bits = splat(0);
   for_each_vector(end - first, [&](int64_t at, auto lanes)
                                    HWY_ATTR { bits = hn::Or(bits, lanes.load(mask + first + at)); });
@@ -293,9 +292,9 @@ void weigh_rows(Rows<const float> values, int64_t count, int64_t size, Rows<cons
   kernel(values, count, size, weights, rows, correction, results, upcoming);
 }
 
-MaskSpan visible_span(const float* mask, int64_t count) {
+MaskSpan visible_span(const float* mask, int64_t count, float hides_from) {
   static const auto kernel = SARDONYX_DISPATCH(find_span);
-  return kernel(mask, count);
+  return kernel(mask, count, hides_from);
 }
 
 }  // namespace sardonyx::onednn::simd

@@ -49,7 +49,7 @@ struct MaskSpan {
   /// Inside, so that nothing needs adding.
   bool is_zero;
 };
-/// A key counts as hidden by a number as low as the lowest float's tenth. If all are, the span is the whole.
-MaskSpan visible_span(const float* mask, int64_t count);
+/// If every key is hidden, the span is the whole.
+MaskSpan visible_span(const float* mask, int64_t count, float hides_from);
 
 }  // namespace sardonyx::onednn::simd

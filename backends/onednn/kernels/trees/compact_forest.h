@@ -31,8 +31,8 @@ struct CompactForest {
     int64_t key_of_nan;
   };
 
-  /// The next node is `first_child`, or the one after it if the slot's key is above the threshold. A leaf is its own
-  /// child, and its threshold is `kLeaf` plus the index of its first vote.
+  /// The next node is `first_child`, or the one after it if the slot's key is above the threshold. A leaf is
+  /// its own child, and its threshold is `kLeaf` plus the index of its first vote.
   struct Node {
     int64_t threshold;
     std::uint32_t slot;
@@ -61,8 +61,9 @@ struct CompactForest {
 /// Fills in one key for each slot.
 void make_keys(const CompactForest& forest, std::span<const double> features, int64_t* keys);
 
-/// Combines the votes for each row in the order of the trees, into `targets + 1` scores for each. For a minimum or a
-/// maximum, `has_vote` must be as large, and start as zeros. For a sum the scores must.
-void gather_votes(const CompactForest& forest, const int64_t* keys, int64_t rows, double* scores, std::uint8_t* has_vote);
+/// Combines the votes for each row in the order of the trees, into `targets + 1` scores for each. For a
+/// minimum or a maximum, `has_vote` must be as large, and start as zeros. For a sum the scores must.
+void gather_votes(const CompactForest& forest, const int64_t* keys, int64_t rows, double* scores,
+                  std::uint8_t* has_vote);
 
 }  // namespace sardonyx::onednn

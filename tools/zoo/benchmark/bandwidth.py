@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from .generation import HEAD_SIZE, PAST
+from ..generation import HEAD_SIZE, PAST
 from .timing import Result
 
 _WORDS_FOR_EACH_THREAD, _TRIES = 1 << 25, 10

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import command, decoding_peer, inputs, llama, peer, report
+from .. import command, inputs, report
+from . import decoding_peer, llama, peer
 
 ONEDNN, REFERENCE = "Sardonyx", "Sardonyx reference"
 FAST, OPENVINO_DEFAULT = "Sardonyx, fast", "OpenVINO's default"

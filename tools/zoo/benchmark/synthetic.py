@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from .inputs import Array, Feeds
+from ..inputs import Array, Feeds
 
 CHAIN_NODES = 2000
 CHAIN_ELEMENTS = 8

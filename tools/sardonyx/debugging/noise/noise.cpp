@@ -1,4 +1,4 @@
-#include "tools/sardonyx/debugging/noise.h"
+#include "tools/sardonyx/debugging/noise/noise.h"
 
 #include <fmt/format.h>
 

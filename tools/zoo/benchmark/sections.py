@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from . import inputs, llama, report, synthetic
-from .catalog import MODELS, Model
-from .command import CommandError, Sardonyx
-from .field import sources
+from .. import inputs, report
+from ..catalog import MODELS, Model
+from ..command import CommandError, Sardonyx
+from ..field import sources
+from . import llama, synthetic
 from .timing import (
     FAST,
     GENAI,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .command import Sardonyx
+from ..command import Sardonyx
 from .timing import Case, Result
 
 

@@ -6,9 +6,9 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from . import report
-from .catalog import Model, cache_directory
-from .command import execute
+from .. import report
+from ..catalog import Model, cache_directory
+from ..command import execute
 
 VERSION = "0.3.38"
 REQUIREMENT = f"llama-cpp-python=={VERSION}"

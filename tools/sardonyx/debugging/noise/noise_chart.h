@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/sardonyx/debugging/noise.h"
+#include "tools/sardonyx/debugging/noise/noise.h"
 
 namespace sardonyx::tools {
 

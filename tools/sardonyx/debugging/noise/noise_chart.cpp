@@ -1,4 +1,4 @@
-#include "tools/sardonyx/debugging/noise_chart.h"
+#include "tools/sardonyx/debugging/noise/noise_chart.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "tools/sardonyx/debugging/real_values.h"
+#include "tools/sardonyx/debugging/noise/real_values.h"
 
 #include <algorithm>
 #include <map>

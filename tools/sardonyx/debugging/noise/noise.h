@@ -1,7 +1,7 @@
 // Holds the values of a model to their counterparts in another form of it, and finds where it loses most.
 #pragma once
 
-#include "tools/sardonyx/debugging/real_values.h"
+#include "tools/sardonyx/debugging/noise/real_values.h"
 
 namespace sardonyx::tools {
 

@@ -1,7 +1,7 @@
 """Times one peer's prompt and greedy tokens, and prints the same JSON as `sardonyx bench --decode N --json`.
 
-As that does, it goes through the prompt and one token before the timed pass. Each loader returns a function that starts
-again with a prompt, and one that takes a step. Both return the next token.
+As that does, it goes through the prompt and one token before the timed pass. Each loader returns a function
+that starts again with a prompt, and one that takes a step. Both return the next token.
 """
 
 import argparse
@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-Start, Step = Callable[[list[int]], int], Callable[[int], int]
+Start = Callable[[list[int]], int]
+Step = Callable[[int], int]
 
 
 def _onnxruntime(model: Path, threads: int, _longest: int) -> tuple[Start, Step]:

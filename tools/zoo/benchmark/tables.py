@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from statistics import geometric_mean
 
-from . import report, sections, synthetic, timing
+from .. import report
+from . import sections, synthetic, timing
 from .bandwidth import Share
 from .limit import Distance, Peak
 from .targets import Verdict

@@ -11,9 +11,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from . import bandwidth, chart, limit, llama, report, sections, tables, targets, timing
-from .catalog import Model
-from .command import CommandError, Sardonyx
+from .. import report
+from ..catalog import Model
+from ..command import CommandError, Sardonyx
+from . import bandwidth, chart, limit, llama, sections, tables, targets, timing
 from .sections import Section
 from .targets import Results
 from .timing import Result

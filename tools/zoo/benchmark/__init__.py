@@ -1,0 +1,1 @@
+"""Times Sardonyx beside its peers."""
