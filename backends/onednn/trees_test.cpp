@@ -93,7 +93,7 @@ class OneDnnTrees : public SeededTest {
             {"class_nodeids", voting_ids},
             {"class_ids", several(votes, 0, kTargets - 1)},
             {"class_weights_as_tensor", make_constant(Tensor({votes}, widen<double>(random({votes}, 2))))},
-            {"classlabels_strings", Strings{"a", "b", "c"}},
+            {"classlabels_int64s", Ints{7, 8, 9}},
             {"post_transform", one_of({"NONE", "SOFTMAX"})}};
   }
 };

@@ -98,8 +98,12 @@ void infer_mask(const Attention& op, ShapeContext& node, const Dims& scores) {
 
 void infer_attention(const Attention& op, ShapeContext& node) {
   const Port past_key = node.input(Attention::kPastKey), past_value = node.input(Attention::kPastValue);
-  unify_types({node.input(0), node.input(1), past_key, node.output(0), node.output(1), node.output(3)},
-              kFloats);
+  unify_types({node.input(0), node.input(1), past_key, node.output(1), node.output(3)}, kFloats);
+  if (op.result_type) {
+    node.output(0).unify_type(*op.result_type);
+  } else {
+    unify_types({node.input(0), node.output(0)}, kFloats);
+  }
   unify_types({node.input(2), past_value, node.output(2)}, kFloats);
   node.input(Attention::kMask).require_type(kNumbers | kBool);
   node.input(Attention::kKeyCounts).unify_type(ElementType::Int64);

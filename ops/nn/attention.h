@@ -37,6 +37,8 @@ struct Attention {
   bool crops_mask = false;
   /// A past of length 0 may have any other sizes, as a part of a Concat may.
   bool skips_empty_past = false;
+  /// Where it is not that of the queries.
+  std::optional<ElementType> result_type;
   UndefinedWeights undefined_weights = UndefinedWeights::ZerosIfAllHidden;
 };
 

@@ -181,7 +181,7 @@ class Widener {
 
   /// Exporters write such Casts around every Softmax. They ask for no rounding.
   bool casts_half_to_itself(const Node& node) const {
-    return scope_ == Widening::All && node.is("Cast") && is_half(node.inputs[0]) &&
+    return scope_ != Widening::Formulas && node.is("Cast") && is_half(node.inputs[0]) &&
            node.op->as<ops::Cast>().to == hints_[node.inputs[0]].type.element;
   }
 
@@ -209,7 +209,7 @@ class Widener {
   bool stays_wide(ValueId value, const Node& reader) const {
     if (!born_wide_in_[value]) return false;
     if (reader.formula != 0 && reader.formula == *born_wide_in_[value]) return true;
-    return scope_ != Widening::Formulas && !is_watched_[value];
+    return scope_ == Widening::Unwatched || (scope_ == Widening::All && !is_watched_[value]);
   }
 
   ValueId cast(ValueId value, ElementType type) {

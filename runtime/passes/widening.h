@@ -4,8 +4,9 @@
 
 namespace sardonyx {
 
-/// Which arithmetic runs in float32: that inside each formula, or all of it.
-enum class Widening { Formulas, All };
+/// Which arithmetic runs in float32: that inside each formula, or all of it, or all without heed of
+/// overflows.
+enum class Widening { Formulas, All, Unwatched };
 
 /// Makes arithmetic on float16 and bfloat16 run in float32, with a Cast wherever a value enters or leaves it.
 /// Values in between are no longer rounded, except those in which the model goes on to look for an overflow.

@@ -40,7 +40,7 @@ class Matcher {
     const Node* transpose = graph_.producer(past_factors(product.input(1)));
     require(is(transpose, "Transpose") && transpose->op->as<ops::Transpose>().order(4) == Ints{0, 1, 3, 2},
             "its keys are not transposed as usual");
-    const Ints keys = follow_cache(past_factors(take(*transpose).input(0)), found_.keys);
+    const Ints keys = follow_cache(take(*transpose).input(0), found_.keys);
 
     const Ints queries = shape_of(found_.queries), result = shape_of(weighing.output(0));
     const Ints new_keys = shape_of(found_.keys.concat->input(1)),
@@ -51,16 +51,12 @@ class Matcher {
                 (queries[2] != 1 || result[2] == 1) && are_alike(new_keys, new_values, 3),
             "its operands broadcast");
     require(found_.keys.concat != found_.values.concat, "its keys are its values");
-    // A half-precision export may compute all of it in float32.
-    if (const Node* cast = graph_.only_reader(weighing.output(0));
-        is(cast, "Cast") && graph_.type(weighing.output(0)) != type_)
-      found_.last = &take(*cast);
     const auto has_type = [&](ValueId value) { return graph_.type(value) == type_; };
     require(kFloats.contains(type_) &&
-                std::ranges::all_of(
-                    std::array{found_.queries, found_.keys.last->output(0), found_.values.last->output(0),
-                               found_.keys.concat->output(0), found_.last->output(0)},
-                    has_type),
+                (has_type(weighing.output(0)) || graph_.type(weighing.output(0)) == ElementType::Float32) &&
+                std::ranges::all_of(std::array{found_.queries, found_.keys.last->output(0),
+                                               found_.values.last->output(0), found_.keys.concat->output(0)},
+                                    has_type),
             "its operands differ in type");
     require(std::isnormal(static_cast<float>(found_.scale)), "its scale is out of range");
     require_private();
@@ -170,7 +166,7 @@ class Matcher {
   Ints follow_cache(ValueId value, CachePath& path) {
     Ints shape = shape_of(value);
     const std::size_t first = found_.nodes.size();
-    const Node* node = past_casts(value);
+    const Node* node = &path == &found_.keys ? graph_.producer(past_factors(value)) : past_casts(value);
     if (is(node, "Reshape")) {
       const Node* expand = graph_.producer(take(*node).input(0));
       const Node* unsqueeze = is(expand, "Expand") ? graph_.producer(take(*expand).input(0)) : nullptr;
@@ -194,10 +190,11 @@ class Matcher {
             "its keys and values are not both joined to a past");
     path.concat = path.last = &take(*node);
     shape_of(node->input(0));
+    for (const Node* next = node; next == node || (next != nullptr && keeps_values(*next));
+         next = graph_.only_reader(next->output(0))) {
+      if (graph_.is_output(next->output(0))) path.last = next;
+    }
     for (const Node* on_path : std::span(found_.nodes).subspan(first)) {
-      if (graph_.is_output(on_path->output(0)) &&
-          graph_.identities(on_path->output(0)).shape == graph_.identities(node->output(0)).shape)
-        path.last = on_path;
       for (const Node* reader : graph_.readers(on_path->output(0))) {
         if (reader->is("Shape") && graph_.identities(reader->output(0)).elements)
           path.shape_readers.push_back(reader);

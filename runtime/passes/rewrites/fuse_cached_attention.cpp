@@ -72,6 +72,8 @@ Replacement fuse(Rewriter& graph, const CachedAttention& found) {
                     .left_window = -1,
                     .right_window = -1,
                     .skips_empty_past = true};
+  if (const ElementType type = graph.type(found.last->output(0)); type != graph.type(found.queries))
+    op.result_type = type;
   using enum ops::Attention::UndefinedWeights;
   op.undefined_weights = found.has_guard ? Zeros : Stay;
   const Node &keys = *found.keys.concat, &values = *found.values.concat;
@@ -82,6 +84,7 @@ Replacement fuse(Rewriter& graph, const CachedAttention& found) {
        .inputs = {found.queries, keys.input(1), values.input(1), mask, keys.input(0), values.input(0)},
        .outputs = {results[0].value(), results[1].value(), results[2].value()},
        .attributes = {{"scale", *op.scale},
+                      {"result_type", static_cast<int64_t>(op.result_type.value_or(ElementType::Undefined))},
                       {"crops_mask", int64_t{op.crops_mask ? 1 : 0}},
                       {"undefined_weights", static_cast<int64_t>(op.undefined_weights)}},
        .op = ops::make_operation(op)});

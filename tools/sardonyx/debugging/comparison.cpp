@@ -7,6 +7,7 @@
 #include "core/convert.h"
 #include "core/function_ref.h"
 #include "core/type_set.h"
+#include "graph/shapes/shape_hints.h"
 #include "tools/sardonyx/debugging/sound_roundings.h"
 #include "tools/sardonyx/debugging/subgraph_cut.h"
 #include "tools/sardonyx/support/console.h"
@@ -176,12 +177,23 @@ class Comparer {
     }
   }
 
+  // One that is only cast from 16 bits is no more precise than those.
+  std::optional<double> tolerance_for(ValueId output) {
+    const auto cast = std::ranges::find_if(
+        graph_.nodes, [&](const Node& node) { return node.is("Cast") && node.output(0) == output; });
+    if (tolerance_ || cast == graph_.nodes.end()) return tolerance_;
+    if (hints_.empty()) hints_ = shape_hints(graph_);
+    return kHalfFloats.contains(hints_[cast->input(0)].type.element) ? std::optional(kNarrowFloatTolerance)
+                                                                     : std::nullopt;
+  }
+
   void compare_outputs() {
     std::vector<NamedDeviation> results;
     std::map<std::size_t, Value> suspects;
     for (std::size_t i = 0; i < trace_.outputs.size(); ++i) {
       const auto& [name, value] = trace_.outputs[i];
-      results.push_back({name, measure_deviation(value, walk_.value(graph_.outputs[i]), tolerance_)});
+      results.push_back(
+          {name, measure_deviation(value, walk_.value(graph_.outputs[i]), tolerance_for(graph_.outputs[i]))});
       if (results.back().deviation.is_excessive()) suspects.emplace(i, value);
     }
     const std::set<std::size_t> random = find_random(trace_.model, inputs_, suspects);
@@ -204,6 +216,7 @@ class Comparer {
   const Graph& graph_;
   NodeWalk walk_;
   Comparison comparison_;
+  std::vector<ShapeHint> hints_;
   bool has_unexplained_subgraph_ = false;
 };
 

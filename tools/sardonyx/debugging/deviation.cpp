@@ -16,7 +16,6 @@ namespace sardonyx::tools {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNarrowFloatTolerance = 1e-2;
 // Masks hold the lowest float, beside which any error would vanish.
 constexpr double kMaskMagnitude = 1e30;
 

@@ -23,7 +23,7 @@ struct Deviation {
   bool is_excessive() const { return share > tolerance; }
 };
 
-inline constexpr double kUsualTolerance = 1e-4;
+inline constexpr double kUsualTolerance = 1e-4, kNarrowFloatTolerance = 1e-2;
 
 /// Without a `tolerance`, it is 1e-4, or 1e-2 for floats of 16 bits and fewer.
 Deviation measure_deviation(const Value& actual, const Value& expected, std::optional<double> tolerance);

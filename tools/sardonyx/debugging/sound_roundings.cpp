@@ -78,7 +78,10 @@ std::vector<Outputs> other_sound_results(const ModelCut& cut, const ModelRunner&
                                          double tolerance) {
   std::vector<Outputs> results;
   LoadedModel widened = ModelAccess::unwrap(cut.model);
-  if (widen_half_floats(widened.graph, Widening::All, false))
+  // Fused attention rounds no score, though its nodes may look for NaN.
+  const bool is_attention =
+      std::ranges::any_of(widened.graph.nodes, [](const Node& node) { return node.is("Softmax"); });
+  if (widen_half_floats(widened.graph, is_attention ? Widening::Unwatched : Widening::All, false))
     results.push_back(reference(ModelAccess::wrap(std::move(widened)), cut.inputs, {}));
 
   const std::vector<double> reaches = reaches_of(cut, reference, tolerance);

@@ -74,6 +74,9 @@ void claim_gemm_nbits(Planner& planner, const Node& node) {
     return planner.refuse(node, "its weights are empty");
   if (node.input(MatMulNBits::kBlockIndices) != kAbsent)
     return planner.refuse(node, "its blocks are given by g_idx");
+  // A block's scale multiplies its sum, which is the same only while it is finite.
+  if (!planner.weights().is_finite(planner.graph()[node.input(MatMulNBits::kScales)].constant))
+    return planner.refuse(node, "a scale is not finite");
   if (8 % op.bits != 0) return planner.refuse(node, "its bits are unusual");
 
   Stage anchor{{}, {&node}, node.outputs[0]};

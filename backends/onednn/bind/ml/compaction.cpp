@@ -18,7 +18,7 @@ using Mode = Forest::Mode;
 struct Ranges {
   /// For the lowest keys. The outcome changes above each of `ends`, which ascend.
   bool starts_true = false;
-  Ints ends;
+  std::vector<Key> ends;
 
   bool ends_true() const { return starts_true != (ends.size() % 2 == 1); }
   void add_point(double number) {
@@ -56,7 +56,7 @@ class Compactor {
                                                              : Sum;
     forest_.targets = ensemble.prediction.score_count;
     forest_.trees = std::ssize(source_.roots);
-    forest_.nodes.resize(source_.roots.size());
+    add_nodes(source_.roots.size());
   }
 
   CompactForest run() && {
@@ -70,14 +70,22 @@ class Compactor {
   }
 
  private:
+  void add_nodes(std::size_t count) {
+    if (forest_.nodes.size() + count > std::numeric_limits<std::int32_t>::max())
+      fail(ErrorKind::LimitExceeded, "the trees have over 2^31 nodes");
+    forest_.nodes.resize(forest_.nodes.size() + count);
+    forest_.thresholds.resize(forest_.nodes.size());
+  }
+
   void fill(int64_t place, int64_t index) {
     const Forest::Node& node = source_.nodes[index];
     if (places_[index] >= 0) {
       // A node with several parents is copied, and its children are shared.
       forest_.nodes[place] = forest_.nodes[places_[index]];
+      forest_.thresholds[place] = forest_.thresholds[places_[index]];
     } else if (node.mode == Mode::Leaf) {
-      forest_.nodes[place] = {CompactForest::kLeaf + std::ssize(forest_.votes), 0,
-                              static_cast<std::uint32_t>(place)};
+      forest_.nodes[place] = {0, static_cast<std::uint32_t>(place)};
+      forest_.thresholds[place] = CompactForest::kLeaf + forest_.votes.size();
       for (const auto& [target, weight] : node.votes)
         forest_.votes.push_back({weight, static_cast<std::uint32_t>(target), false});
       if (node.votes.empty())
@@ -85,7 +93,7 @@ class Compactor {
       forest_.votes.back().is_last = true;
     } else {
       const Ranges ranges = ranges_of(node);
-      const int64_t key_of_nan = ranges.starts_true == node.nan_is_true ? kLowestKey - 1 : kHighestKey + 1;
+      const Key key_of_nan = ranges.starts_true == node.nan_is_true ? kLowestKey - 1 : kHighestKey + 1;
       const auto [slot, is_new] = slots_.try_emplace({node.feature, key_of_nan}, forest_.slots.size());
       if (is_new) forest_.slots.push_back({node.feature, key_of_nan});
       search(place, node, slot->second, ranges.ends, ranges.starts_true);
@@ -93,18 +101,17 @@ class Compactor {
     places_[index] = place;
   }
 
-  void search(int64_t place, const Forest::Node& test, std::uint32_t slot, std::span<const int64_t> ends,
+  void search(int64_t place, const Forest::Node& test, std::uint32_t slot, std::span<const Key> ends,
               bool starts_true) {
     if (ends.empty()) {
       pending_.emplace_back(place, starts_true ? test.if_true : test.if_false);
       return;
     }
     const auto children = static_cast<std::uint32_t>(forest_.nodes.size());
-    if (children > std::numeric_limits<std::int32_t>::max())
-      fail(ErrorKind::LimitExceeded, "the trees have over 2^31 nodes");
     const std::size_t middle = ends.size() / 2;
-    forest_.nodes.resize(children + 2);
-    forest_.nodes[place] = {ends[middle], slot, children};
+    add_nodes(2);
+    forest_.nodes[place] = {slot * kRowsInGroup, children};
+    forest_.thresholds[place] = ends[middle];
     search(children, test, slot, ends.first(middle), starts_true);
     search(children + 1, test, slot, ends.subspan(middle + 1), starts_true == (middle % 2 == 1));
   }
@@ -115,7 +122,7 @@ class Compactor {
   Ints places_;
   /// Places, and the nodes that are to go there.
   std::deque<std::pair<int64_t, int64_t>> pending_;
-  std::map<std::pair<int64_t, int64_t>, std::uint32_t> slots_;
+  std::map<std::pair<int64_t, Key>, std::uint32_t> slots_;
 };
 
 }  // namespace

@@ -41,11 +41,11 @@ class TreeKernel {
       const std::span features(reinterpret_cast<double*>(call.scratch()) + worker * words_per_worker(),
                                features_);
       double* const scores = features.data() + features_;
-      auto* const keys = reinterpret_cast<int64_t*>(scores + at_once_ * width());
-      auto* const has_vote = reinterpret_cast<std::uint8_t*>(keys + at_once_ * slots);
+      auto* const keys = reinterpret_cast<Key*>(scores + at_once_ * width());
+      auto* const has_vote = reinterpret_cast<std::uint8_t*>(keys + round_up(at_once_, kRowsInGroup) * slots);
       for (int64_t row = 0; row < rows; ++row) {
         widen<double>(call.input(0), (first + row) * features_, features);
-        make_keys(forest_, features, keys + row * slots);
+        make_keys(forest_, features, row, keys);
       }
       std::fill_n(scores, rows * width(), 0);
       std::fill_n(has_vote, rows * width(), 0);
@@ -61,7 +61,8 @@ class TreeKernel {
  private:
   int64_t width() const { return forest_.targets + 1; }
   int64_t words_per_worker() const {
-    return round_up(features_ + at_once_ * (2 * width() + std::ssize(forest_.slots)), 8);
+    return round_up(features_ + round_up(at_once_, kRowsInGroup) * (2 * width() + std::ssize(forest_.slots)),
+                    8);
   }
 
   const ops::TreeEnsemble& op_;

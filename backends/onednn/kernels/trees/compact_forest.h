@@ -14,31 +14,37 @@ namespace sardonyx::onednn {
 
 using std::int64_t;
 
+using Key = std::uint64_t;
+
 /// Orders numbers as integers, with both zeros alike. It must not be NaN.
-constexpr int64_t key_of(double number) {
-  const auto bits = std::bit_cast<int64_t>(number);
-  return bits >= 0 ? bits : std::numeric_limits<int64_t>::min() - bits;
+constexpr Key key_of(double number) {
+  constexpr Key kSign = Key{1} << 63U;
+  const auto bits = std::bit_cast<Key>(number);
+  return bits < kSign ? bits + kSign : 0 - bits;
 }
 
-inline constexpr int64_t kLowestKey = key_of(-std::numeric_limits<double>::infinity()),
-                         kHighestKey = key_of(std::numeric_limits<double>::infinity());
+inline constexpr Key kLowestKey = key_of(-std::numeric_limits<double>::infinity()),
+                     kHighestKey = key_of(std::numeric_limits<double>::infinity());
+
+/// The keys of so many rows lie together, slot by slot.
+inline constexpr int kRowsInGroup = 8;
 
 struct CompactForest {
   /// A row's key in one slot is that of a feature. A test sends NaN either way by choosing its slot.
   struct Slot {
     int64_t feature;
     /// Just outside the keys of numbers.
-    int64_t key_of_nan;
+    Key key_of_nan;
   };
 
-  /// The next node is `first_child`, or the one after it if the slot's key is above the threshold. A leaf is
+  /// The next node is `first_child`, or the one after it if a key is above the node's threshold. A leaf is
   /// its own child, and its threshold is `kLeaf` plus the index of its first vote.
   struct Node {
-    int64_t threshold;
-    std::uint32_t slot;
+    /// Its slot, times `kRowsInGroup`.
+    std::uint32_t key_offset;
     std::uint32_t first_child;
   };
-  static constexpr int64_t kLeaf = kHighestKey + 1;
+  static constexpr Key kLeaf = kHighestKey + 1;
 
   struct Vote {
     double weight;
@@ -51,6 +57,8 @@ struct CompactForest {
 
   /// The first `trees` are the roots.
   std::vector<Node> nodes;
+  /// Apart from the nodes, so that one index addresses both without a shift.
+  std::vector<Key> thresholds;
   int64_t trees = 0;
   std::vector<Slot> slots;
   std::vector<Vote> votes;
@@ -58,12 +66,12 @@ struct CompactForest {
   Combine combine = Combine::Sum;
 };
 
-/// Fills in one key for each slot.
-void make_keys(const CompactForest& forest, std::span<const double> features, int64_t* keys);
+/// Fills in one row's key for each slot. `keys` has room for whole groups.
+void make_keys(const CompactForest& forest, std::span<const double> features, int64_t row, Key* keys);
 
 /// Combines the votes for each row in the order of the trees, into `targets + 1` scores for each. For a
 /// minimum or a maximum, `has_vote` must be as large, and start as zeros. For a sum the scores must.
-void gather_votes(const CompactForest& forest, const int64_t* keys, int64_t rows, double* scores,
+void gather_votes(const CompactForest& forest, const Key* keys, int64_t rows, double* scores,
                   std::uint8_t* has_vote);
 
 }  // namespace sardonyx::onednn
