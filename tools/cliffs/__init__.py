@@ -1,0 +1,1 @@
+"""Finds operators that are far slower than in ONNX Runtime."""
