@@ -6,8 +6,8 @@ from ..case import ALL_FLOATS, FLOATS, USUAL, op, ops
 from ..operands import flags, indices, literal, normal, uniform
 
 SHAPE = (512, 1024)
-X, POSITIVE, FRACTION = normal(*SHAPE), uniform(1, 4, *SHAPE), uniform(-0.9, 0.9, *SHAPE)
-NEAR_ONE, FLAGS = uniform(0.99, 1.01, *SHAPE), flags(*SHAPE)
+X, POSITIVE = normal(*SHAPE), uniform(1, 4, *SHAPE)
+NEAR_ONE, FLAGS, MASK = uniform(0.99, 1.01, *SHAPE), flags(*SHAPE), flags(8, 512, 512)
 
 # fmt: off
 CASES = [
@@ -15,9 +15,9 @@ CASES = [
     *ops("Exp Tanh Sigmoid Relu", X, types=ALL_FLOATS),
     *ops("Log Sqrt Reciprocal", POSITIVE, types=ALL_FLOATS),
     *ops("Erf Gelu Sin Cos Floor Round LeakyRelu HardSigmoid HardSwish Softplus IsNaN", X, types=FLOATS),
-    *ops("Asinh Atan Ceil Celu Cosh Elu IsInf Mish Selu Shrink Sinh Softsign ThresholdedRelu", X),
-    *ops("Acos Asin Atanh Tan", FRACTION),
-    *op("Acosh", POSITIVE),
+    *ops("Ceil Celu Elu IsInf Mish Selu Shrink Softsign ThresholdedRelu", X),
+    *ops("Acos Asin Asinh Atan Atanh Cosh Sinh Tan", uniform(-0.9, 0.9, 128, 1024)),
+    *op("Acosh", uniform(1, 4, 128, 1024)),
     *op('Gelu<approximate="tanh">', X, form="tanh"),
     *op("Swish", X, opset=24),
     *op("Clip", X, -0.5, 0.5, types=USUAL),
@@ -36,8 +36,8 @@ CASES = [
     *op("Mod", X, POSITIVE, types="int32 int64"),
     *op("Mod<fmod=1>", X, POSITIVE),
     *op("Where", FLAGS, X, X, types=USUAL),
-    *ops("And Or Xor", FLAGS, FLAGS, types="bool"),
-    *op("Not", FLAGS, types="bool"),
+    *ops("And Or Xor", MASK, MASK, types="bool"),
+    *op("Not", MASK, types="bool"),
     *ops("BitwiseAnd BitwiseOr BitwiseXor", X, X, types="uint8 int32 int64"),
     *op("BitwiseNot", X, types="uint8 int64"),
     *op('BitShift<direction="RIGHT">', POSITIVE, indices(8, *SHAPE).of("uint8"), types="uint8"),

@@ -63,7 +63,7 @@ CASES = [
 
     *op("Resize", SMALL, None, DOUBLE, form="nearest"),
     *op('Resize<mode="linear">', SMALL, None, DOUBLE, form="linear"),
-    *op('Resize<mode="cubic">', normal(1, 3, 128, 128), None, DOUBLE, form="cubic"),
+    *op('Resize<mode="cubic">', normal(1, 3, 64, 64), None, DOUBLE, form="cubic"),
     *op('Resize<mode="linear", antialias=1>', normal(1, 3, 480, 640), None, None, [1, 3, 224, 224],
         form="antialias"),
     *op('Resize<mode="linear">', uniform(0, 8, 1, 480, 640, 3), None, None, [1, 224, 224, 3],

@@ -73,7 +73,7 @@ CASES = [
     *ms("QLinearSoftmax<opset=13>", BYTES, *UINT8, literal(1 / 256, "float32"), literal(0, "uint8"),
         types="uint8"),
     *ms("QLinearConcat<axis=1>", *SUMS, BYTES, *UINT8, BYTES, *SUMS, types="uint8"),
-    *ms("QLinearWhere", flags(512, 1024), BYTES, *UINT8, BYTES, *UINT8, *SUMS, types="uint8"),
+    *ms("QLinearWhere", flags(48, 48), IMAGE, *UINT8, IMAGE, *UINT8, *SUMS, types="uint8"),
 
     *ms("QAttention<num_heads=4>", octets(1, 128, 256), small_int8(256, 768).fixed, weights(768),
         UINT8[0], INT8[0], None, UINT8[1], INT8[1]),
