@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "backends/onednn/bind/claimers.h"
+#include "backends/onednn/bind/typed/claimers.h"
 #include "backends/onednn/planning/quantization.h"
 #include "backends/onednn/primitives/primitives.h"
 #include "backends/onednn/primitives/stream.h"
@@ -89,7 +90,7 @@ bool moves_bytes(const Planner& planner, const Node& node) {
          std::ranges::count(kNames, node.op->name()) != 0;
 }
 
-void claim_node(Planner& planner, const Node& node) {
+void claim_usual(Planner& planner, const Node& node) {
   if (node.cache) return claim_fused_attention(planner, node);
   if (try_byte_table(planner, node) || try_half_table(planner, node)) return;
   if (moves_bytes(planner, node)) return claimer_for(node.op->name())(planner, node);
@@ -105,6 +106,14 @@ void claim_node(Planner& planner, const Node& node) {
         node, is_float ? "a tensor is empty or too large" : fmt::format("it works on {}", to_string(type)));
   }
   refusing_on_error(planner, node, [&] { claimer_for(node.op->name())(planner, node); });
+}
+
+void claim_node(Planner& planner, const Node& node) {
+  claim_usual(planner, node);
+  for (const auto try_claim : {try_typed_elementwise, try_selection, try_cumulative, try_indexed_elements,
+                               try_grid_sample, try_double_product}) {
+    if (!planner.is_free(&node) || try_claim(planner, node)) return;
+  }
 }
 
 class OneDnnBackend final : public FastBackend {

@@ -53,6 +53,7 @@ const Features& own_kernels() {
                               "to_channels_last",
                               "to_row_major",
                               "transpose",
+                              "typed_elementwise",
                               "view",
                               "winograd"};
   return names;

@@ -81,6 +81,15 @@ struct Float32Gemm {
   static void multiply(const PanelProduct<Float32Gemm>& product);
 };
 
+/// Its panels have as many columns as float32's, and so twice the vectors.
+struct Float64Gemm {
+  using A = double;
+  using B = double;
+  using Accumulator = double;
+  static constexpr int kGroup = 1;
+  static void multiply(const PanelProduct<Float64Gemm>& product);
+};
+
 /// Exact on any CPU. oneDNN's own int8 kernels saturate where there is no VNNI.
 struct Int8Gemm {
   using A = std::uint8_t;

@@ -1,0 +1,103 @@
+// Bilinear GridSample of float32 images. The corners of some points are found once, and then serve every
+// channel.
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "backends/onednn/bind/typed/claimers.h"
+#include "core/threads/parallel.h"
+#include "ops/nn/sampling.h"
+
+namespace sardonyx::onednn {
+namespace {
+
+using ops::GridSample;
+
+constexpr int64_t kPointsAtOnce = 512;
+
+/// The two neighbours along one axis. One that does not count has a weight of 0.
+struct Neighbours {
+  std::array<std::int32_t, 2> index;
+  std::array<float, 2> weight;
+};
+
+Neighbours neighbours_of(const GridSample& op, double coordinate, double size) {
+  const double exact =
+      op.align_corners ? (coordinate + 1) * (size - 1) / 2 : ((coordinate + 1) * size - 1) / 2;
+  if (std::isnan(exact)) return {{0, 0}, {NAN, 0}};
+  const double x = op.padding == GridSample::Padding::Border ? std::clamp(exact, 0.0, size - 1)
+                                                             : std::clamp(exact, -1.0, size);
+  const int low = static_cast<int>(x + 1) - 1, last = static_cast<int>(size) - 1;
+  const auto weight = [&](int index, double share) {
+    return index >= 0 && index <= last ? static_cast<float>(share) : 0.F;
+  };
+  return {{std::clamp(low, 0, last), std::clamp(low + 1, 0, last)},
+          {weight(low, low + 1 - x), weight(low + 1, x - low)}};
+}
+
+struct Corners {
+  std::array<std::int32_t, 4> offset;
+  std::array<float, 4> weight;
+};
+
+Corners corners_of(const GridSample& op, const float* point, const Shape& shape) {
+  const Neighbours across = neighbours_of(op, point[0], static_cast<double>(shape[3])),
+                   down = neighbours_of(op, point[1], static_cast<double>(shape[2]));
+  Corners corners;
+  for (int i = 0; i < 4; ++i) {
+    const float row = down.weight[i / 2], column = across.weight[i % 2];
+    corners.offset[i] = static_cast<std::int32_t>(down.index[i / 2] * shape[3] + across.index[i % 2]);
+    corners.weight[i] = row == 0 || column == 0 ? 0 : row * column;
+  }
+  return corners;
+}
+
+float blend(const float* plane, const Corners& at) {
+  const auto term = [&](int i) { return at.weight[i] * plane[at.offset[i]]; };
+  float sum = (term(0) + term(1)) + (term(2) + term(3));
+  if (!std::isnan(sum)) return sum;
+  // A corner that does not count may hold an infinity.
+  sum = 0;
+  for (int i = 0; i < 4; ++i) sum += at.weight[i] != 0 ? term(i) : 0;
+  return sum;
+}
+
+void sample(const GridSample& op, const KernelCall& call) {
+  const Shape& shape = call.input(0).shape();
+  const int64_t channels = shape[1], plane = shape[2] * shape[3],
+                points = call.input(1).size() / 2 / shape[0];
+  const int64_t blocks = ceil_div(points, kPointsAtOnce);
+  parallel_for(shape[0] * blocks, grain_for(4 * channels * std::min(points, kPointsAtOnce)),
+               [&](int64_t begin, int64_t end) {
+                 std::array<Corners, kPointsAtOnce> corners;
+                 for (int64_t task = begin; task < end; ++task) {
+                   const int64_t image = task / blocks, first = task % blocks * kPointsAtOnce,
+                                 count = std::min(kPointsAtOnce, points - first);
+                   const float* grid = input_floats(call, 1) + 2 * (image * points + first);
+                   for (int64_t i = 0; i < count; ++i) corners[i] = corners_of(op, grid + 2 * i, shape);
+                   for (int64_t channel = image * channels; channel < (image + 1) * channels; ++channel) {
+                     const float* from = input_floats(call, 0) + channel * plane;
+                     float* to = output_floats(call) + channel * points + first;
+                     for (int64_t i = 0; i < count; ++i) to[i] = blend(from, corners[i]);
+                   }
+                 }
+               });
+}
+
+}  // namespace
+
+bool try_grid_sample(Planner& planner, const Node& node) {
+  if (!node.is("GridSample") || !planner.is_float(node.inputs[0]) || !planner.is_float(node.inputs[1]))
+    return false;
+  const auto& op = node.op->as<GridSample>();
+  const Shape& shape = planner.shape(node.inputs[0]);
+  if (shape.size() != 4 || shape[2] * shape[3] > (1 << 30) || op.mode != ops::Interpolation::Linear ||
+      op.padding == GridSample::Padding::Reflection)
+    return false;
+  Claim claim = claim_as_it_is(node, "grid_sample");
+  claim.run = [&op](const KernelCall& call) { sample(op, call); };
+  planner.add(std::move(claim));
+  return true;
+}
+
+}  // namespace sardonyx::onednn

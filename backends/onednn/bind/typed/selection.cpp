@@ -1,0 +1,100 @@
+// The best few along the last axis. Few elements beat those found so far, so whole blocks are passed over
+// after one vectorised test.
+#include "ops/tensor/selection.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "backends/onednn/bind/typed/claimers.h"
+#include "core/threads/parallel.h"
+#include "ops/math/reduction.h"
+
+namespace sardonyx::onednn {
+namespace {
+
+constexpr int64_t kBlock = 64;
+
+template <class T>
+bool is_nan(T x) {
+  return std::is_floating_point_v<T> && std::isnan(x);
+}
+
+/// Whether any of the block might beat `bar`, as NaN might.
+template <bool Largest, class T>
+bool has_contender(const T* block, T bar) {
+  int count = 0;
+  for (int64_t i = 0; i < kBlock; ++i) count += (Largest ? block[i] <= bar : block[i] >= bar) ? 0 : 1;
+  return count != 0;
+}
+
+/// Leaves the positions of the `k` best in `best`, the best first. Of equals the earlier is better.
+template <bool Largest, class T>
+void find_best(std::span<const T> line, int64_t k, bool nan_wins, Ints& best) {
+  const auto is_better = [&](int64_t a, int64_t b) {
+    if (is_nan(line[a]) != is_nan(line[b])) return is_nan(line[a]) == nan_wins;
+    return (Largest ? line[a] > line[b] : line[a] < line[b]) ||
+           (a < b && (line[a] == line[b] || is_nan(line[a])));
+  };
+  best.resize(k);
+  std::iota(best.begin(), best.end(), 0);
+  // A heap, with the worst of the best on top.
+  std::ranges::make_heap(best, is_better);
+  for (int64_t first = k; first < std::ssize(line); first += kBlock) {
+    const int64_t end = std::min(first + kBlock, std::ssize(line));
+    if (end - first == kBlock && !has_contender<Largest>(&line[first], line[best.front()])) continue;
+    for (int64_t i = first; i < end; ++i) {
+      if ((Largest ? line[i] <= line[best.front()] : line[i] >= line[best.front()]) ||
+          !is_better(i, best.front()))
+        continue;
+      std::ranges::pop_heap(best, is_better);
+      best.back() = i;
+      std::ranges::push_heap(best, is_better);
+    }
+  }
+  std::ranges::sort(best, is_better);
+}
+
+struct Selection {
+  int64_t length, k;
+  bool largest, is_top_k;
+
+  template <class T>
+  void run(const KernelCall& call) const {
+    const std::span<const T> x = call.input(0).data<T>();
+    const int positions = is_top_k ? 1 : 0;
+    parallel_for(std::ssize(x) / length, grain_for(length), [&](int64_t begin, int64_t end) {
+      Ints best;
+      for (int64_t row = begin; row < end; ++row) {
+        const std::span<const T> line = x.subspan(row * length, length);
+        // TopK sorts NaN above every number, and ArgMin chooses it too.
+        (largest ? find_best<true, T> : find_best<false, T>)(line, k, largest || !is_top_k, best);
+        if (is_top_k)
+          std::ranges::transform(best, output_as<T>(call) + row * k, [&](int64_t i) { return line[i]; });
+        if (call.has_output(positions))
+          std::ranges::copy(best, output_as<int64_t>(call, positions) + row * k);
+      }
+    });
+  }
+};
+
+}  // namespace
+
+bool try_selection(Planner& planner, const Node& node) {
+  const bool is_top_k = node.is("TopK");
+  if (!is_top_k && !node.is("ArgMax") && !node.is("ArgMin")) return false;
+  if (!is_worth_binding(planner, node.inputs[0]) || !planner.has_usable_size(node.outputs[0])) return false;
+  const Shape& shape = planner.shape(node.inputs[0]);
+  const int64_t axis = is_top_k ? node.op->as<ops::TopK>().axis : node.op->as<ops::ArgExtreme>().axis;
+  const AxisSplit split = split_at_axis(shape, normalize_axis(axis, std::ssize(shape)));
+  if (split.inner != 1 || (!is_top_k && node.op->as<ops::ArgExtreme>().select_last_index)) return false;
+  const Selection selection{split.length, element_count(planner.shape(node.outputs[0])) / split.outer,
+                            is_top_k ? node.op->as<ops::TopK>().largest : node.is("ArgMax"), is_top_k};
+  return with_number_type(planner.graph()[node.inputs[0]].type.element, [&]<class T>(T /*example*/) {
+    Claim claim = claim_as_it_is(node, "selection");
+    claim.run = [selection](const KernelCall& call) { selection.run<T>(call); };
+    planner.add(std::move(claim));
+  });
+}
+
+}  // namespace sardonyx::onednn

@@ -1,0 +1,166 @@
+#include "backends/onednn/kernels/typed/elementwise.h"
+
+#include <cmath>
+#include <concepts>
+#include <functional>
+#include <type_traits>
+
+#include "core/error.h"
+
+namespace sardonyx::onednn {
+namespace {
+
+using std::int64_t;
+
+/// A bool as it is stored: a caller's may be any byte.
+template <class T>
+using Stored = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
+
+template <class T>
+T element(ElementRun run, int64_t index) {
+  return static_cast<T>(reinterpret_cast<const Stored<T>*>(run.data)[index]);
+}
+
+template <class T, auto Formula>
+void map(ElementRun a, ElementRun /*b*/, std::byte* result, int64_t count) {
+  auto* __restrict to = reinterpret_cast<Stored<decltype(Formula(T()))>*>(result);
+  for (int64_t i = 0; i < count; ++i) to[i] = Formula(element<T>(a, i));
+}
+
+template <class T, auto Formula>
+void combine(ElementRun a, ElementRun b, std::byte* result, int64_t count) {
+  auto* __restrict to = reinterpret_cast<Stored<decltype(Formula(T(), T()))>*>(result);
+  if (const T x = element<T>(a, 0), y = element<T>(b, 0); a.repeats) {
+    for (int64_t i = 0; i < count; ++i) to[i] = Formula(x, element<T>(b, i));
+  } else if (b.repeats) {
+    for (int64_t i = 0; i < count; ++i) to[i] = Formula(element<T>(a, i), y);
+  } else {
+    for (int64_t i = 0; i < count; ++i) to[i] = Formula(element<T>(a, i), element<T>(b, i));
+  }
+}
+
+template <class Operator>
+constexpr auto kWrapping = []<class T>(T a, T b) -> T {
+  if constexpr (std::integral<T>) {
+    return static_cast<T>(Operator()(static_cast<std::uint64_t>(a), static_cast<std::uint64_t>(b)));
+  } else {
+    return Operator()(a, b);
+  }
+};
+
+template <class Operator>
+constexpr auto kTest = []<class T>(T a, T b) -> bool { return Operator()(a, b); };
+
+constexpr auto kNegate = []<class T>(T x) -> T {
+  if constexpr (std::integral<T>) return kWrapping<std::minus<>>(T{0}, x);
+  return static_cast<T>(-x);
+};
+
+constexpr auto kDivide = []<class T>(T a, T b) -> T {
+  if constexpr (std::integral<T>) {
+    if (b == 0) invalid_input("integer division by zero");
+    if (std::is_signed_v<T> && b == static_cast<T>(-1)) return kNegate(a);
+  }
+  return static_cast<T>(a / b);
+};
+
+constexpr auto kIsNan = []<class T>(T x) -> bool {
+  if constexpr (std::floating_point<T>) return std::isnan(x);
+  return false;
+};
+
+constexpr auto kMagnitude = []<class T>(T x) -> T {
+  if constexpr (std::floating_point<T>) return std::abs(x);
+  return x > 0 ? x : kNegate(x);
+};
+
+constexpr auto kSign = []<class T>(T x) -> T {
+  return x > 0 ? T{1} : x == 0 || kIsNan(x) ? x : static_cast<T>(-1);
+};
+constexpr auto kMinimum = []<class T>(T a, T b) -> T { return b < a || kIsNan(b) ? b : a; };
+constexpr auto kMaximum = []<class T>(T a, T b) -> T { return b > a || kIsNan(b) ? b : a; };
+
+template <class T>
+ElementLoop binary_loop(std::string_view op) {
+  if (op == "Equal") return combine<T, kTest<std::equal_to<>>>;
+  if constexpr (std::same_as<T, bool>) {
+    if (op == "And") return combine<T, kTest<std::bit_and<>>>;
+    if (op == "Or") return combine<T, kTest<std::bit_or<>>>;
+    if (op == "Xor") return combine<T, kTest<std::bit_xor<>>>;
+  } else {
+    if (op == "Less") return combine<T, kTest<std::less<>>>;
+    if (op == "Greater") return combine<T, kTest<std::greater<>>>;
+    if (op == "LessOrEqual") return combine<T, kTest<std::less_equal<>>>;
+    if (op == "GreaterOrEqual") return combine<T, kTest<std::greater_equal<>>>;
+    if (op == "Add") return combine<T, kWrapping<std::plus<>>>;
+    if (op == "Sub") return combine<T, kWrapping<std::minus<>>>;
+    if (op == "Mul") return combine<T, kWrapping<std::multiplies<>>>;
+    if (op == "Div") return combine<T, kDivide>;
+    if (op == "Min") return combine<T, kMinimum>;
+    if (op == "Max") return combine<T, kMaximum>;
+    if constexpr (std::integral<T>) {
+      if (op == "BitwiseAnd") return combine<T, kWrapping<std::bit_and<>>>;
+      if (op == "BitwiseOr") return combine<T, kWrapping<std::bit_or<>>>;
+      if (op == "BitwiseXor") return combine<T, kWrapping<std::bit_xor<>>>;
+    }
+  }
+  return nullptr;
+}
+
+template <class T>
+ElementLoop unary_loop(std::string_view op) {
+  if constexpr (std::same_as<T, bool>) {
+    if (op == "Not") return map<T, [](T x) { return !x; }>;
+  } else {
+    if (op == "Neg") return map<T, kNegate>;
+    if (op == "Abs") return map<T, kMagnitude>;
+    if (op == "Sign") return map<T, kSign>;
+    if (op == "Relu") return map<T, [](T x) { return kMaximum(x, T{0}); }>;
+    if constexpr (std::floating_point<T>) {
+      if (op == "IsNaN") return map<T, kIsNan>;
+      if (op == "Floor") return map<T, [](T x) { return std::floor(x); }>;
+      if (op == "Ceil") return map<T, [](T x) { return std::ceil(x); }>;
+    } else {
+      if (op == "BitwiseNot") return map<T, [](T x) { return static_cast<T>(~x); }>;
+    }
+  }
+  return nullptr;
+}
+
+template <class Finder>
+ElementLoop with_type(ElementType type, const Finder& find) {
+  switch (type) {
+    case ElementType::Bool: return find(bool());
+    case ElementType::UInt8: return find(std::uint8_t());
+    case ElementType::Int32: return find(std::int32_t());
+    case ElementType::Int64: return find(int64_t());
+    case ElementType::Float32: return find(float());
+    case ElementType::Float64: return find(double());
+    default: return nullptr;
+  }
+}
+
+template <class To>
+constexpr auto kConvert = [](auto x) { return static_cast<To>(x); };
+
+}  // namespace
+
+ElementLoop find_loop(std::string_view op, ElementType type, int operands) {
+  if (operands > 2) return nullptr;
+  return with_type(
+      type, [&]<class T>(T /*example*/) { return operands == 1 ? unary_loop<T>(op) : binary_loop<T>(op); });
+}
+
+ElementLoop find_conversion(ElementType from, ElementType to) {
+  return with_type(from, [&]<class From>(From /*example*/) {
+    return with_type(to, []<class To>(To /*example*/) -> ElementLoop {
+      if constexpr (std::floating_point<From> && std::integral<To> && !std::same_as<To, bool>) {
+        return nullptr;
+      } else {
+        return map<From, kConvert<To>>;
+      }
+    });
+  });
+}
+
+}  // namespace sardonyx::onednn
