@@ -11,6 +11,7 @@ option(SARDONYX_CODECS "Build ImageDecoder, which needs the image codecs" ON)
 option(SARDONYX_C_API "Build libonnxruntime, which needs ONNX Runtime's headers" OFF)
 option(SARDONYX_TOOLS "Build the sardonyx command" ${PROJECT_IS_TOP_LEVEL})
 option(SARDONYX_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SARDONYX_PYTHON "Build what the Python package holds; pip sets it" OFF)
 option(SARDONYX_INSTALL "Add the rules for cmake --install" ${PROJECT_IS_TOP_LEVEL})
 set(SARDONYX_SANITIZERS "" CACHE STRING "What to pass to Clang's -fsanitize=")
 
@@ -119,6 +120,10 @@ if(SARDONYX_TOOLS OR SARDONYX_TESTS)
 
   add_executable(sardonyx_soak EXCLUDE_FROM_ALL tools/soak/main.cpp)
   target_link_libraries(sardonyx_soak PRIVATE sardonyx sardonyx_internal)
+endif()
+
+if(SARDONYX_PYTHON)
+  add_subdirectory(bindings/python)
 endif()
 
 if(SARDONYX_TESTS)

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from onnx import helper
 from onnx.backend.test import BackendTest
 
-from case_files import excepted_cases
-from command import has_image_codecs
-from onnx_backend import SardonyxBackend
+import sardonyx.backend
+from case_files import excepted_cases, model
 
 # "Real" is left out: its cases write to the home folder and may download. suite_test.py runs those models.
 CATEGORIES = ["Node", "Simple"]
@@ -22,7 +22,7 @@ class ItemwiseRunner(BackendTest):
 
 
 def runner_tests(runner):
-    classes = runner(SardonyxBackend, __name__).test_cases
+    classes = runner(sardonyx.backend, __name__).test_cases
     for category in CATEGORIES:
         test_class = classes[f"OnnxBackend{category}ModelTest"]
         for method in dir(test_class):
@@ -42,8 +42,6 @@ def test_runner_has_every_case():
 
 @pytest.mark.parametrize("name", sorted(RUNNER_TESTS.keys() - EXCEPTED - {SCALAR_IN_SEQUENCE}))
 def test_runner_agrees(name):
-    if "image_decoder" in name and not has_image_codecs():
-        pytest.skip("this build has no image codecs")
     RUNNER_TESTS[name]()
 
 
@@ -52,3 +50,18 @@ def test_runner_agrees_item_by_item_where_it_cannot_compare():
     with pytest.raises(TypeError):
         BackendTest.assert_similar_outputs(outputs, outputs, rtol=0, atol=0)
     dict(runner_tests(ItemwiseRunner))[SCALAR_IN_SEQUENCE]()
+
+
+def test_inputs_come_by_name_in_order_or_alone():
+    prepared = sardonyx.backend.prepare(model("(float[2] x) => (float[2] y) { y = Neg(x) }"))
+    x = np.float32([1, -2])
+    for inputs in ({"x": x}, [x], x):
+        assert prepared.run(inputs)[0].tolist() == [-1, 2]
+    with pytest.raises(sardonyx.InvalidArgument, match="2 values"):
+        prepared.run([x, x])
+
+
+def test_one_node_runs_without_a_model():
+    clip = helper.make_node("Clip", ["x", "", "most"], ["y"])
+    (y,) = sardonyx.backend.run_node(clip, [np.float32([1, 5]), np.float32(3)])
+    assert y.tolist() == [1, 3]

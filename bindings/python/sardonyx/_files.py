@@ -1,0 +1,48 @@
+"""Reading a model from a file or from bytes, and writing a copy of it."""
+
+import os
+from pathlib import Path
+
+from sardonyx import _errors, _native
+from sardonyx._options import SessionOptions
+
+Source = str | bytes | os.PathLike[str]
+
+# Scripts export to one path again and again, which ONNX Runtime's sessions survive. A larger model's
+# weights stay in the file until they are packed, so that they are not held twice.
+_LARGEST_FILE_TO_COPY = 16 << 20
+_FOLDER_KEY = "session.model_external_initializers_file_folder_path"
+
+
+def path_or_bytes_of(source: Source) -> str | bytes:
+    if isinstance(source, bytes):
+        return source
+    if isinstance(source, str | os.PathLike):
+        return str(Path(os.fsdecode(source)).absolute())
+    raise TypeError(f"a model must be a path or bytes, not {type(source).__name__}")
+
+
+def load(source: str | bytes, options: SessionOptions) -> _native.Model:
+    if isinstance(source, str) and not Path(source).exists():
+        raise _errors.NoSuchFile(f"{source}: there is no such file")
+    is_small = isinstance(source, str) and Path(source).stat().st_size <= _LARGEST_FILE_TO_COPY
+    try:
+        return _native.Model.load(
+            source, is_small, options._external_data, options._entries.get(_FOLDER_KEY, "")
+        )
+    except _errors.InvalidGraph as error:
+        if "not an ONNX model" in str(error) or "the file is empty" in str(error):
+            raise _errors.InvalidProtobuf(*error.args) from None
+        raise
+
+
+def save_copy(source: str | bytes, target: Path) -> None:
+    if target.suffix == ".ort":
+        raise _errors.NotImplemented("Sardonyx does not support saving the ORT format")
+    if isinstance(source, bytes):
+        target.write_bytes(source)
+    elif not (target.exists() and target.samefile(source)):
+        model, data_path, data = _native.copy_for(source, str(target))
+        target.write_bytes(model)
+        if data_path:
+            Path(data_path).write_bytes(data)
