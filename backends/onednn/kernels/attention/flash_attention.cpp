@@ -21,7 +21,7 @@ constexpr int64_t kMostQueries = 64;
 // A tile's scores, with the queries and their results, stay in the first-level cache.
 constexpr int64_t kKeysInTile = 48;
 // Fixed, so that the bits do not depend on the number of threads.
-constexpr int64_t kKeysInChunk = 4 * kKeysInTile;
+constexpr int64_t kMostKeysInChunk = 4 * kKeysInTile;
 constexpr int64_t kEnoughTasks = 64;
 
 struct BlockMemory : GrowingBuffer {};
@@ -270,8 +270,10 @@ void attend(const FlashAttention& attention) {
     const int64_t head = index / per_head, first = index % per_head * at_once;
     return QueryBlock{head / key_heads, head % key_heads, first, std::min(at_once, queries - first)};
   };
+  // At least two, so that an odd number of heads divides between two threads.
+  const int64_t chunk = std::clamp(ceil_div(keys, 2), kKeysInTile, kMostKeysInChunk);
   const int64_t chunks =
-      per_head == 1 && blocks < kEnoughTasks ? std::max<int64_t>(ceil_div(keys, kKeysInChunk), 1) : 1;
+      per_head == 1 && blocks < kEnoughTasks ? std::max<int64_t>(ceil_div(keys, chunk), 1) : 1;
   const int workers = workers_for(blocks * chunks, blocks * (keys + 1) * size * std::min(queries, at_once));
 
   if (chunks == 1) {
@@ -286,8 +288,8 @@ void attend(const FlashAttention& attention) {
   const int64_t stride = Partial::kStatistics + size, task_stride = round_up(queries * stride, 16);
   auto* partials = for_this_thread<PartialResults>().at_least<float>(blocks * chunks * task_stride);
   run_tasks(workers, blocks * chunks, [&](int /*worker*/, int64_t task) {
-    const int64_t first = task % chunks * kKeysInChunk;
-    const BlockWalk walk(attention, block_at(task / chunks), first, std::min(keys, first + kKeysInChunk));
+    const int64_t first = task % chunks * chunk;
+    const BlockWalk walk(attention, block_at(task / chunks), first, std::min(keys, first + chunk));
     for (int64_t i = 0; i < queries; ++i) walk.copy_partial(i, {partials + task * task_stride + i * stride});
   });
   parallel_for(blocks, grain_for(chunks * task_stride), [&](int64_t begin, int64_t end) {

@@ -110,9 +110,10 @@ class Blocking {
   Share share_of(int64_t thread) const {
     const int64_t row_group = thread / panel_groups_;
     const int64_t panel_group = thread % panel_groups_;
+    // The caller's thread starts first, so an odd panel is its.
     return {sizes_.m * row_group / row_groups_, sizes_.m * (row_group + 1) / row_groups_,
-            panels_.count() * panel_group / panel_groups_,
-            panels_.count() * (panel_group + 1) / panel_groups_};
+            ceil_div(panels_.count() * panel_group, panel_groups_),
+            ceil_div(panels_.count() * (panel_group + 1), panel_groups_)};
   }
 
   int64_t panels_at(int64_t panel, const Share& piece) const {
