@@ -83,14 +83,6 @@ void widen_affinity() {
   sched_setaffinity(0, sizeof own, &own);
 }
 
-// A job is a chain of closures on its caller's stack, above `work`. Following that would wait for the other core's
-// cache at each link.
-void prefetch_closures(const void* work) {
-  constexpr std::ptrdiff_t kBytes = 2560, kLine = 64;
-  static const int n = getenv("PF") ? atoi(getenv("PF")) : kBytes; //DBG
-  for (std::ptrdiff_t offset = 0; offset < n; offset += kLine) __builtin_prefetch(static_cast<const char*>(work) + offset);
-}
-
 void* serve(void* argument) {
   Worker& worker = *static_cast<Worker*>(argument);
   const GuestScope own_settings;
@@ -99,7 +91,6 @@ void* serve(void* argument) {
     wait_until(worker.state, State::Offered);
     if (State offered = State::Offered; !worker.state.compare_exchange_strong(offered, State::Working))
       continue;
-    prefetch_closures(worker.work);
     (*worker.work)(worker.rank);
     worker.state = State::Done;
     worker.state.notify_all();

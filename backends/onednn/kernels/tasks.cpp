@@ -31,8 +31,8 @@ void run_tasks(int workers, std::int64_t count, FunctionRef<void(int, std::int64
     return;
   }
   const auto start_of = [&](int worker) { return count * worker / workers; };
-  // On the stack, unless there are many workers.
-  alignas(TaskQueue) std::array<std::byte, 8 * sizeof(TaskQueue)> buffer;
+  // On the stack, unless there are very many workers.
+  alignas(TaskQueue) std::array<std::byte, 64 * sizeof(TaskQueue)> buffer;
   std::pmr::monotonic_buffer_resource memory(buffer.data(), buffer.size());
   std::pmr::vector<TaskQueue> queues(workers, &memory);
   for (int worker = 0; worker < workers; ++worker) {
