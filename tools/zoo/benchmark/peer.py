@@ -58,6 +58,7 @@ def openvino_loader(model: str, sets: list[Feeds], threads: int, *, in_float32: 
     }
     if in_float32:
         settings["INFERENCE_PRECISION_HINT"] = "f32"  # It would choose bfloat16 on a CPU that has it.
+        settings["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = 0  # And round what 4-bit weights multiply to int8.
 
     def load() -> Runner:
         network = core.read_model(model)
