@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "bindings/as_onnx_runtime.h"
 #include "bindings/c/memory.h"
 #include "bindings/c/profile.h"
 #include "bindings/c/task_queue.h"
@@ -38,8 +39,7 @@ struct LoadedSession {
   mutable std::vector<ValueInfo> completed_outputs_;
 };
 
-/// Null if none has the name.
-const ValueInfo* find_named(const std::vector<ValueInfo>& values, std::string_view name);
+using bindings::find_named;
 
 }  // namespace sardonyx::c_api
 

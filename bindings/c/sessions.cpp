@@ -22,7 +22,7 @@ using Bytes = std::span<const std::byte>;
 Model load(const fs::path& path, const LoadOptions& options) {
   if (std::error_code error; !fs::exists(path, error))
     fail(ORT_NO_SUCHFILE, "there is no file {:?}", path.string());
-  return Model::load(path, options);
+  return bindings::load_file(path, options);
 }
 
 Model load(Bytes bytes, const LoadOptions& options) { return Model::load(bytes, options); }
@@ -77,6 +77,9 @@ OrtSession* create_session(const OrtEnv& env, const Source& source, const OrtSes
   const auto check_cancelled = [&] {
     if (*options.is_cancelled) fail(ORT_MODEL_LOAD_CANCELED, "the loading was cancelled");
   };
+  if (!options.saved_model.empty() && !options.initializers.empty()) {
+    fail(ORT_NOT_IMPLEMENTED, "a saved model would lack the replaced initializers");
+  }
   const Logger logger = logger_for(env, options);
   const Model model = load(source, options);
   check_cancelled();

@@ -54,6 +54,20 @@ TEST(Session, InfersNothingFromAStaleSize) {
   EXPECT_EQ(describe(session.GetOutputTypeInfo(1)), "tensor(1 -1)");
 }
 
+TEST(Session, InfersSizesThatDoNotFollowFromAStaleOne) {
+  const auto session = session_of(R"(stale (float[?, ?] x) => (float[1, 1] y, float[] z)
+    <float[2, 1] w = {1, 2}> { y = MatMul(x, w)  z = MatMul(x, w) })");
+  EXPECT_EQ(session.GetOutputTypeInfo(1).GetTensorTypeAndShapeInfo().GetShape(), (Sizes{-1, 1}));
+}
+
+TEST(Session, SurvivesTheOverwritingOfASmallFile) {
+  const TemporaryFolder folder;
+  const std::string path = folder.write("add.onnx", model_with_raw_data(Floats(100'000, 3)));
+  Ort::Session session(environment(), path.c_str(), Ort::SessionOptions());
+  folder.write("add.onnx", model_bytes(kAddAndNegate));
+  EXPECT_EQ(y_of(std::move(session), tensor<float>({1}, {1})).back(), 4);
+}
+
 TEST(Session, GivesTheMetadata) {
   const auto metadata = session_of(R"(<ir_version: 10, opset_import: ["": 21], producer_name: "tests",
       domain: "org.example", model_version: 7, doc_string: "Negates", metadata_props: ["rate": "16000"]>
@@ -175,6 +189,14 @@ TEST(SessionOptions, SaveAModelThatLoadsAgain) {
   for (const std::string& path : {from_path, from_bytes}) {
     EXPECT_EQ(y_of({environment(), path.c_str(), Ort::SessionOptions()}, one_row()), (Floats{11, 22}));
   }
+}
+
+TEST(SardonyxSessionOptions, SaveNoModelThatLacksAReplacedInitializer) {
+  const TemporaryFolder folder;
+  const Ort::Value w = tensor<float>({2}, {5, 6});
+  Ort::SessionOptions options;
+  options.AddInitializer("w", w).SetOptimizedModelFilePath((folder.path / "a.onnx").c_str());
+  EXPECT_EQ(code_of([&] { session_of(kAddAndNegate, options); }), ORT_NOT_IMPLEMENTED);
 }
 
 TEST(SessionOptions, WriteAProfile) {

@@ -44,6 +44,15 @@ std::string model_with_external_data() {
   return model.SerializeAsString();
 }
 
+std::string model_with_raw_data(const Floats& w) {
+  onnx::ModelProto model = parse("add (float[1] x) => (float[N] y) <float[1] w = {0}> { y = Add(x, w) }");
+  onnx::TensorProto& weight = *model.mutable_graph()->mutable_initializer(0);
+  weight.clear_float_data();
+  weight.set_dims(0, std::ssize(w));
+  weight.set_raw_data(std::string(reinterpret_cast<const char*>(w.data()), w.size() * sizeof(float)));
+  return model.SerializeAsString();
+}
+
 Ort::Session session_of(const std::string& text, const Ort::SessionOptions& options) {
   const std::string bytes = model_bytes(text);
   return {environment(), bytes.data(), bytes.size(), options};

@@ -31,6 +31,8 @@ Ort::Env& environment();
 std::string model_bytes(const std::string& text);
 /// y = x + w, where w is 64 floats in the file "weights.bin".
 std::string model_with_external_data();
+/// y = x + w, where w is in the model as bytes, which can be read in place.
+std::string model_with_raw_data(const Floats& w);
 Ort::Session session_of(const std::string& text, const Ort::SessionOptions& options = {});
 std::vector<Ort::Value> run(Ort::Session& session, const std::vector<const char*>& input_names,
                             const std::vector<const OrtValue*>& inputs,

@@ -11,6 +11,7 @@
 #include <span>
 #include <variant>
 
+#include "bindings/as_onnx_runtime.h"
 #include "bindings/python/native/bindings.h"
 #include "bindings/python/native/gil.h"
 #include "bindings/python/native/values.h"
@@ -46,9 +47,12 @@ std::span<const std::byte> span_of(const nb::bytes& bytes) {
   return {static_cast<const std::byte*>(bytes.data()), bytes.size()};
 }
 
-Model load(const nb::object& source, bool copy_weights, const std::map<std::string, nb::bytes>& external_data,
-           const std::filesystem::path& folder) {
-  LoadOptions options{.copy_weights = copy_weights};
+Model load(const nb::object& source, const std::map<std::string, nb::bytes>& external_data,
+           const std::filesystem::path& folder, const std::map<std::string, nb::object>& initializers) {
+  Borrowed borrowed;
+  LoadOptions options;
+  for (const auto& [name, array] : initializers)
+    options.initializers[name] = to_value(name, array, borrowed).tensor();
   options.external_data_folder = folder;
   for (const auto& [location, content] : external_data) options.external_data[location] = span_of(content);
   if (nb::isinstance<nb::bytes>(source)) {
@@ -58,7 +62,7 @@ Model load(const nb::object& source, bool copy_weights, const std::map<std::stri
   }
   const auto path = nb::cast<std::filesystem::path>(source);
   const ReleasedGil released;
-  return Model::load(path, options);
+  return bindings::load_file(path, std::move(options));
 }
 
 ShapeReport infer_shapes(const Model& model, const std::map<std::string, std::vector<Size>>& shapes,
@@ -132,7 +136,9 @@ void bind_model(nb::module_& module) {
       .def_static("load", load)
       .def("inputs", &Model::inputs)
       .def("optional_inputs", &Model::optional_inputs)
+      .def("overridable_inputs", bindings::overridable_inputs)
       .def("outputs", &Model::outputs)
+      .def("completed_outputs", bindings::completed_outputs, without_gil)
       .def("state_pairs", &Model::state_pairs)
       .def("metadata", metadata_of)
       .def(

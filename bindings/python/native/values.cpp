@@ -10,6 +10,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <numeric>
 #include <utility>
 
 #include "sardonyx/error.h"
@@ -174,8 +175,15 @@ nb::dict from_map(const Map& map) {
   const nb::list keys = nb::steal<nb::list>(owned(PyArray_ToList(as_array(from_tensor(map.keys)))).release());
   const nb::list values =
       nb::steal<nb::list>(owned(PyArray_ToList(as_array(from_tensor(map.values)))).release());
+  // Callers take `values()` as a row of scores, which ONNX Runtime gives in the order of the keys.
+  std::vector<std::size_t> order(keys.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) {
+    return map.keys.type() == String ? map.keys.data<std::string>()[a] < map.keys.data<std::string>()[b]
+                                     : nb::object(keys[a]) < nb::object(keys[b]);
+  });
   nb::dict result;
-  for (std::size_t i = 0; i < keys.size(); ++i) result[nb::object(keys[i])] = values[i];
+  for (const std::size_t i : order) result[nb::object(keys[i])] = values[i];
   return result;
 }
 

@@ -8,9 +8,6 @@ from sardonyx._options import SessionOptions
 
 Source = str | bytes | os.PathLike[str]
 
-# Scripts export to one path again and again, which ONNX Runtime's sessions survive. A larger model's
-# weights stay in the file until they are packed, so that they are not held twice.
-_LARGEST_FILE_TO_COPY = 16 << 20
 _FOLDER_KEY = "session.model_external_initializers_file_folder_path"
 
 
@@ -25,10 +22,9 @@ def path_or_bytes_of(source: Source) -> str | bytes:
 def load(source: str | bytes, options: SessionOptions) -> _native.Model:
     if isinstance(source, str) and not Path(source).exists():
         raise _errors.NoSuchFile(f"{source}: there is no such file")
-    is_small = isinstance(source, str) and Path(source).stat().st_size <= _LARGEST_FILE_TO_COPY
     try:
         return _native.Model.load(
-            source, is_small, options._external_data, options._entries.get(_FOLDER_KEY, "")
+            source, options._external_data, options._entries.get(_FOLDER_KEY, ""), options._initializers
         )
     except _errors.InvalidGraph as error:
         if "not an ONNX model" in str(error) or "the file is empty" in str(error):

@@ -1,5 +1,6 @@
 """Inputs and outputs that are given once, for many runs."""
 
+import copy
 import ctypes
 import itertools
 import math
@@ -80,7 +81,7 @@ class IOBinding:
         return self.get_outputs()
 
     def copy_outputs_to_cpu(self) -> list[Any]:
-        return [value.numpy().copy() if value.is_tensor() else value._content for value in self.get_outputs()]
+        return [copy.deepcopy(value._content) for value in self.get_outputs()]
 
     def clear_binding_inputs(self) -> None:
         self._inputs.clear()

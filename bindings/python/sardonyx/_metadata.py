@@ -1,10 +1,9 @@
 """What a session says about its model."""
 
-import contextlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from sardonyx import _errors, _native
+from sardonyx import _native
 from sardonyx._native import ValueKind
 from sardonyx._types import name_of
 
@@ -12,7 +11,7 @@ Size = int | str | None
 """A number, a symbol or an expression over symbols, or unknown."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class ModelMetadata:
     producer_name: str
     graph_name: str
@@ -56,30 +55,3 @@ def describe(info: _native.ValueInfo, dims: Mapping[str, int]) -> NodeArg:
         type_name(info),
         (dims.get(size, size) if isinstance(size, str) else size for size in shape),
     )
-
-
-def describe_outputs(model: _native.Model, dims: Mapping[str, int]) -> list[NodeArg]:
-    """As declared, with what inference adds: programs read the number of classes, say, from here."""
-    symbols = {size for info in model.inputs() for size in info.shape or [] if isinstance(size, str)}
-    outputs = model.outputs()
-
-    def is_settled(size: Size) -> bool:
-        return isinstance(size, int) or size in symbols
-
-    inferred = {}
-    if not all(info.shape is not None and all(map(is_settled, info.shape)) for info in outputs):
-        with contextlib.suppress(_errors.Error):
-            known = {symbol: size for symbol, size in dims.items() if symbol in symbols}
-            inferred = {info.name: info for info in model.infer_shapes({}, known).values}
-
-    def better(declared: Size, found: Size) -> Size:
-        is_news = isinstance(found, int) or (declared is None and found in symbols)
-        return found if is_news and not isinstance(declared, int) else declared
-
-    def completed(info: _native.ValueInfo) -> NodeArg:
-        declared, found = describe(info, dims), describe(inferred.get(info.name, info), dims)
-        shape = [None] * len(found.shape) if info.shape is None else declared.shape
-        sizes = map(better, shape, found.shape) if len(shape) == len(found.shape) else shape
-        return NodeArg(info.name, declared.type if info.element else found.type, sizes)
-
-    return [completed(info) for info in outputs]

@@ -1,12 +1,15 @@
 """ONNX Runtime's options. Those that only tune it are kept and have no effect."""
 
+import copy
 import enum
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NoReturn, Self
 
 from sardonyx import _errors, _native
+from sardonyx._types import Array
+from sardonyx._values import OrtValue
 
 
 class GraphOptimizationLevel(enum.IntEnum):
@@ -55,7 +58,8 @@ _REFUSED_ENTRIES = {
 }
 
 
-@dataclass(kw_only=True, eq=False)
+# With slots, a misspelt option is an error.
+@dataclass(kw_only=True, eq=False, slots=True)
 class SessionOptions:
     intra_op_num_threads: int = 0
     """The threads of one run. 0 means one for each physical core."""
@@ -88,6 +92,7 @@ class SessionOptions:
     _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
     _dims: dict[str, int] = field(default_factory=dict, init=False, repr=False)
     _external_data: dict[str, bytes] = field(default_factory=dict, init=False, repr=False)
+    _initializers: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
     _providers: list[str] = field(default_factory=list, init=False, repr=False)
 
     def add_session_config_entry(self, key: str, value: str, /) -> None:
@@ -120,17 +125,38 @@ class SessionOptions:
     def set_provider_selection_policy(self, policy: OrtExecutionProviderDevicePolicy, /) -> None:
         """Has no effect: every policy comes to the CPU."""
 
-    def add_initializer(self, name: str, value: object, /) -> None:
-        _refuse("replacing initializers", "those of get_overridable_initializers() may be fed to a run")
+    def add_initializer(self, name: str, value: OrtValue, /) -> None:
+        """A session copies it in place of the initializer of that name, if its model has one."""
+        if not isinstance(value, OrtValue):
+            raise TypeError(f"initializer {name!r} must be an OrtValue, not {type(value).__name__}")
+        if name in self._initializers:
+            raise _errors.InvalidArgument(f"initializer {name!r} is given twice")
+        self._initializers[name] = value.numpy()
 
-    def add_external_initializers(self, names: Sequence[str], values: Sequence[object], /) -> None:
-        _refuse("replacing initializers", "use add_external_initializers_from_files_in_memory")
+    def add_external_initializers(self, names: Sequence[str], values: Sequence[OrtValue], /) -> None:
+        if len(names) != len(values):
+            raise _errors.InvalidArgument(f"there are {len(names)} names for {len(values)} initializers")
+        for name, value in zip(names, values, strict=True):
+            self.add_initializer(name, value)
 
     def register_custom_ops_library(self, path: str, /) -> None:
         _refuse("ONNX Runtime's libraries of custom operators")
 
+    def _copy(self) -> Self:
+        """Shares the initializers, which may be most of a model."""
+        return copy.deepcopy(self, {id(array): array for array in self._initializers.values()})
+
 
 class RunOptions:
+    __slots__ = (
+        "_entries",
+        "_stop",
+        "log_severity_level",
+        "log_verbosity_level",
+        "logid",
+        "only_execute_path_to_fetches",
+    )
+
     def __init__(self) -> None:
         self.log_severity_level = -1
         self.log_verbosity_level = 0

@@ -1,12 +1,11 @@
 """InferenceSession."""
 
-import copy
 import enum
 import functools
 import os
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,7 +15,7 @@ from sardonyx import _errors, _files, _native, _process
 from sardonyx._devices import CPU_PROVIDER, Providers, missing_providers
 from sardonyx._feed import to_input
 from sardonyx._io_binding import IOBinding
-from sardonyx._metadata import ModelMetadata, NodeArg, describe, describe_outputs, type_name
+from sardonyx._metadata import ModelMetadata, NodeArg, describe, type_name
 from sardonyx._options import RunOptions, SessionOptions
 from sardonyx._profile import Profile, Step, last_steps
 from sardonyx._state import State, state_pairs
@@ -38,6 +37,12 @@ def _chosen(choices: type[_Choice], name: str) -> _Choice:
     return choices[name]
 
 
+def _listed(names: Iterable[str] | None) -> list[str]:
+    if isinstance(names, str):
+        raise TypeError(f"output_names must be a list of names, such as [{names!r}]")
+    return [] if names is None else list(names)
+
+
 class InferenceSession:
     """A model that is ready to run, from any number of threads. The signatures are ONNX Runtime's."""
 
@@ -56,8 +61,10 @@ class InferenceSession:
         self._providers, self._provider_options = self.get_providers(), self.get_provider_options()
         self._model_path = None if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
         self._model_bytes = path_or_bytes if isinstance(path_or_bytes, bytes) else None
-        self._sess_options = copy.deepcopy(sess_options or SessionOptions())
+        self._sess_options = (sess_options or SessionOptions())._copy()
 
+        if self._sess_options.optimized_model_filepath and self._sess_options._initializers:
+            raise _errors.NotImplemented("a saved model would lack the replaced initializers")
         self.set_providers(providers or self._sess_options._providers)
         self._load()
         if self._sess_options.optimized_model_filepath:
@@ -112,7 +119,7 @@ class InferenceSession:
 
     def run(
         self,
-        output_names: Sequence[str] | None,
+        output_names: Iterable[str] | None,
         input_feed: Mapping[str, Any],
         run_options: RunOptions | None = None,
     ) -> list[Any]:
@@ -121,19 +128,19 @@ class InferenceSession:
 
     def run_with_ort_values(
         self,
-        output_names: Sequence[str] | None,
+        output_names: Iterable[str] | None,
         input_dict_ort_values: Mapping[str, OrtValue],
         run_options: RunOptions | None = None,
     ) -> list[OrtValue]:
-        results = self._run(output_names, input_dict_ort_values, run_options, None)
-        names = output_names or [arg.name for arg in self._outputs_meta]
+        names = _listed(output_names) or [arg.name for arg in self._outputs_meta]
+        results = self._run(names, input_dict_ort_values, run_options, None)
         return [
             OrtValue(result, self._output_types[name]) for name, result in zip(names, results, strict=True)
         ]
 
     def run_async(
         self,
-        output_names: Sequence[str] | None,
+        output_names: Iterable[str] | None,
         input_feed: Mapping[str, Any],
         callback: Callable[[list[Any], _UserData, str], object],
         user_data: _UserData,
@@ -159,7 +166,7 @@ class InferenceSession:
 
     def _run(
         self,
-        names: Sequence[str] | None,
+        names: Iterable[str] | None,
         given: Mapping[str, Any],
         options: RunOptions | None,
         buffers: dict[str, Array] | None,
@@ -168,7 +175,7 @@ class InferenceSession:
         profile = self._profile
         start = time.monotonic() if profile else 0.0
         try:
-            results = self._runner.run(names or (), feed, options._stop if options else None, buffers)
+            results = self._runner.run(_listed(names), feed, options._stop if options else None, buffers)
         except _errors.InvalidArgument:
             self._require_inputs(feed)
             raise
@@ -180,8 +187,10 @@ class InferenceSession:
 
     def _feed_of(self, given: Mapping[str, Any]) -> dict[str, Any]:
         feed = dict(given)
-        for name, value in feed.items():
-            if type(value) is not ndarray:
+        for name, value in given.items():
+            if value is None and name not in self._declared:  # One feed then serves models with fewer inputs.
+                del feed[name]
+            elif type(value) is not ndarray:
                 feed[name] = to_input(value, self._declared.get(name))
         return feed
 
@@ -199,7 +208,7 @@ class InferenceSession:
         return list(self._outputs_meta)
 
     def get_overridable_initializers(self) -> list[NodeArg]:
-        return [describe(info, self._sess_options._dims) for info in self._model.optional_inputs()]
+        return [describe(info, self._sess_options._dims) for info in self._model.overridable_inputs()]
 
     def get_modelmeta(self) -> ModelMetadata:
         return ModelMetadata(**self._model.metadata())
@@ -217,9 +226,8 @@ class InferenceSession:
     @functools.cached_property
     def _outputs_meta(self) -> list[NodeArg]:
         kept = {pair.output for pair in self._pairs}
-        return [
-            arg for arg in describe_outputs(self._model, self._sess_options._dims) if arg.name not in kept
-        ]
+        dims = self._sess_options._dims
+        return [describe(info, dims) for info in self._model.completed_outputs(dims) if info.name not in kept]
 
     # Providers
 

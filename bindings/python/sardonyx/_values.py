@@ -25,7 +25,7 @@ class OrtValue:
         if not isinstance(numpy_obj, np.ndarray):
             raise TypeError(f"expected a NumPy array, not {type(numpy_obj).__name__}")
         element_type_of(numpy_obj.dtype)
-        return cls(np.require(numpy_obj, requirements=["C", "A"]))
+        return cls(np.require(numpy_obj, requirements=["C", "A", "E"]))
 
     @classmethod
     def ortvalue_from_numpy_with_onnx_type(cls, data: Array, /, onnx_element_type: int) -> Self:

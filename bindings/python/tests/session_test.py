@@ -36,6 +36,19 @@ def test_outputs_come_as_asked():
     session = session_of(TWO_OUTPUTS)
     assert lists(session.run(None, X)) == lists(session.run([], X)) == [[1, 0], [-1, 2]]
     assert lists(session.run(("z", "y", "z"), X)) == [[-1, 2], [1, 0], [-1, 2]]
+    for names in (np.array(["z", "y"]), {"z": 0, "y": 0}.keys(), iter("zy")):
+        assert lists(session.run(names, X)) == [[-1, 2], [1, 0]]
+
+
+def test_none_for_an_input_that_the_model_lacks_is_ignored():
+    assert lists(session_of(TWO_OUTPUTS).run(["y"], {"token_type_ids": None} | X)) == [[1, 0]]
+
+
+def test_a_misspelt_option_is_an_error():
+    with pytest.raises(AttributeError):
+        SessionOptions().intra_op_threads = 1
+    with pytest.raises(AttributeError):
+        sardonyx.RunOptions().terminated = True
 
 
 def test_wrong_names_raise_what_onnx_runtime_does():
@@ -90,6 +103,54 @@ def test_outputs_show_what_inference_adds_to_their_declared_shapes():
     assert repr(x) == "NodeArg(name='x', type='tensor(float)', shape=[5, 2])"
 
 
+def test_a_stale_size_of_one_output_does_not_spread_to_the_others():
+    text = "(float[N, K] x) => (float[1, 3] y, float[] z) { y = MatMul(x, w) z = MatMul(x, w) }"
+    session = InferenceSession(serialized(text, w=np.ones((2, 3), np.float32)))
+    assert [output.shape for output in session.get_outputs()] == [[1, 3], [None, 3]]
+
+
+def test_an_old_file_has_no_overridable_initializers():
+    proto = model("(float[2] x, float[2] w) => (float[2] y) { y = Mul(x, w) }", 8, w=np.float32([3, 4]))
+    proto.ir_version = 3
+    assert InferenceSession(proto.SerializeToString()).get_overridable_initializers() == []
+
+
+def replacing(name, array, **settings):
+    options = SessionOptions(**settings)
+    options.add_initializer(name, sardonyx.OrtValue.ortvalue_from_numpy(array))
+    return options
+
+
+def test_a_replaced_initializer_is_copied_and_pickled():
+    scaled, w = serialized(SCALED, w=np.float32([3, 4])), np.float32([5, 6])
+    session = InferenceSession(scaled, replacing("w", w))
+    pickled = pickle.dumps(session)
+    w[:] = 0
+    assert lists(session.run(None, X) + pickle.loads(pickled).run(None, X)) == [[5, -12], [5, -12]]
+    assert lists(InferenceSession(scaled, replacing("of_another_model", w)).run(None, X)) == [[3, -8]]
+
+
+def test_external_initializers_need_no_file(with_external_data):
+    options = SessionOptions()
+    options.add_external_initializers(["w"], [sardonyx.OrtValue.ortvalue_from_numpy(np.float32([5, 6]))])
+    assert lists(InferenceSession(with_external_data.read_bytes(), options).run(None, X)) == [[5, -12]]
+
+
+def test_a_replacement_that_does_not_fit_is_refused(tmp_path):
+    scaled, w = serialized(SCALED, w=np.float32([3, 4])), np.float32([5, 6])
+    for wrong in (np.float64([5, 6]), np.float32([5])):
+        with pytest.raises(sardonyx.Fail, match="another type or shape"):
+            InferenceSession(scaled, replacing("w", wrong))
+    with pytest.raises(TypeError, match="OrtValue"):
+        SessionOptions().add_initializer("w", w)
+    with pytest.raises(sardonyx.InvalidArgument, match="twice"):
+        replacing("w", w).add_initializer("w", sardonyx.OrtValue.ortvalue_from_numpy(w))
+    with pytest.raises(sardonyx.InvalidArgument, match="1 names for 0"):
+        SessionOptions().add_external_initializers(["w"], [])
+    with pytest.raises(sardonyx.NotImplemented, match="replaced initializers"):
+        InferenceSession(scaled, replacing("w", w, optimized_model_filepath=tmp_path / "saved.onnx"))
+
+
 def test_an_initializer_that_is_an_input_may_be_fed():
     text = "(float[2] x, float[2] w) => (float[2] y) { y = Mul(x, w) }"
     session = InferenceSession(serialized(text, w=np.float32([3, 4])))
@@ -112,7 +173,6 @@ def test_a_missing_provider_falls_back_with_a_warning():
 
 def test_options_that_would_change_a_result_are_refused(monkeypatch):
     for refused in (
-        lambda: SessionOptions().add_initializer("w", None),
         lambda: SessionOptions().register_custom_ops_library("libextra.so"),
         lambda: SessionOptions().add_session_config_entry("session.load_model_format", "ORT"),
         lambda: sardonyx.RunOptions().add_active_adapter(None),

@@ -122,6 +122,27 @@ def test_an_empty_optional_is_none():
     assert through("optional(float[N])", np.float32([4])).tolist() == [4]
 
 
+@pytest.mark.parametrize("labels", ["int64s = [5, -2, 3]", 'strings = ["é", "B", "a"]'])
+def test_a_dict_is_in_the_order_of_its_keys(labels):
+    key = labels.partition("s =")[0]
+    session = session_of(f"""(float[1, 3] x) => (seq(map({key}, float)) y) {{
+        y = ai.onnx.ml.ZipMap <classlabels_{labels}> (x)
+    }}""")
+    [[scores]] = session.run(None, {"x": [[3, 1, 2]]})
+    assert list(scores) == sorted(scores)
+    assert list(scores.values()) == [1, 2, 3]
+
+
+def test_a_bound_sequence_is_copied_out():
+    session = session_of("(float[1] x) => (seq(float[1]) y) { y = SequenceConstruct(x) }")
+    binding = session.io_binding()
+    binding.bind_cpu_input("x", np.float32([1]))
+    binding.bind_output("y")
+    session.run_with_iobinding(binding)
+    binding.copy_outputs_to_cpu()[0][0][:] = 9
+    assert binding.copy_outputs_to_cpu()[0][0].tolist() == [1]
+
+
 def test_maps_are_dicts():
     session = session_of("""(map(string, float) x) => (seq(map(int64, float)) y) {
         row = ai.onnx.ml.DictVectorizer <string_vocabulary = ["a", "b"]> (x)
