@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstring>
 #include <fstream>
 #include <sstream>
+#include <thread>
 
 #include "bindings/c/tests/test_support.h"
 
@@ -63,6 +65,8 @@ TEST(Session, InfersSizesThatDoNotFollowFromAStaleOne) {
 TEST(Session, SurvivesTheOverwritingOfASmallFile) {
   const TemporaryFolder folder;
   const std::string path = folder.write("add.onnx", model_with_raw_data(Floats(100'000, 3)));
+  // A file that has only just been written is read at once in any case.
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
   Ort::Session session(environment(), path.c_str(), Ort::SessionOptions());
   folder.write("add.onnx", model_bytes(kAddAndNegate));
   EXPECT_EQ(y_of(std::move(session), tensor<float>({1}, {1})).back(), 4);

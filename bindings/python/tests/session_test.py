@@ -3,6 +3,7 @@
 import json
 import pickle
 import queue
+import time
 from pathlib import Path
 
 import numpy as np
@@ -216,6 +217,7 @@ def test_a_small_file_may_be_overwritten_before_the_first_run(tmp_path):
     sessions = []
     for factor in (2, 3):
         (tmp_path / "model.onnx").write_bytes(serialized(text, w=np.full(100_000, factor, np.float32)))
+        time.sleep(0.1)  # A file that has only just been written is read at once in any case.
         sessions.append(InferenceSession(tmp_path / "model.onnx"))
     assert [session.run(None, {"x": [1]})[0][-1] for session in sessions] == [2, 3]
 
