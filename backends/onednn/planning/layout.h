@@ -23,7 +23,7 @@ Layout simplest_layout(ShapeView shape, Layout layout);
 /// those of four.
 template <class Body>
 void with_element_of(const Tensor& tensor, const Body& body) {
-  element_size(tensor.type()) == 1 ? body(std::uint8_t()) : body(float());
+  element_size(tensor.type()) == 1 ? body(std::uint8_t{}) : body(float{});
 }
 
 /// A tensor from one layout to the other.

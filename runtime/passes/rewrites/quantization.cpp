@@ -36,13 +36,13 @@ std::optional<ByteScale> byte_scale_of(Rewriter& graph, const Node* node, std::s
   const bool quantizes = op == "QuantizeLinear";
   const ElementType type = graph.type(quantizes ? node->output(0) : node->input(0));
   const double scale = graph.scalar(node->input(1)).value_or(0);
+  const bool is_ordinary_scale = scale > 1e-18 && scale < 1e18;
   const ConstantPtr zero_point = graph.constant(node->input(2), type);
   const auto& attributes = node->op->as<ops::LinearQuantization>();
   const bool is_single =
       node->input(2) == kAbsent || (zero_point && zero_point->size() == 1 && zero_point->shape().size() <= 1);
   if (!is_byte(type) || graph.type(quantizes ? node->input(0) : node->output(0)) != ElementType::Float32 ||
-      !(scale > 1e-18 && scale < 1e18) || graph.rank(node->input(1)) > 1 || !is_single ||
-      attributes.block_size != 0 ||
+      !is_ordinary_scale || graph.rank(node->input(1)) > 1 || !is_single || attributes.block_size != 0 ||
       attributes.precision.value_or(ElementType::Float32) != ElementType::Float32)
     return std::nullopt;
   return ByteScale{type, static_cast<float>(scale),

@@ -26,10 +26,10 @@ inline bool is_worth_binding(const Planner& planner, ValueId value) {
 template <class Body>
 bool with_number_type(ElementType type, const Body& body) {
   switch (type) {
-    case ElementType::Float32: return body(float()), true;
-    case ElementType::Float64: return body(double()), true;
-    case ElementType::Int32: return body(std::int32_t()), true;
-    case ElementType::Int64: return body(int64_t()), true;
+    case ElementType::Float32: return body(float{}), true;
+    case ElementType::Float64: return body(double{}), true;
+    case ElementType::Int32: return body(std::int32_t{}), true;
+    case ElementType::Int64: return body(int64_t{}), true;
     default: return false;
   }
 }

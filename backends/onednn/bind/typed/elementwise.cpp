@@ -88,6 +88,7 @@ bool try_typed_elementwise(Planner& planner, const Node& node) {
 
   Claim claim{.nodes = {&node}, .outputs = {{node.outputs[0]}}, .kernel = "typed_elementwise"};
   std::vector<Shape> shapes;
+  shapes.reserve(static_cast<std::size_t>(operands));
   for (int i = 0; i < operands; ++i)
     shapes.push_back(planner.shape(claim.inputs.emplace_back(node.inputs[i]).value));
   const bool keeps_floats = is_cast && computed_as(from) == computed_as(to);

@@ -52,6 +52,7 @@ struct Tiles {
 
   template <class Record, int C, int A, int B>
   static void multiply_add() {
+    // NOLINTNEXTLINE(bugprone-branch-clone): the check does not read assembly.
     if constexpr (std::same_as<Record, simd::Int8Gemm>) {
       asm volatile("tdpbusd %%tmm%c2, %%tmm%c1, %%tmm%c0" ::"i"(C), "i"(A), "i"(B));
     } else {

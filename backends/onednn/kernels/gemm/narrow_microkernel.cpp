@@ -50,10 +50,10 @@ class Reader {
 template <class Body>
 HWY_INLINE void with_type(ElementType type, const Body& body) {
   switch (type) {
-    case ElementType::Float16: return body(hwy::float16_t());
-    case ElementType::BFloat16: return body(hwy::bfloat16_t());
-    case ElementType::Int8: return body(std::int8_t());
-    default: return body(std::uint8_t());
+    case ElementType::Float16: return body(hwy::float16_t{});
+    case ElementType::BFloat16: return body(hwy::bfloat16_t{});
+    case ElementType::Int8: return body(std::int8_t{});
+    default: return body(std::uint8_t{});
   }
 }
 

@@ -130,12 +130,12 @@ ElementLoop unary_loop(std::string_view op) {
 template <class Finder>
 ElementLoop with_type(ElementType type, const Finder& find) {
   switch (type) {
-    case ElementType::Bool: return find(bool());
-    case ElementType::UInt8: return find(std::uint8_t());
-    case ElementType::Int32: return find(std::int32_t());
-    case ElementType::Int64: return find(int64_t());
-    case ElementType::Float32: return find(float());
-    case ElementType::Float64: return find(double());
+    case ElementType::Bool: return find(bool{});
+    case ElementType::UInt8: return find(std::uint8_t{});
+    case ElementType::Int32: return find(std::int32_t{});
+    case ElementType::Int64: return find(int64_t{});
+    case ElementType::Float32: return find(float{});
+    case ElementType::Float64: return find(double{});
     default: return nullptr;
   }
 }

@@ -98,8 +98,8 @@ class Collector {
     if (type == ElementType::Float32) return value.tensor();
     const auto [scale, zero_point] = parameters_[id];
     const bool has_one_scale = scale != kAbsent && values.at(scale)->tensor().size() == 1;
-    if (!kFloats.contains(type) && !(has_one_scale && element_size(type) <= 2 && type != ElementType::Bool))
-      return std::nullopt;
+    const bool is_quantized = has_one_scale && element_size(type) <= 2 && type != ElementType::Bool;
+    if (!kFloats.contains(type) && !is_quantized) return std::nullopt;
     std::vector<double> numbers = widen<double>(value.tensor());
     if (!kFloats.contains(type)) {
       const double step = scalar_of<double>(values.at(scale)->tensor());
