@@ -6,7 +6,7 @@
 #include "tools/fuzz/harness.h"
 #include "tools/sardonyx/formats/npy.h"
 #include "tools/sardonyx/formats/zip.h"
-#include "tools/sardonyx/tables/fitting.h"
+#include "tools/sardonyx/tables/exact_conversion.h"
 
 namespace sardonyx::fuzz {
 namespace {
