@@ -1,6 +1,7 @@
 // Attention as one operator, at sizes that cross its tiles, blocks and chunks.
 #include <array>
 #include <limits>
+#include <utility>
 
 #include "backends/onednn/seeded_test_support.h"
 #include "core/convert.h"
@@ -61,6 +62,18 @@ TEST_F(OneDnnFusedAttention, PassesOverWhatAMaskHides) {
         test.node("Attention", {test.feed({1, 2, tokens, 16}), test.feed({1, 1, keys, 16}),
                                 test.feed({1, 1, keys, 16}), test.feed(Tensor({tokens, keys}, mask))})))
         << round;
+  }
+}
+
+TEST_F(OneDnnFusedAttention, AMaskDoesNotHideAScoreThatIsNotFinite) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  // The first key's score is finite or -inf, and the masked one's is +inf.
+  for (const auto& [query, masked_key] : {std::pair(1.F, kInfinity), std::pair(kInfinity, 1.F)}) {
+    DifferentialTest test;
+    EXPECT_TRUE(test.agrees(test.node(
+        "Attention", {test.feed(Tensor({1, 1, 1, 1}, std::vector{query})),
+                      test.feed(Tensor({1, 1, 2, 1}, std::vector{-1.F, masked_key})), test.feed({1, 1, 2, 1}),
+                      test.feed(Tensor({1, 2}, std::vector{0.F, -kInfinity}))})));
   }
 }
 

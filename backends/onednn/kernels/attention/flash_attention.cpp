@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 #include "backends/onednn/kernels/attention/rows.h"
 #include "backends/onednn/kernels/attention/tiles.h"
@@ -96,11 +98,47 @@ void finish(const FlashAttention& attention, int64_t sequence, Query query, Part
                      attention.results.row(sequence, query.head, query.token));
 }
 
+bool is_finite(const float* row, int64_t size) {
+  int others = 0;  // Counted, so that the loop is vectorised.
+  for (int64_t d = 0; d < size; ++d) others += std::isfinite(row[d]) ? 0 : 1;
+  return others == 0;
+}
+
+/// Which heads have only finite keys. A head is read when it is first asked about.
+class FiniteKeys {
+ public:
+  explicit FiniteKeys(const FlashAttention& attention)
+      : attention_(attention), answers_(attention.sequences.size() * attention.keys.heads) {}
+
+  /// `row` has room for one key.
+  bool contains(int64_t sequence, int64_t head, float* row) {
+    const Heads& keys = attention_.keys;
+    std::atomic<Answer>& known = answers_[sequence * keys.heads + head];
+    Answer answer = known.load(std::memory_order_relaxed);
+    if (answer != Answer::Unknown) return answer == Answer::Yes;
+    answer = Answer::Yes;
+    for (int64_t key = 0; key < attention_.sequences[sequence].end; ++key) {
+      simd::read_floats(keys.type, keys.row(sequence, head, key), keys.size, row);
+      if (!is_finite(row, keys.size)) answer = Answer::No;
+    }
+    known.store(answer, std::memory_order_relaxed);
+    return answer == Answer::Yes;
+  }
+
+ private:
+  enum class Answer : std::uint8_t { Unknown, Yes, No };
+
+  const FlashAttention& attention_;
+  std::vector<std::atomic<Answer>> answers_;
+};
+
 /// Takes a block of queries through a range of keys.
 class BlockWalk {
  public:
-  BlockWalk(const FlashAttention& attention, const QueryBlock& block, int64_t first_key, int64_t end_key)
+  BlockWalk(const FlashAttention& attention, FiniteKeys& finite_keys, const QueryBlock& block,
+            int64_t first_key, int64_t end_key)
       : attention_(attention),
+        finite_keys_(finite_keys),
         block_(block),
         has_lanes_(2 * block.count > simd::lanes()),
         width_(has_lanes_ ? simd::query_lanes_for(block.count) : block.count) {
@@ -168,9 +206,13 @@ class BlockWalk {
     if (attention_.biases.size() == 1) {
       const simd::MaskSpan span = simd::visible_span(bias_row(attention_.biases[0], index) + first,
                                                      end - first, attention_.biases[0].hides_from);
-      end = first + span.end;
-      first += span.first;
-      is_biased_[index] = !span.is_zero;
+      // A mask is added, so it does not hide a score that is NaN or infinite.
+      if (span.end - span.first == end - first ||
+          (is_finite(spare_, size) && finite_keys_.contains(block_.sequence, block_.key_head, spare_))) {
+        end = first + span.end;
+        first += span.first;
+        is_biased_[index] = !span.is_zero;
+      }
     }
     first_[index] = static_cast<std::int32_t>(first);
     end_[index] = static_cast<std::int32_t>(end);
@@ -241,6 +283,7 @@ class BlockWalk {
   }
 
   const FlashAttention& attention_;
+  FiniteKeys& finite_keys_;
   QueryBlock block_;
   /// Whether each query has a lane, and not a row.
   bool has_lanes_;
@@ -275,11 +318,12 @@ void attend(const FlashAttention& attention) {
   const int64_t chunks =
       per_head == 1 && blocks < kEnoughTasks ? std::max<int64_t>(ceil_div(keys, chunk), 1) : 1;
   const int workers = workers_for(blocks * chunks, blocks * (keys + 1) * size * std::min(queries, at_once));
+  FiniteKeys finite_keys(attention);
 
   if (chunks == 1) {
     return run_tasks(workers, blocks, [&](int /*worker*/, int64_t index) {
       const QueryBlock block = block_at(index);
-      const BlockWalk walk(attention, block, 0, keys);
+      const BlockWalk walk(attention, finite_keys, block, 0, keys);
       for (int64_t i = 0; i < block.count; ++i)
         finish(attention, block.sequence, query_of(attention, block, i), walk.partial(i), 1, 0);
     });
@@ -289,7 +333,8 @@ void attend(const FlashAttention& attention) {
   auto* partials = for_this_thread<PartialResults>().at_least<float>(blocks * chunks * task_stride);
   run_tasks(workers, blocks * chunks, [&](int /*worker*/, int64_t task) {
     const int64_t first = task % chunks * chunk;
-    const BlockWalk walk(attention, block_at(task / chunks), first, std::min(keys, first + chunk));
+    const BlockWalk walk(attention, finite_keys, block_at(task / chunks), first,
+                         std::min(keys, first + chunk));
     for (int64_t i = 0; i < queries; ++i) walk.copy_partial(i, {partials + task * task_stride + i * stride});
   });
   parallel_for(blocks, grain_for(chunks * task_stride), [&](int64_t begin, int64_t end) {
