@@ -43,6 +43,17 @@ TEST(OneDnnNonFinite, BecomeNanUnderASlopeOfZero) {
   EXPECT_TRUE(test.agrees(test.node("LeakyRelu", {product}, {{"alpha", 0.F}})));
 }
 
+TEST(OneDnnNonFinite, SlopesDoNotTouchAZero) {
+  for (const float poison : kPoisons) {
+    DifferentialTest test;
+    const ValueId convolved =
+        test.node("Conv", {test.feed({3, 16, 6}), test.weights({4, 8, 2})}, {{"group", 2}});
+    EXPECT_TRUE(test.agrees(
+        test.node("PRelu", {test.node("Relu", {convolved}), test.feed(with_one(poison, {4, 1}, 0))})))
+        << poison;
+  }
+}
+
 TEST(OneDnnNonFinite, StayInTheirWindowsOfAWinogradTile) {
   for (int64_t cell = 0; cell < 36; ++cell) {
     DifferentialTest test;

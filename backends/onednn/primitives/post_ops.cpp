@@ -52,19 +52,8 @@ class PostOpWriter {
     return true;
   }
 
-  // Its slopes are read channels last, whatever the result's layout.
-  bool prelu(const PostOp& post_op) {
-    if (simplest_layout(post_op.shape, kNhwc) != Layout::RowMajor && layout_ != kNhwc) return false;
-    int varying_axes = 0;
-    for (std::size_t axis = 0; axis < post_op.shape.size(); ++axis)
-      varying_axes |= post_op.shape[axis] != 1 ? 1 << axis : 0;
-    operands_.push_back({&post_op, DNNL_ARG_ATTR_MULTIPLE_POST_OP(post_ops_.len()) | DNNL_ARG_WEIGHTS,
-                         describe(post_op.shape, layout_)});
-    post_ops_.append_prelu(varying_axes);
-    return true;
-  }
-
   // A post-op computes `result op operand`, so `c - t` is negation and addition, and `c / t` has no form.
+  // oneDNN's PRelu is left out, because it multiplies 0 by its slope, which may not be finite.
   bool append_binary(const PostOp& post_op) {
     switch (post_op.step.op) {
       case ElementOp::Add: return binary(algorithm::binary_add, post_op);
@@ -75,7 +64,6 @@ class PostOpWriter {
       case ElementOp::Div: return binary(algorithm::binary_div, post_op);
       case ElementOp::Min: return binary(algorithm::binary_min, post_op);
       case ElementOp::Max: return binary(algorithm::binary_max, post_op);
-      case ElementOp::PRelu: return prelu(post_op);
       default: return false;
     }
   }
@@ -101,7 +89,7 @@ class PostOpWriter {
       case ElementOp::Max: return eltwise(algorithm::eltwise_clip, alpha, INFINITY);
       case ElementOp::Clip: return eltwise(algorithm::eltwise_clip, alpha, beta);
       // With a slope of 0 it would be Relu, which makes 0 of an infinity that should become NaN.
-      case ElementOp::PRelu: return alpha != 0 && eltwise(algorithm::eltwise_relu, alpha);
+      case ElementOp::PRelu: return std::isnormal(alpha) && eltwise(algorithm::eltwise_relu, alpha);
       case ElementOp::Abs: return eltwise(algorithm::eltwise_abs);
       case ElementOp::Square: return eltwise(algorithm::eltwise_square);
       case ElementOp::Sqrt: return eltwise(algorithm::eltwise_sqrt);
