@@ -66,11 +66,13 @@ add_library(sardonyx_objects OBJECT)
 sardonyx_add_folders(sardonyx_objects core graph ops loader backends runtime EXCEPT /onednn/ /codecs/)
 set_target_properties(sardonyx_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-set(libraries fmt::fmt Threads::Threads ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf re2::re2 utf8proc::utf8proc)
+set(libraries fmt::fmt Threads::Threads ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf absl::flat_hash_map re2::re2
+  utf8proc::utf8proc)
 if(SARDONYX_ONEDNN)
   sardonyx_add_folders(sardonyx_objects backends/onednn)
   include(third_party/private_onednn.cmake)
   list(APPEND libraries hwy::hwy)
+  target_link_libraries(sardonyx_objects PRIVATE Eigen3::Eigen)
   # Lets the product prefetch for writing. A CPU without that instruction passes over it.
   set_source_files_properties(backends/onednn/kernels/gemm/f32_microkernel.cpp PROPERTIES COMPILE_OPTIONS -mprfchw)
 endif()

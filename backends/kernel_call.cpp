@@ -1,33 +1,18 @@
 #include "backends/kernel_call.h"
 
-#include <algorithm>
-
 #include "core/elements.h"
 #include "core/error.h"
 #include "core/kv_cache.h"
 
 namespace sardonyx {
-namespace {
-
-/// Like `owned`, but the tensors that it copies into a sequence count against the memory limit.
-Value owned_within(const Value& value, RunContext& context) {
-  const auto needs_copy = [](const Value& item) { return item.is_tensor() && !item.tensor().owns_data(); };
-  if (!value.is_sequence() || std::ranges::none_of(value.sequence().items, needs_copy)) return owned(value);
-  Sequence sequence = value.sequence();
-  for (Value& item : sequence.items) {
-    if (!needs_copy(item)) continue;
-    Tensor copy = context.allocate(item.tensor().type(), item.shape());
-    copy_elements(item.tensor(), copy);
-    item = std::move(copy);
-  }
-  return sequence;
-}
-
-}  // namespace
 
 const Value& KernelCall::input_value(int index) const {
   if (!has_input(index)) invalid_model("input {} is missing", index);
   return *inputs_[index];
+}
+
+Sequence KernelCall::take_sequence() const {
+  return spent_ != nullptr ? std::move(*spent_).sequence() : input_value(0).sequence();
 }
 
 Value& KernelCall::output_value(int index) const {
@@ -77,19 +62,19 @@ void KernelCall::set_output(int index, const Value& value) const {
   if (outputs_[index]->has_value() || (value.is_tensor() && !value.tensor().owns_data())) {
     copy_elements(value.tensor(), allocate_output(index, value.tensor().type(), value.shape()));
   } else {
-    *outputs_[index] = owned_within(value, context_);
+    *outputs_[index] = value.is_sequence() ? value : owned(value);
   }
 }
 
-std::vector<Value> KernelCall::run_subgraph(const Graph& subgraph, std::span<const Value> inputs) const {
+void KernelCall::pass_on() const { output_value(0) = input_value(0); }
+
+std::vector<Value> KernelCall::run_subgraph(const Graph& subgraph, std::vector<Value> inputs) const {
   if (inputs.size() != subgraph.inputs.size()) {
     invalid_model("its subgraph has {} inputs, but is given {}", subgraph.inputs.size(), inputs.size());
   }
-  std::vector<const Value*> all;
-  all.reserve(inputs.size() + captures_.size());
-  for (const Value& input : inputs) all.push_back(&input);
-  all.insert(all.end(), captures_.begin(), captures_.end());
-  return subgraphs_->run_subgraph(subgraph, all);
+  inputs.reserve(inputs.size() + captures_.size());
+  for (const Value* capture : captures_) inputs.push_back(*capture);
+  return subgraphs_->run_subgraph(subgraph, std::move(inputs));
 }
 
 }  // namespace sardonyx

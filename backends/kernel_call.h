@@ -13,8 +13,9 @@ namespace sardonyx {
 /// Runs the subgraphs of control-flow nodes. The runtime implements it.
 class SubgraphRunner {
  public:
-  /// `inputs` are the subgraph's own, followed by its captures. The results own their memory.
-  virtual std::vector<Value> run_subgraph(const Graph& subgraph, std::span<const Value* const> inputs) = 0;
+  /// `inputs` are the subgraph's own, followed by its captures. The results that are tensors own their
+  /// memory.
+  virtual std::vector<Value> run_subgraph(const Graph& subgraph, std::vector<Value> inputs) = 0;
 
  protected:
   ~SubgraphRunner() = default;
@@ -34,15 +35,18 @@ struct PresentCache {
 /// not initialised. No output overlaps an input. A kernel is not called when all its outputs are empty.
 class KernelCall {
  public:
-  /// Absent inputs and outputs are null. The last `capture_count` inputs are for subgraphs.
+  /// Absent inputs and outputs are null. The last `capture_count` inputs are for subgraphs. `spent` is
+  /// the first input, if nothing needs it after the call.
   KernelCall(std::span<const Value* const> inputs, int capture_count, std::span<Value* const> outputs,
-             RunContext& context, SubgraphRunner* subgraphs = nullptr, std::byte* scratch = nullptr)
+             RunContext& context, SubgraphRunner* subgraphs = nullptr, std::byte* scratch = nullptr,
+             Value* spent = nullptr)
       : inputs_(inputs.first(inputs.size() - capture_count)),
         captures_(inputs.last(capture_count)),
         outputs_(outputs),
         context_(context),
         subgraphs_(subgraphs),
-        scratch_(scratch) {}
+        scratch_(scratch),
+        spent_(spent) {}
 
   int input_count() const { return static_cast<int>(inputs_.size()); }
   bool has_input(int index) const { return index < input_count() && inputs_[index] != nullptr; }
@@ -50,6 +54,8 @@ class KernelCall {
   /// Null when it is absent.
   const Tensor* optional_input(int index) const { return has_input(index) ? &input(index) : nullptr; }
   const Value& input_value(int index) const;
+  /// The first input, to change. It is a copy only if something else still needs it.
+  Sequence take_sequence() const;
 
   int output_count() const { return static_cast<int>(outputs_.size()); }
   bool has_output(int index) const { return index < output_count() && outputs_[index] != nullptr; }
@@ -64,10 +70,13 @@ class KernelCall {
   PresentCache place_present(int index, const Tensor* past, ElementType type, const Shape& shape,
                              std::span<const int64_t> first_rows, int64_t count) const;
   /// Hands over a finished value of any kind, copying it if need be. Does nothing for an absent output.
+  /// The items of a sequence must own their memory, or come from another sequence.
   void set_output(int index, const Value& value) const;
+  /// Makes the first input the first output, as a view does. That must not be sized.
+  void pass_on() const;
 
   /// Runs one of the node's subgraphs on `inputs` and the node's captures.
-  std::vector<Value> run_subgraph(const Graph& subgraph, std::span<const Value> inputs) const;
+  std::vector<Value> run_subgraph(const Graph& subgraph, std::vector<Value> inputs) const;
 
   RunContext& context() const { return context_; }
   /// As many bytes as the bound kernel asked for.
@@ -82,6 +91,7 @@ class KernelCall {
   RunContext& context_;
   SubgraphRunner* subgraphs_;
   std::byte* scratch_;
+  Value* spent_;
 };
 
 }  // namespace sardonyx

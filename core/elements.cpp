@@ -1,9 +1,9 @@
 #include "core/elements.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
+#include "core/cells.h"
 #include "core/indexing/strided_walk.h"
 #include "core/threads/parallel.h"
 
@@ -11,31 +11,22 @@ namespace sardonyx {
 namespace {
 
 template <class Cell>
-void copy_runs(const StridedWalk& walk, const Cell* from, Cell* to) {
-  const int64_t from_step = walk.step(0);
-  const int64_t to_step = walk.step(1);
-  parallel_for(walk.size(), kElementsPerTask, [&](int64_t begin, int64_t end) {
-    walk.for_each_run(begin, end, [&](const StridedWalk::Run& run) {
-      const Cell* source = from + run.offsets[0];
-      Cell* target = to + run.offsets[1];
-      if (from_step == 1 && to_step == 1) {
-        std::copy_n(source, run.length, target);
-      } else {
-        for (int64_t i = 0; i < run.length; ++i) target[i * to_step] = source[i * from_step];
-      }
-    });
-  });
-}
-
-template <std::size_t Width>
-void copy_runs_of_width(const StridedWalk& walk, const std::byte* from, std::byte* to) {
-  using Cell = std::array<std::byte, Width>;
-  copy_runs(walk, reinterpret_cast<const Cell*>(from), reinterpret_cast<Cell*>(to));
+void copy_run(const Cell* from, int64_t from_step, Cell* to, int64_t to_step, int64_t count) {
+  if (to_step == 1 && from_step == 1) {
+    std::copy_n(from, count, to);
+  } else if (to_step == 1 && from_step == 0) {
+    std::fill_n(to, count, Cell(*from));
+  } else {
+    for (int64_t i = 0; i < count; ++i) to[i * to_step] = from[i * from_step];
+  }
 }
 
 }  // namespace
 
-void copy_elements(const Tensor& from, Tensor& to) { copy_elements(from, 0, to, 0, from.size()); }
+void copy_elements(const Tensor& from, Tensor& to) {
+  parallel_for(from.size(), 4 * kElementsPerTask,
+               [&](int64_t begin, int64_t end) { copy_elements(from, begin, to, begin, end - begin); });
+}
 
 void copy_elements(const Tensor& from, int64_t from_offset, Tensor& to, int64_t to_offset, int64_t count) {
   if (count == 0) return;
@@ -51,20 +42,14 @@ void copy_strided(ShapeView shape, const Tensor& from, const Strided& source, Te
                   const Strided& target) {
   const StridedWalk walk(shape, {source.strides, target.strides});
   if (walk.size() == 0) return;
-  if (from.type() == ElementType::String) {
-    copy_runs(walk, &from.data<std::string>()[source.offset], &to.mutable_data<std::string>()[target.offset]);
-    return;
-  }
-  const std::size_t width = element_size(from.type());
-  const std::byte* first = &from.bytes()[source.offset * width];
-  std::byte* destination = &to.mutable_bytes()[target.offset * width];
-  switch (width) {
-    case 1: return copy_runs_of_width<1>(walk, first, destination);
-    case 2: return copy_runs_of_width<2>(walk, first, destination);
-    case 4: return copy_runs_of_width<4>(walk, first, destination);
-    case 8: return copy_runs_of_width<8>(walk, first, destination);
-    default: return copy_runs_of_width<16>(walk, first, destination);
-  }
+  with_cell_of(from.type(), [&]<class Cell>() {
+    parallel_for(walk.size(), kElementsPerTask, [&](int64_t begin, int64_t end) {
+      walk.for_each_run(begin, end, [&](const StridedWalk::Run& run) {
+        copy_run(cells_of<Cell>(from) + source.offset + run.offsets[0], walk.step(0),
+                 mutable_cells_of<Cell>(to) + target.offset + run.offsets[1], walk.step(1), run.length);
+      });
+    });
+  });
 }
 
 void fill_elements(const Tensor& value, Tensor& to) {

@@ -12,20 +12,19 @@ namespace {
 
 using Counter = std::atomic<std::size_t>;
 
-class CountedTensor {
+class CountedMemory {
  public:
-  CountedTensor(Tensor tensor, std::shared_ptr<Counter> counter)
-      : tensor_(std::move(tensor)), counter_(std::move(counter)) {
-    *counter_ += tensor_.bytes().size();
+  CountedMemory(std::shared_ptr<const void> memory, std::size_t size, std::shared_ptr<Counter> counter)
+      : memory_(std::move(memory)), size_(size), counter_(std::move(counter)) {
+    *counter_ += size_;
   }
-  ~CountedTensor() { *counter_ -= tensor_.bytes().size(); }
-  CountedTensor(const CountedTensor&) = delete;
-  CountedTensor& operator=(const CountedTensor&) = delete;
-
-  void* elements() { return tensor_.mutable_bytes().data(); }
+  ~CountedMemory() { *counter_ -= size_; }
+  CountedMemory(const CountedMemory&) = delete;
+  CountedMemory& operator=(const CountedMemory&) = delete;
 
  private:
-  Tensor tensor_;
+  std::shared_ptr<const void> memory_;
+  std::size_t size_;
   std::shared_ptr<Counter> counter_;
 };
 
@@ -36,13 +35,19 @@ RunContext::RunContext(std::size_t max_memory, Observer observer)
       observer_(std::move(observer)),
       allocated_(std::make_shared<Counter>(0)) {}
 
-Tensor RunContext::allocate(ElementType type, Shape shape) {
-  const std::size_t size = byte_size(type, shape);
+Tensor RunContext::allocate(ElementType type, Shape shape, int64_t characters) {
+  const std::size_t size = checked_add(byte_size(type, shape), characters);
   require_memory(size);
-  const auto block = type != ElementType::String && BlockPool::suits(size) ? pool_->allocate(size) : nullptr;
-  const auto counted = std::make_shared<CountedTensor>(
-      block ? Tensor(type, shape, block.get(), block) : uninitialized_tensor(type, shape), allocated_);
-  return {type, std::move(shape), counted->elements(), counted};
+  std::shared_ptr<void> memory;
+  if (type == ElementType::String) {
+    const auto strings = std::make_shared<std::vector<std::string>>(element_count(shape));
+    memory = {strings, strings->data()};
+  } else {
+    memory = BlockPool::suits(size) ? pool_->allocate(size) : allocate_bytes(size);
+  }
+  void* elements = memory.get();
+  return {type, std::move(shape), elements,
+          std::make_shared<CountedMemory>(std::move(memory), size, allocated_)};
 }
 
 void RunContext::set_retained_bytes(std::size_t bytes) {

@@ -22,8 +22,9 @@ class RunContext {
   /// A `max_memory` of 0 means `usable_memory()`.
   explicit RunContext(std::size_t max_memory = 0, Observer observer = {});
 
-  /// Uninitialised memory that counts against the limit until it is freed or its run has ended.
-  Tensor allocate(ElementType type, Shape shape);
+  /// Uninitialised memory that counts against the limit until it is freed or its run has ended. So do the
+  /// `characters` that its strings are going to have.
+  Tensor allocate(ElementType type, Shape shape, std::int64_t characters = 0);
   /// Counts memory that lasts from run to run, in place of what was counted before.
   void set_retained_bytes(std::size_t bytes);
   std::size_t retained_bytes() const { return retained_; }

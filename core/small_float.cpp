@@ -86,7 +86,8 @@ const SmallFloat* SmallFloat::find(ElementType type) {
 
 double SmallFloat::decode(std::uint16_t code) const {
   const int unsigned_code = code & (sign_bit(*this) - 1);
-  const double sign = (code & sign_bit(*this)) != 0 ? -1 : 1;
+  // Signs are random, so a branch on them would often be mispredicted.
+  const double sign = 1 - 2 * (code >> (exponent_bits + mantissa_bits) & 1);
   if (unsigned_code > largest_finite_code(*this)) {
     const bool infinite = specials == Specials::Ieee && unsigned_code == largest_finite_code(*this) + 1;
     return std::copysign(infinite ? kInfinity : kNan, sign);
@@ -101,7 +102,7 @@ double SmallFloat::decode(std::uint16_t code) const {
 
 std::uint16_t SmallFloat::encode(double value, FloatRounding rounding) const {
   const bool is_signed = specials != Specials::PowersOfTwo;
-  const int sign = is_signed && std::signbit(value) ? sign_bit(*this) : 0;
+  const int sign = is_signed ? static_cast<int>(std::bit_cast<uint64_t>(value) >> 63) * sign_bit(*this) : 0;
   if (std::isnan(value)) return sign | nan_code(*this);
   if (!is_signed) return encode_power_of_two(*this, std::abs(value), rounding);
 

@@ -32,7 +32,7 @@ Value::~Value() = default;
 
 Value::Value(Tensor tensor) : content_(std::move(tensor)) {}
 Value::Value(TensorView view) : content_(Tensor(std::move(view))) {}
-Value::Value(Sequence sequence) : content_(std::make_shared<const Sequence>(std::move(sequence))) {}
+Value::Value(Sequence sequence) : content_(std::make_shared<Sequence>(std::move(sequence))) {}
 Value::Value(Map map) : content_(std::move(map)) {}
 
 ValueType Value::type() const {
@@ -49,6 +49,15 @@ ValueType Value::type() const {
 const Tensor& Value::tensor() const& { return content_as<Tensor>(content_, "tensor", *this); }
 Tensor& Value::tensor() & { return content_as<Tensor>(content_, "tensor", *this); }
 const Sequence& Value::sequence() const& { return *content_as<SharedSequence>(content_, "sequence", *this); }
+
+Sequence Value::sequence() && {
+  const SharedSequence& shared = content_as<SharedSequence>(content_, "sequence", *this);
+  // Taking a share orders this after whatever other threads did before they gave up theirs.
+  const SharedSequence own = shared;  // NOLINT(performance-unnecessary-copy-initialization)
+  if (own.use_count() > 2) return *own;
+  return std::move(*own);
+}
+
 const Map& Value::map() const& { return content_as<Map>(content_, "map", *this); }
 
 }  // namespace sardonyx

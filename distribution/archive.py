@@ -103,7 +103,7 @@ def compiled_in_packages() -> list[dict[str, Any]]:
     """Header-only libraries, and our copy of oneDNN, leave no file of the environment to find them by."""
     paths = (
         path
-        for name in ("cli11", "fast_float", "nlohmann_json", "onednn")
+        for name in ("cli11", "eigen", "fast_float", "nlohmann_json", "onednn")
         for path in ENVIRONMENT.glob(f"conda-meta/{name}-*")
     )
     return [json.loads(path.read_text()) for path in paths]

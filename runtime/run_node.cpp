@@ -36,8 +36,8 @@ bool all_present(const Node& node, std::span<const SizedValue> outputs,
 }
 
 std::vector<Value> run_node(const Node& node, std::span<const Value* const> inputs,
-                            std::span<const SizedValue> sized, RunContext& context,
-                            SubgraphRunner* subgraphs) {
+                            std::span<const SizedValue> sized, RunContext& context, SubgraphRunner* subgraphs,
+                            Value* spent) {
   std::vector<Value> results(node.outputs.size());
   if (node.op->traits().view && is_sized(sized[0])) {
     results[0] = inputs[0]->tensor().reshaped(*sized[0].shape);
@@ -53,7 +53,7 @@ std::vector<Value> run_node(const Node& node, std::span<const Value* const> inpu
     return is_sized(output) && element_count(*output.shape) == 0;
   };
   if (!all_present(node, sized, is_empty)) {
-    const KernelCall call(inputs, node.capture_count, outputs, context, subgraphs);
+    const KernelCall call(inputs, node.capture_count, outputs, context, subgraphs, nullptr, spent);
     reference::find_kernel(node.op->name())(*node.op, call);
   }
   return results;

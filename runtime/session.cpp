@@ -63,11 +63,9 @@ struct Session::Parts {
     const std::vector<std::size_t> wanted = positions_of(model.graph, options, state.outputs());
     ExecutorCache::Entry& entry = executors.find(feed.inputs, wanted);
     if (state.adapt_to(entry.prepared())) feed = feeder.feed(inputs, carried);
-    std::vector<const Value*> values;
-    values.reserve(feed.values.size());
-    for (const Value& value : feed.values) values.push_back(&value);
 
-    std::vector<Value> results = entry.executor->run(values, {entry.prepared(), options.buffers, inputs});
+    std::vector<Value> results =
+        entry.executor->run(std::move(feed.values), {entry.prepared(), options.buffers, inputs});
     entry.variant->detach_from_files(model.graph);
     // Nothing may fail once the state is committed.
     std::vector<NamedValue> outputs(results.size() - carried.size());

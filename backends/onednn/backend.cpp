@@ -12,6 +12,7 @@
 #include "backends/onednn/primitives/primitives.h"
 #include "backends/onednn/primitives/stream.h"
 #include "core/lasting.h"
+#include "core/type_set.h"
 #include "ops/math/quantized_product.h"
 
 namespace sardonyx::onednn {
@@ -27,12 +28,6 @@ Claimer claimer_for(std::string_view op) {
       {"Gemm", claim_product},
       {"MaxPool", claim_pooling},
       {"AveragePool", claim_pooling},
-      {"GlobalAveragePool", claim_reduction},
-      {"GlobalMaxPool", claim_reduction},
-      {"ReduceMean", claim_reduction},
-      {"ReduceSum", claim_reduction},
-      {"ReduceMax", claim_reduction},
-      {"ReduceMin", claim_reduction},
       {"Softmax", claim_softmax},
       {"LogSoftmax", claim_softmax},
       {"LayerNormalization", claim_layer_normalization},
@@ -60,9 +55,19 @@ Claimer claimer_for(std::string_view op) {
       {"Attention", claim_fused_attention},
       {"com.microsoft.MultiHeadAttention", claim_fused_attention},
       {"com.microsoft.GroupQueryAttention", claim_fused_attention},
-      {"RotaryEmbedding", claim_rotary_embedding},
-      {"com.microsoft.RotaryEmbedding", claim_rotary_embedding},
+      {"com.microsoft.DecoderMaskedMultiHeadAttention", claim_fused_attention},
+      {"LinearAttention", claim_linear_attention},
+      {"com.microsoft.LinearAttention", claim_linear_attention},
       {"com.microsoft.MatMulNBits", claim_gemm_nbits},
+      {"com.microsoft.MoE", claim_experts},
+      {"com.microsoft.QMoE", claim_experts},
+      {"SoftmaxCrossEntropyLoss", claim_cross_entropy},
+      {"DeformConv", claim_deformable_convolution},
+      {"Col2Im", claim_col2im},
+      {"GridSample", claim_grid_sample},
+      {"RoiAlign", claim_roi_align},
+      {"com.microsoft.nchwc.ReorderInput", claim_reorder_input},
+      {"com.microsoft.nchwc.ReorderOutput", claim_reorder_output},
   });
   const auto found = claimers.find(op);
   return found == claimers.end() ? claim_elementwise : found->second;
@@ -77,6 +82,16 @@ Claimer any_type_claimer_for(std::string_view op) {
       {"ai.onnx.ml.TreeEnsemble", claim_trees},
       {"ai.onnx.ml.TreeEnsembleClassifier", claim_trees},
       {"ai.onnx.ml.TreeEnsembleRegressor", claim_trees},
+      {"ai.onnx.ml.LinearClassifier", claim_linear_model},
+      {"ai.onnx.ml.LinearRegressor", claim_linear_model},
+      {"GlobalAveragePool", claim_reduction},
+      {"GlobalMaxPool", claim_reduction},
+      {"ReduceMean", claim_reduction},
+      {"ReduceSum", claim_reduction},
+      {"ReduceMax", claim_reduction},
+      {"ReduceMin", claim_reduction},
+      {"RotaryEmbedding", claim_rotary_embedding},
+      {"com.microsoft.RotaryEmbedding", claim_rotary_embedding},
   });
   const auto found = claimers.find(op);
   return found == claimers.end() ? nullptr : found->second;
@@ -90,10 +105,15 @@ bool moves_bytes(const Planner& planner, const Node& node) {
          std::ranges::count(kNames, node.op->name()) != 0;
 }
 
+constexpr TypeSet kTransposable = kHalfFloats | TypeSet{ElementType::Bool, ElementType::Int32};
+
 void claim_usual(Planner& planner, const Node& node) {
   if (node.cache) return claim_fused_attention(planner, node);
   if (try_byte_table(planner, node) || try_half_table(planner, node)) return;
   if (moves_bytes(planner, node)) return claimer_for(node.op->name())(planner, node);
+  if (node.is("Transpose") && is_worth_binding(planner, node.inputs[0]) &&
+      kTransposable.contains(planner.graph()[node.inputs[0]].type.element))
+    return claim_transpose(planner, node);
   if (const Claimer claimer = any_type_claimer_for(node.op->name())) return claimer(planner, node);
   // A recurrent layer may leave out its first output.
   const ValueId data = node.input(node.is("Where") ? 1 : 0);
@@ -111,7 +131,7 @@ void claim_usual(Planner& planner, const Node& node) {
 void claim_node(Planner& planner, const Node& node) {
   claim_usual(planner, node);
   for (const auto try_claim : {try_typed_elementwise, try_selection, try_cumulative, try_indexed_elements,
-                               try_grid_sample, try_double_product}) {
+                               try_typed_product, try_distances, try_fourier}) {
     if (!planner.is_free(&node) || try_claim(planner, node)) return;
   }
 }
@@ -133,12 +153,13 @@ class OneDnnBackend final : public FastBackend {
       if (node->is("MatMul") && planner.is_free(node) && planner.is_float(node->output(0)))
         claim_attention(planner, *node);
     }
-    // The readers of what widens bytes go first, since they may read the bytes themselves.
+    // The readers of what widens or reorders a tensor go first, since they may read that tensor themselves.
     std::vector<const Node*> postponed;
     for (const Node* node : graph.nodes()) {
       if (match_quantization(planner, node, "DequantizeLinear")) {
         planner.postpone(*postponed.emplace_back(node));
-      } else if (casts_bytes_to_indices(planner, *node)) {
+      } else if (casts_bytes_to_indices(planner, *node) || widens_halves(planner, *node) ||
+                 blocks_an_image(planner, *node)) {
         postponed.push_back(node);
       } else if (planner.is_free(node)) {
         claim_node(planner, *node);

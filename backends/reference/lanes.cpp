@@ -19,7 +19,6 @@ struct Bundle {
   int64_t width;
 
   void load(const Tensor& from, std::span<double> lanes) const {
-    if (split.inner == 1) return widen(from, offset, lanes);
     double across[kLanesAtOnce];
     for (int64_t i = 0; i < split.length; ++i) {
       widen(from, offset + i * split.inner, std::span<double>(across, width));
@@ -28,7 +27,6 @@ struct Bundle {
   }
 
   void store(std::span<const double> lanes, Tensor& to) const {
-    if (split.inner == 1) return narrow(lanes, to, offset);
     double across[kLanesAtOnce];
     for (int64_t i = 0; i < split.length; ++i) {
       for (int64_t lane = 0; lane < width; ++lane) across[lane] = lanes[lane * split.length + i];
@@ -37,10 +35,28 @@ struct Bundle {
   }
 };
 
+/// Lanes that follow each other are moved together too.
+void transform_rows(const Tensor& from, int64_t rows, int64_t length, Tensor* to,
+                    FunctionRef<void(int64_t, std::span<double>)> transform) {
+  constexpr int64_t kElementsAtOnce = 1024;
+  const int64_t at_once = std::min(kElementsAtOnce / (length + 1) + 1, rows);
+  parallel_for(rows, grain_for(length), [&](int64_t begin, int64_t end) {
+    std::vector<double> buffer(at_once * length);
+    for (int64_t first = begin; first < end; first += at_once) {
+      const int64_t count = std::min(at_once, end - first);
+      const std::span<double> lanes(buffer.data(), count * length);
+      widen(from, first * length, lanes);
+      for (int64_t i = 0; i < count; ++i) transform(first + i, lanes.subspan(i * length, length));
+      if (to != nullptr) narrow<double>(lanes, *to, first * length);
+    }
+  });
+}
+
 }  // namespace
 
 void transform_lanes(const Tensor& from, AxisSplit split, Tensor* to,
                      FunctionRef<void(int64_t, std::span<double>)> transform) {
+  if (split.inner == 1) return transform_rows(from, split.outer, split.length, to, transform);
   const int64_t bundles_each = ceil_div(split.inner, kLanesAtOnce);
   const int64_t bundle_size = std::min(split.inner, kLanesAtOnce) * split.length;
   parallel_for(split.outer * bundles_each, grain_for(bundle_size), [&](int64_t begin, int64_t end) {

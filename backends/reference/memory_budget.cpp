@@ -42,9 +42,11 @@ void require_memory_to_gather(const Tensor& from, AxisSplit split, std::span<con
   if (from.type() != ElementType::String) return;
   Tally characters(context);
   for (int64_t outer = 0; outer < split.outer; ++outer) {
-    for (const int64_t index : indices) {
-      characters.add(character_count(from, (outer * split.length + index) * split.inner, split.inner));
-    }
+    int64_t count = 0;
+    for (const int64_t index : indices)
+      count = checked_add(count,
+                          character_count(from, (outer * split.length + index) * split.inner, split.inner));
+    characters.add(count);
   }
 }
 

@@ -51,6 +51,8 @@ class SARDONYX_API Value {
   Tensor tensor() const&& { return tensor(); }
   const Sequence& sequence() const&;
   Sequence sequence() const&& { return sequence(); }
+  /// Moves the items out, unless another value shares them.
+  Sequence sequence() &&;
   const Map& map() const&;
   Map map() const&& { return map(); }
 
@@ -65,7 +67,7 @@ class SARDONYX_API Value {
 
  private:
   // So that a copy costs the same for any length.
-  using SharedSequence = std::shared_ptr<const Sequence>;
+  using SharedSequence = std::shared_ptr<Sequence>;
 
   std::variant<std::monostate, Tensor, SharedSequence, Map> content_;
 };

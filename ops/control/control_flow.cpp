@@ -49,34 +49,13 @@ LoopBody parse_body(const NodeParser& node, int state_count, int other_inputs, i
   return {graph, state_count, node.output_count() - state_count};
 }
 
-std::vector<int> find_appended_states(const Graph& body, int state_count) {
-  std::vector<int> use_count(body.values.size());
-  std::vector<ValueId> appended(body.values.size(), kAbsent);
-  for (const ValueId output : body.outputs) ++use_count[output];
-  for (const Node& node : body.nodes) {
-    for (const ValueId input : node.inputs) {
-      if (input != kAbsent) ++use_count[input];
-    }
-    if (node.is("SequenceInsert") && node.input(2) == kAbsent) appended[node.input(0)] = node.output(0);
-  }
-  std::vector<int> states;
-  for (int state = 0; state < state_count; ++state) {
-    ValueId value = body.inputs[2 + state];
-    while (use_count[value] == 1 && appended[value] != kAbsent) value = appended[value];
-    if (value != body.inputs[2 + state] && value == body.outputs[1 + state] && use_count[value] == 1) {
-      states.push_back(state);
-    }
-  }
-  return states;
-}
-
 Loop parse_loop(NodeParser& node) {
   const LoopBody body = parse_body(node, std::max(node.input_count() - 2, 0), 2, 1);
   const auto shape_of_input = [&](int index) {
     const auto& declared = body.graph->values[body.graph->inputs[index]].declared.shape;
     return declared && declared->size() == 1 ? Shape{1} : Shape{};
   };
-  return {body, shape_of_input(0), shape_of_input(1), find_appended_states(*body.graph, body.state_count)};
+  return {body, shape_of_input(0), shape_of_input(1)};
 }
 
 std::vector<ScanAxis> parse_scan_axes(const NodeParser& node, std::optional<std::string_view> axes_name,

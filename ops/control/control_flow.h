@@ -25,8 +25,6 @@ struct Loop {
   /// In which the body takes its first two inputs: that of a scalar, or [1] where the body declares a vector.
   Shape step_shape;
   Shape condition_shape;
-  /// The states that are sequences to which the body appends, and which it does not otherwise read.
-  std::vector<int> appended_states;
 };
 
 struct ScanAxis {

@@ -1,12 +1,14 @@
 #pragma once
 
-#include <string>
-#include <unordered_map>
+#include <memory>
 
 #include "core/shape.h"
 #include "graph/attribute.h"
 
 namespace sardonyx::ops {
+
+/// Integers that are equal exactly when the numbers are, or are both NaN.
+Ints equality_codes(const Tensor& numbers);
 
 /// Finds strings or numbers in a list. In {"b", "a", "b"}, {"a", "b", "c"} are at {1, 2, kMissing}: of equal
 /// keys the last counts. Floats compare by value, except that NaN finds NaN.
@@ -23,13 +25,11 @@ class KeyIndex {
   Ints find(const Tensor& elements) const;
 
  private:
-  /// Integers that are equal exactly when the numbers match.
-  Ints codes_of(const Tensor& numbers) const;
+  struct Positions;
 
   ElementType type_;
   int64_t size_;
-  std::unordered_map<std::string, int64_t> strings_;
-  std::unordered_map<int64_t, int64_t> numbers_;
+  std::shared_ptr<const Positions> positions_;
 };
 
 }  // namespace sardonyx::ops

@@ -166,9 +166,8 @@ void infer_tensor_scatter(const TensorScatter& op, ShapeContext& node) {
 
 }  // namespace
 
-int64_t normalize_index(int64_t index, int64_t size) {
-  if (index < -size || index >= size) invalid_input("index {} is out of range for size {}", index, size);
-  return index < 0 ? index + size : index;
+void refuse_index(int64_t index, int64_t size) {
+  invalid_input("index {} is out of range for size {}", index, size);
 }
 
 Family indexing_operators() {

@@ -26,7 +26,12 @@ struct TensorScatter {
   bool circular;
 };
 
+[[noreturn]] void refuse_index(int64_t index, int64_t size);
+
 /// Counts a negative index from the end. Throws unless it is in [-size, size).
-int64_t normalize_index(int64_t index, int64_t size);
+inline int64_t normalize_index(int64_t index, int64_t size) {
+  if (index < -size || index >= size) refuse_index(index, size);
+  return index < 0 ? index + size : index;
+}
 
 }  // namespace sardonyx::ops

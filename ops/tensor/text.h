@@ -1,6 +1,7 @@
 #pragma once
 
-#include <map>
+#include <absl/container/flat_hash_map.h>
+
 #include <string>
 
 #include "ops/ml/key_index.h"
@@ -34,7 +35,7 @@ struct TfIdfVectorizer {
   /// A node of the tree that the pool's n-grams form. The first is the root, which has no tokens.
   struct Prefix {
     /// From a token's position in `tokens` to the prefix that ends with it.
-    std::map<int64_t, int64_t> longer;
+    absl::flat_hash_map<int64_t, int64_t> longer;
     /// Set when the prefix is an n-gram to count.
     std::optional<Column> column;
   };

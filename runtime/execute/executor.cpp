@@ -1,8 +1,10 @@
 #include "runtime/execute/executor.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
+#include "core/elements.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/threads/guest_scope.h"
@@ -44,20 +46,26 @@ void Executor::release_arenas() {
   }
 }
 
-std::vector<Value> Executor::run(std::span<const Value* const> inputs, Destinations destinations) {
+std::vector<Value> Executor::run(std::vector<Value> inputs, Destinations destinations) {
   destinations_ = std::move(destinations);
+  return compute(std::move(inputs),
+                 [&](ValueId output, const Value& value) { return destinations_.deliver(output, value); });
+}
+
+std::vector<Value> Executor::compute(std::vector<Value> inputs,
+                                     FunctionRef<Value(ValueId, const Value&)> take) {
   std::vector<Value> results;
   try {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const std::size_t own = graph_.inputs.size();
       const ValueId input = i < own ? graph_.inputs[i] : graph_.captures[i - own];
-      if (!graph_.values[input].constant && prepared_.needed_until[input] != 0) frame_.at(input) = *inputs[i];
+      if (!graph_.values[input].constant && prepared_.needed_until[input] != 0)
+        frame_.at(input) = std::move(inputs[i]);
     }
     run_nodes();
     results.reserve(graph_.outputs.size());
     for (const ValueId output : graph_.outputs) destinations_.keep_clear(output, frame_.at(output));
-    for (const ValueId output : graph_.outputs)
-      results.push_back(destinations_.deliver(output, frame_.at(output)));
+    for (const ValueId output : graph_.outputs) results.push_back(take(output, frame_.at(output)));
   } catch (...) {
     frame_.release_all();
     throw;
@@ -66,18 +74,21 @@ std::vector<Value> Executor::run(std::span<const Value* const> inputs, Destinati
   return results;
 }
 
-std::vector<Value> Executor::run_subgraph(const Graph& subgraph, std::span<const Value* const> inputs) {
+std::vector<Value> Executor::run_subgraph(const Graph& subgraph, std::vector<Value> inputs) {
   auto& executor = subgraphs_[&subgraph];
   if (!executor) executor = std::make_unique<Executor>(*prepared_.subgraphs.at(&subgraph), fast_, context_);
-  return executor->run(inputs);
+  // The items of a sequence last as long as the whole run.
+  return executor->compute(std::move(inputs), [](ValueId /*output*/, const Value& value) {
+    return value.is_sequence() ? value : owned(value);
+  });
 }
 
 void Executor::run_nodes() {
   for (std::size_t next = 0; next < graph_.nodes.size();) {
     Plan& plan = plan_from(next);
     run_plan(plan);
-    next = plan.segment.end;
-    if (plan.segment.ends_at_unsized_node) run_unplanned(next++);
+    if (plan.segment.ends_at_unsized_node) run_unplanned(plan.segment);
+    next = plan.segment.end + (plan.segment.ends_at_unsized_node ? 1 : 0);
   }
 }
 
@@ -151,20 +162,24 @@ void Executor::run_step(const Plan::Step& step) {
   for (Value* value : step.releases) *value = {};
 }
 
-void Executor::run_unplanned(std::size_t index) {
+void Executor::run_unplanned(const Segment& before) {
   context_.check_cancelled();
+  const std::size_t index = before.end;
   const Node& node = graph_.nodes[index];
   std::vector<const Value*> inputs(node.inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (node.inputs[i] != kAbsent) inputs[i] = &frame_.at(node.inputs[i]);
   }
 
+  const ValueId first = node.input(0);
+  const bool is_spent = first != kAbsent && prepared_.needed_until[first] == index + 1 &&
+                        std::ranges::count(node.inputs, first) == 1;
   std::vector<Value> results;
   const double milliseconds = milliseconds_for([&] {
     try {
-      results = prepared_.branches_into_decoder(node)
-                    ? run_node(node, inputs, std::vector<SizedValue>(node.outputs.size()), context_, this)
-                    : run_unsized_node(node, inputs, sizer_, context_, this);
+      results = before.last_outputs ? run_node(node, inputs, *before.last_outputs, context_, this,
+                                               is_spent ? &frame_.at(first) : nullptr)
+                                    : run_unsized_node(node, inputs, sizer_, context_, this);
     } catch (...) {
       rethrow_current_in(describe(graph_, node));
     }

@@ -7,11 +7,11 @@
 
 #include <map>
 #include <memory>
-#include <span>
 #include <unordered_map>
 #include <vector>
 
 #include "backends/backend.h"
+#include "core/function_ref.h"
 #include "runtime/execute/destinations.h"
 #include "runtime/frame.h"
 #include "runtime/plan/plan_cache.h"
@@ -30,21 +30,23 @@ class Executor final : private SubgraphRunner {
 
   /// `inputs` are the graph's inputs followed by its captures. The results own their memory, but for
   /// those that have a destination.
-  std::vector<Value> run(std::span<const Value* const> inputs, Destinations destinations = {});
+  std::vector<Value> run(std::vector<Value> inputs, Destinations destinations);
 
   /// Frees its working memory and that of its subgraphs, and keeps the plans.
   void release_arenas();
 
  private:
-  std::vector<Value> run_subgraph(const Graph& subgraph, std::span<const Value* const> inputs) override;
+  std::vector<Value> run_subgraph(const Graph& subgraph, std::vector<Value> inputs) override;
 
+  /// `take(output, value)` makes each result.
+  std::vector<Value> compute(std::vector<Value> inputs, FunctionRef<Value(ValueId, const Value&)> take);
   void run_nodes();
   Plan& plan_from(std::size_t begin);
   void release_arena();
   void reserve_arena(const Plan& plan);
   void run_plan(Plan& plan);
   void run_step(const Plan::Step& step);
-  void run_unplanned(std::size_t index);
+  void run_unplanned(const Segment& before);
 
   const PreparedGraph& prepared_;
   const Graph& graph_;

@@ -27,10 +27,12 @@ bool is_arithmetic(const Node& node) {
                                          "Attention",
                                          "AveragePool",
                                          "BatchNormalization",
+                                         "Celu",
                                          "Clip",
                                          "Conv",
                                          "ConvTranspose",
                                          "Cos",
+                                         "CumSum",
                                          "Div",
                                          "Einsum",
                                          "Elu",
@@ -52,6 +54,8 @@ bool is_arithmetic(const Node& node) {
                                          "LogSoftmax",
                                          "MatMul",
                                          "Max",
+                                         "MaxPool",
+                                         "Mean",
                                          "Min",
                                          "Mish",
                                          "Mul",
@@ -63,14 +67,16 @@ bool is_arithmetic(const Node& node) {
                                          "Reciprocal",
                                          "ReduceMax",
                                          "ReduceMean",
+                                         "ReduceMin",
                                          "ReduceSum",
                                          "Relu",
                                          "Resize",
-                                         "RotaryEmbedding",
+                                         "Selu",
                                          "Sigmoid",
                                          "Sin",
                                          "Softmax",
                                          "Softplus",
+                                         "Softsign",
                                          "Sqrt",
                                          "Sub",
                                          "Sum",
@@ -78,8 +84,7 @@ bool is_arithmetic(const Node& node) {
                                          "Tanh",
                                          "com.microsoft.GroupQueryAttention",
                                          "com.microsoft.MatMulNBits",
-                                         "com.microsoft.MultiHeadAttention",
-                                         "com.microsoft.RotaryEmbedding"};
+                                         "com.microsoft.MultiHeadAttention"};
   // The type of its statistics is an attribute.
   const bool has_statistics = node.is("LayerNormalization") && node.outputs.size() > 1;
   const bool follows_its_scale =
@@ -90,11 +95,19 @@ bool is_arithmetic(const Node& node) {
   return (is_any(node, kNames) && !has_statistics && !has_cache) || follows_its_scale;
 }
 
+// They choose by their inputs, which therefore stay rounded. They are widened for the kernels of float32.
+bool makes_choices(const Node& node) {
+  constexpr std::string_view kNames[] = {
+      "ArgMax", "ArgMin", "Hardmax", "TopK", "com.microsoft.MoE", "com.microsoft.QMoE"};
+  return is_any(node, kNames);
+}
+
 // Worth widening only between nodes that are. An embedding table stays as it is.
 bool passes_values_on(const Node& node) {
   constexpr std::string_view kNames[] = {
-      "Concat", "DepthToSpace", "Expand", "Flatten", "Gather", "Identity",  "MaxPool",   "Pad",  "Reshape",
-      "Shape",  "Slice",        "Split",  "Squeeze", "Tile",   "Transpose", "Unsqueeze", "Where"};
+      "Concat",  "DepthToSpace", "Expand",          "Flatten",   "Gather", "Identity",
+      "Pad",     "Reshape",      "RotaryEmbedding", "Shape",     "Slice",  "Split",
+      "Squeeze", "Tile",         "Transpose",       "Unsqueeze", "Where",  "com.microsoft.RotaryEmbedding"};
   return is_any(node, kNames) || (node.is("Cast") && node.op->as<ops::Cast>().to == ElementType::Float32);
 }
 
@@ -201,13 +214,14 @@ class Widener {
       return false;
     if (scope_ == Widening::Formulas && node.formula == 0) return false;
     return std::ranges::any_of(node.inputs, [&](ValueId input) {
-      return is_half(input) && (is_arithmetic(node) || (stays_wide(input, node) && passes_values_on(node)));
+      return is_half(input) && (is_arithmetic(node) || makes_choices(node) ||
+                                (stays_wide(input, node) && passes_values_on(node)));
     });
   }
 
   /// Whether `reader` gets the value as its node computed it in float32, without a rounding between.
   bool stays_wide(ValueId value, const Node& reader) const {
-    if (!born_wide_in_[value]) return false;
+    if (!born_wide_in_[value] || makes_choices(reader)) return false;
     if (reader.formula != 0 && reader.formula == *born_wide_in_[value]) return true;
     return scope_ == Widening::Unwatched || (scope_ == Widening::All && !is_watched_[value]);
   }

@@ -1,5 +1,7 @@
 #include "runtime/plan/segment.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 #include "runtime/passes/fold.h"
 #include "runtime/run_node.h"
@@ -9,6 +11,17 @@ namespace {
 
 // Every cached plan holds what it folded, so only shapes, positions and the like are.
 constexpr std::int64_t kMaxFoldedBytes = 16384;
+
+bool sizes_its_outputs(const Node& node, std::span<const SizedValue* const> inputs,
+                       std::span<const SizedValue> outputs) {
+  const auto is_container = [](const ValueType& type) {
+    return type.optional || type.kind == ValueKind::Sequence;
+  };
+  return node.is("If") || node.is("Loop") || node.is("Scan") ||
+         std::ranges::any_of(outputs, is_container, &SizedValue::type) ||
+         (!node.op->traits().view && !inputs.empty() && inputs[0] != nullptr &&
+          is_container(inputs[0]->type));
+}
 
 }  // namespace
 
@@ -52,7 +65,10 @@ Segment SegmentSizer::size_from(std::size_t begin, const Frame& frame) {
 
 bool SegmentSizer::size_node(const Node& node, const Frame& frame, Segment& segment,
                              std::vector<const Node*>& to_run) {
-  if (prepared_.branches_into_decoder(node)) return false;
+  if (prepared_.branches_into_decoder(node)) {
+    segment.last_outputs.emplace(node.outputs.size());
+    return false;
+  }
   inputs_.clear();
   for (const ValueId input : node.inputs) {
     const bool is_open = node.cache && node.cache->is_open(inputs_.size());
@@ -67,8 +83,9 @@ bool SegmentSizer::size_node(const Node& node, const Frame& frame, Segment& segm
   }
   const bool folded = !node.cache && fold_node(node, inputs_, outputs, kMaxFoldedBytes);
 
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (node.outputs[i] != kAbsent && !is_sized(outputs[i])) return false;
+  if (!all_present(node, outputs, [](const SizedValue& output) { return is_sized(output); })) {
+    if (sizes_its_outputs(node, inputs_, outputs)) segment.last_outputs = std::move(outputs);
+    return false;
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (node.outputs[i] == kAbsent) continue;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -18,6 +19,9 @@ struct Segment {
   /// Whether that node must run by itself, since the size of its output depends on data, or is not a
   /// tensor's.
   bool ends_at_unsized_node = false;
+  /// What is known of that node's outputs, if its kernel finds the rest. Otherwise its shape rule is applied
+  /// on each run, to the content of its inputs.
+  std::optional<std::vector<SizedValue>> last_outputs;
   /// What it assumed about the values that it takes from the frame.
   std::vector<std::pair<ValueId, SizedValue>> assumptions;
   /// Values that followed from shapes alone and are needed after it.

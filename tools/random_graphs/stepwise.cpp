@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/convert.h"
+#include "core/elements.h"
 #include "core/error.h"
 #include "core/type_set.h"
 #include "runtime/run_node.h"
@@ -54,12 +55,11 @@ void Stepwise::run(const Graph& graph, const Node& node, Values& values) {
   }
 }
 
-std::vector<Value> Stepwise::run_subgraph(const Graph& subgraph, std::span<const Value* const> inputs) {
-  std::vector<Value> given(inputs.size());
-  std::ranges::transform(inputs, given.begin(), [](const Value* input) { return *input; });
-  const Values values = run(subgraph, given);
+std::vector<Value> Stepwise::run_subgraph(const Graph& subgraph, std::vector<Value> inputs) {
+  const Values values = run(subgraph, inputs);
   std::vector<Value> results(subgraph.outputs.size());
-  std::ranges::transform(subgraph.outputs, results.begin(), [&](ValueId output) { return values[output]; });
+  std::ranges::transform(subgraph.outputs, results.begin(),
+                         [&](ValueId output) { return owned(values[output]); });
   return results;
 }
 

@@ -27,7 +27,7 @@ class Stepwise final : private SubgraphRunner {
   void run(const Graph& graph, const Node& node, Values& values);
 
  private:
-  std::vector<Value> run_subgraph(const Graph& subgraph, std::span<const Value* const> inputs) override;
+  std::vector<Value> run_subgraph(const Graph& subgraph, std::vector<Value> inputs) override;
 
   Visitor visit_;
   Sizer sizer_;

@@ -77,21 +77,6 @@ void spoil_turned_infinities(const Value& expected, Tensor& result) {
   result = make_tensor<double>(result.type(), result.shape(), numbers);
 }
 
-// The reference multiplies a hidden key's value by 0, which makes NaN of one that is not finite. The fast
-// backend may pass over it.
-void forget_hidden_values(const Node& node, std::span<const Value* const> inputs, Tensor& result) {
-  if (!node.op->name().ends_with("Attention") || result.rank() != inputs[0]->tensor().rank()) return;
-  const auto is_finite = [](const Value* input) {
-    return input == nullptr ||
-           std::ranges::all_of(widen<double>(input->tensor()), [](double x) { return std::isfinite(x); });
-  };
-  // Without a third input, the first has the values.
-  if (std::ranges::all_of(inputs.subspan(node.input(2) != kAbsent ? 2 : 0), is_finite)) return;
-  std::vector<double> numbers = widen<double>(result);
-  std::ranges::replace_if(numbers, [](double x) { return !std::isfinite(x); }, 0);
-  result = make_tensor<double>(result.type(), result.shape(), numbers);
-}
-
 std::vector<Tensor> tensors_of(const Value& value) {
   if (value.is_tensor()) return {value.tensor()};
   std::vector<Tensor> tensors;
@@ -152,7 +137,6 @@ const std::vector<Values>& Tolerance::noisy_runs() {
   Dice dice(1);
   Stepwise noisy([&](const Node& node, std::span<const Value* const> inputs, Tensor& result) {
     add_noise(dice, node, inputs, result);
-    if (noisy_runs_.size() % 2 == 1) forget_hidden_values(node, inputs, result);
     const auto is_this = [&](const Node& outer) { return &outer == &node; };
     if (node.outputs.size() == 1 && std::ranges::any_of(graph_.nodes, is_this))
       spoil_turned_infinities(expected_[node.outputs[0]], result);

@@ -10,7 +10,6 @@ namespace sardonyx::onednn {
 void claim_convolution(Planner& planner, const Node& node);
 void claim_product(Planner& planner, const Node& node);
 void claim_pooling(Planner& planner, const Node& node);
-void claim_reduction(Planner& planner, const Node& node);
 void claim_softmax(Planner& planner, const Node& node);
 void claim_layer_normalization(Planner& planner, const Node& node);
 void claim_transpose(Planner& planner, const Node& node);
@@ -28,8 +27,16 @@ void claim_reshape(Planner& planner, const Node& node);
 void claim_where(Planner& planner, const Node& node);
 void claim_fused_attention(Planner& planner, const Node& node);
 std::optional<CachePorts> cache_ports_of(const Node& node, ElementType queries, ElementType values);
-void claim_rotary_embedding(Planner& planner, const Node& node);
 void claim_gemm_nbits(Planner& planner, const Node& node);
+void claim_linear_attention(Planner& planner, const Node& node);
+void claim_experts(Planner& planner, const Node& node);
+void claim_cross_entropy(Planner& planner, const Node& node);
+void claim_deformable_convolution(Planner& planner, const Node& node);
+void claim_col2im(Planner& planner, const Node& node);
+void claim_grid_sample(Planner& planner, const Node& node);
+void claim_roi_align(Planner& planner, const Node& node);
+void claim_reorder_input(Planner& planner, const Node& node);
+void claim_reorder_output(Planner& planner, const Node& node);
 /// For any node, and the last resort.
 void claim_elementwise(Planner& planner, const Node& node);
 
@@ -40,6 +47,9 @@ void claim_dequantize(Planner& planner, const Node& node);
 void claim_dynamic_quantize(Planner& planner, const Node& node);
 void claim_quantized_product(Planner& planner, const Node& node);
 void claim_trees(Planner& planner, const Node& node);
+void claim_linear_model(Planner& planner, const Node& node);
+void claim_reduction(Planner& planner, const Node& node);
+void claim_rotary_embedding(Planner& planner, const Node& node);
 
 // These return whether the node starts their pattern.
 /// A Gather from 256 bytes, whose indices are a Cast of bytes. It leaves the Cast, which others may share.
@@ -49,7 +59,10 @@ bool try_half_table(Planner& planner, const Node& gather);
 /// An AveragePool or a GlobalAveragePool of dequantised bytes.
 bool try_byte_average(Planner& planner, const Node& pool);
 
+// Such nodes are claimed after their readers, which may do without them.
 bool casts_bytes_to_indices(const Planner& planner, const Node& node);
+bool widens_halves(const Planner& planner, const Node& node);
+bool blocks_an_image(const Planner& planner, const Node& node);
 
 // These patterns of several nodes rest on concrete sizes or on layouts, and so are no passes. Each does
 // nothing where its pattern is not. The first has its turn before anything else is claimed, and the others

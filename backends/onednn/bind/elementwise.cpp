@@ -23,9 +23,11 @@ std::optional<Stage> first_stage(const Planner& planner, const Node& node) {
   };
   if (auto rounding = match_fake_quantization(planner, node))
     return loading(node.inputs[0], std::move(*rounding));
-  auto post_ops = post_ops_of(planner, node, 0);
-  if (!post_ops) return std::nullopt;
-  return loading(node.inputs[0], {std::move(*post_ops), {&node}, node.outputs[0]});
+  for (const int running : {0, 1}) {
+    if (auto post_ops = post_ops_of(planner, node, running))
+      return loading(node.inputs[running], {std::move(*post_ops), {&node}, node.outputs[0]});
+  }
+  return std::nullopt;
 }
 
 Layout choose_layout(const Planner& planner, const Stage& stage) {

@@ -2,10 +2,13 @@
 #include "ops/nn/pooling.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "backends/onednn/bind/claimers.h"
 #include "backends/onednn/kernels/quantized/bytes.h"
+#include "backends/onednn/kernels/tensor/movement.h"
 #include "backends/onednn/kernels/tensor/reduce.h"
+#include "backends/onednn/kernels/thread_local.h"
 #include "backends/onednn/planning/convolution.h"
 #include "backends/onednn/planning/pooling.h"
 #include "backends/onednn/planning/quantization.h"
@@ -15,10 +18,73 @@
 namespace sardonyx::onednn {
 namespace {
 
+// With few channels, or in row-major order, a pixel does not fill the vectors. So whole lines are reduced
+// instead: first those under the window, and then that result with itself shifted by each tap.
+class LinePooling {
+ public:
+  LinePooling(const PlaneWindow& plane, int64_t depth) : plane_(plane), depth_(depth) {}
+
+  /// Every position is computed, also those that the stride passes over.
+  bool is_worthwhile() const {
+    constexpr int64_t kMostDepth = 16, kMostReach = 16, kMostStride = 3;
+    return depth_ <= kMostDepth && plane_.x.stride <= kMostStride && reach() <= kMostReach &&
+           plane_.x.pad <= reach() && positions() <= plane_.x.input + 2 * kMostReach;
+  }
+
+  void write_lines(const float* input, float* output, int64_t begin, int64_t end) const {
+    const auto& [y, x] = plane_;
+    const int64_t padded = std::max(positions() + reach(), x.pad + x.input) * depth_;
+    float *line = for_this_thread<PooledLines>().at_least<float>(2 * padded), *maxima = line + padded;
+    std::fill_n(line, padded, -std::numeric_limits<float>::infinity());
+    const PlaneWindow down{y, {}};
+    for (int64_t row = begin; row < end; ++row) {
+      check_cancelled();
+      float* to = output + row * x.output * depth_;
+      simd::reduce_across_rows(simd::Reduction::Max,
+                               pixels_under<float>(down, {input, x.input * depth_}, row, 0), x.input * depth_,
+                               1, line + x.pad * depth_);
+      simd::reduce_across_rows<float>(simd::Reduction::Max, {line, 1, 0, x.kernel, x.dilation * depth_},
+                                      positions() * depth_, 1, x.stride == 1 ? to : maxima);
+      if (x.stride > 1 && depth_ > 1)
+        simd::copy_rows(simd::Rows<const float>{maxima, x.stride * depth_}, {to, depth_}, x.output, depth_);
+      for (int64_t i = 0; x.stride > 1 && depth_ == 1 && i < x.output; ++i) to[i] = maxima[i * x.stride];
+    }
+  }
+
+ private:
+  struct PooledLines : GrowingBuffer {};
+
+  int64_t positions() const { return (plane_.x.output - 1) * plane_.x.stride + 1; }
+  int64_t reach() const { return (plane_.x.kernel - 1) * plane_.x.dilation; }
+
+  PlaneWindow plane_;
+  int64_t depth_;
+};
+
+bool try_lines(Planner& planner, const Node& node, const PlaneWindow& plane) {
+  const Layout layout = planner.layout_of(node.inputs[0]);
+  const Shape& shape = planner.shape(node.outputs[0]);
+  const int64_t depth = layout == kNhwc ? shape[1] : 1, length = plane.x.output * depth;
+  const LinePooling pooling(plane, depth);
+  if (!planner.is_float(node.inputs[0]) || !pooling.is_worthwhile()) return false;
+  const auto run = [=, lines = element_count(shape) / length](const KernelCall& call) {
+    parallel_for(lines, grain_for(4 * length), [&](int64_t begin, int64_t end) {
+      pooling.write_lines(input_floats(call, 0), output_floats(call), begin, end);
+    });
+  };
+  planner.add({.nodes = {&node},
+               .inputs = {{node.inputs[0], layout}},
+               .outputs = {planner.place(node.outputs[0], layout)},
+               .run = run,
+               .kernel = simd::kernel_name("max_pool")});
+  return true;
+}
+
 // Our own kernel, because oneDNN's maximum starts from the lowest finite float and so loses -infinity.
 void claim_maximum(Planner& planner, const Node& node, const ops::Window& window) {
   if (node.output(1) != kAbsent) return planner.refuse(node, "its indices are wanted");
   if (window.rank() > 2) return planner.refuse(node, "it has more than two spatial axes");
+  if (try_lines(planner, node, plane_of(window))) return;
   const Shape& shape = planner.shape(node.outputs[0]);
   const int64_t images = shape[0];
   const int64_t channels = shape[1];

@@ -1,12 +1,16 @@
-// Sums, means, maxima and minima over axes that are neighbours in memory, global pooling included.
+// Sums, means, maxima and minima over any axes, global pooling included.
 #include "ops/math/reduction.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "backends/onednn/bind/claimers.h"
+#include "backends/onednn/bind/typed/claimers.h"
 #include "backends/onednn/kernels/tensor/reduce.h"
 #include "core/threads/parallel.h"
+#include "core/type_set.h"
 
 namespace sardonyx::onednn {
 namespace {
@@ -19,85 +23,94 @@ std::optional<AxisSet> reduced_axes(const Planner& planner, const Node& node) {
   return node.op->as<ops::Reduce>().reduced_axes(*listed, rank);
 }
 
-// Empty unless the axes lie together in this layout.
-std::optional<AxisSplit> split_in_memory(const Shape& shape, Layout layout, AxisSet axes) {
-  AxisSplit split{1, 1, 1};
-  for (const int axis : memory_order(static_cast<int>(shape.size()), layout)) {
-    if (shape[axis] == 1) continue;
-    if (axes[axis] && split.inner != 1) return std::nullopt;
-    (axes[axis] ? split.length : split.length == 1 ? split.outer : split.inner) *= shape[axis];
-  }
-  return split;
-}
-
 // The reduced axes vanish from the layout, so channels stay last only if the result keeps its rank.
 bool can_stay_channels_last(const Shape& input, const Shape& output, AxisSet axes) {
   bool keeps_pixels = false;
   for (std::size_t axis = 2; axis < input.size(); ++axis) keeps_pixels |= !axes[axis] && input[axis] != 1;
-  return split_in_memory(input, kNhwc, axes) && (output.size() == input.size() || axes[1] || !keeps_pixels);
+  return output.size() == input.size() || axes[1] || !keeps_pixels;
 }
 
-// Rows are reduced in pieces and the pieces' results after that. That keeps the rounding error small, and
-// lets each thread read the part of an image that it has just written.
-class Reducer {
- public:
-  Reducer(simd::Reduction reduction, bool is_mean, const AxisSplit& split)
-      : reduction_(reduction),
-        divisor_(is_mean ? static_cast<float>(split.length) : 1),
-        split_(split),
-        pieces_(split.inner == 1 || split.length < 32 ? 1
-                                                      : 2 * std::lround(std::sqrt(split.length) / 8 + 0.5)) {}
+/// From [outer, length, inner] to [outer, pieces, inner].
+struct Pass {
+  AxisSplit split;
+  int64_t pieces = 1;
 
-  std::size_t scratch_bytes() const {
-    return pieces_ == 1 ? 0 : split_.outer * pieces_ * split_.inner * sizeof(float);
-  }
+  int64_t result_size() const { return split.outer * pieces * split.inner; }
 
-  void operator()(const KernelCall& call) const {
-    const float* from = input_floats(call, 0);
-    float* to = output_floats(call);
-    const int64_t length = split_.length;
-    if (split_.inner == 1) {
-      parallel_for(split_.outer, grain_for(length), [&](int64_t begin, int64_t end) {
-        simd::reduce_along_rows(reduction_, {from + begin * length, length}, end - begin, length, divisor_,
-                                to + begin);
-      });
-    } else if (pieces_ == 1) {
-      reduce_pieces(from, length, 1, divisor_, to);
-    } else {
-      reduce_pieces(from, length, pieces_, 1, scratch_floats(call));
-      reduce_pieces(scratch_floats(call), pieces_, 1, divisor_, to);
-    }
-  }
-
- private:
-  // From [outer, length, inner] to [outer, pieces, inner].
-  void reduce_pieces(const float* from, int64_t length, int64_t pieces, float divisor, float* to) const {
+  template <class T>
+  void run(simd::Reduction reduction, const T* from, T divisor, T* to) const {
     constexpr int64_t kMaxWidth = 4096;
-    const int64_t inner = split_.inner;
-    const int64_t bands = ceil_div(inner, kMaxWidth);
+    const int64_t length = split.length, inner = split.inner, bands = ceil_div(inner, kMaxWidth);
     const int64_t grain = grain_for(length / pieces * std::min(inner, kMaxWidth));
-    parallel_for(split_.outer * pieces * bands, grain, [&](int64_t begin, int64_t end) {
+    parallel_for(split.outer * pieces * bands, grain, [&](int64_t begin, int64_t end) {
+      if (inner == 1 && pieces == 1)
+        return simd::reduce_along_rows(reduction, {from + begin * length, length}, end - begin, length,
+                                       divisor, to + begin);
       for (int64_t task = begin; task < end; ++task) {
-        const int64_t piece = task / bands;
-        const int64_t column = task % bands * kMaxWidth;
-        const int64_t first = piece * length / pieces;
-        const simd::RowGrid<float> rows{from + first * inner + column, 1, 0,
-                                        (piece + 1) * length / pieces - first, inner};
-        simd::reduce_across_rows(reduction_, rows, std::min(kMaxWidth, inner - column), divisor,
-                                 to + piece * inner + column);
+        const int64_t piece = task / bands, column = task % bands * kMaxWidth;
+        const int64_t first = piece * length / pieces, count = (piece + 1) * length / pieces - first;
+        if (inner == 1) {
+          simd::reduce_along_rows(reduction, {from + first, 0}, 1, count, divisor, to + piece);
+        } else {
+          simd::reduce_across_rows<T>(reduction, {from + first * inner + column, 1, 0, count, inner},
+                                      std::min(kMaxWidth, inner - column), divisor,
+                                      to + piece * inner + column);
+        }
       }
     });
   }
-
-  simd::Reduction reduction_;
-  float divisor_;
-  AxisSplit split_;
-  int64_t pieces_;
 };
+
+// Long lines are reduced in pieces and the pieces' results after that. That keeps the rounding error small,
+// and lets each thread read the part of an image that it has just written.
+void add_passes(AxisSplit split, std::vector<Pass>& passes) {
+  if (split.length >= (split.inner == 1 ? 4 * kElementsPerTask : 32)) {
+    const int64_t pieces = 2 * std::lround(std::sqrt(split.length) / 8 + 0.5);
+    passes.push_back({split, pieces});
+    split.length = pieces;
+  }
+  passes.push_back({split});
+}
+
+/// Axes that are neighbours in memory go together, the innermost first.
+std::vector<Pass> plan_passes(const Shape& shape, Layout layout, AxisSet axes) {
+  std::vector<Pass> passes;
+  AxisSplit split{element_count(shape), 1, 1};
+  std::vector<int> order = memory_order(static_cast<int>(shape.size()), layout);
+  for (; !order.empty(); order.pop_back()) {
+    const int64_t size = shape[order.back()];
+    if (size > 1 && !axes[order.back()] && split.length > 1) {
+      add_passes(split, passes);
+      split.length = 1;
+    }
+    if (!axes[order.back()] && split.length > 1) continue;
+    split.outer /= size;
+    (axes[order.back()] ? split.length : split.inner) *= size;
+  }
+  if (split.length > 1 || passes.empty()) add_passes(split, passes);
+  return passes;
+}
+
+template <class T>
+void run_passes(const std::vector<Pass>& passes, simd::Reduction reduction, T divisor,
+                const KernelCall& call) {
+  const T* from = input_as<T>(call, 0);
+  auto* to = reinterpret_cast<T*>(call.scratch());
+  for (const Pass& pass : std::span(passes).first(passes.size() - 1)) {
+    pass.run(reduction, from, T{1}, to);
+    from = std::exchange(to, to + pass.result_size());
+  }
+  passes.back().run(reduction, from, divisor, output_as<T>(call));
+}
 
 }  // namespace
 
 void claim_reduction(Planner& planner, const Node& node) {
+  const ElementType type = planner.graph()[node.inputs[0]].type.element;
+  const bool is_number =
+      (kIndices | TypeSet{ElementType::Float64}).contains(type) && is_worth_binding(planner, node.inputs[0]);
+  if (!planner.is_float(node.inputs[0]) && !is_number)
+    return planner.refuse(node, fmt::format("it works on {}, or on few elements", to_string(type)));
   if (node.is("GlobalAveragePool") && try_byte_average(planner, node)) return;
   const std::optional<AxisSet> axes = reduced_axes(planner, node);
   if (!axes) return planner.refuse(node, "its axes are not constant");
@@ -106,21 +119,25 @@ void claim_reduction(Planner& planner, const Node& node) {
   const bool stays =
       planner.layout_of(node.inputs[0]) == kNhwc && can_stay_channels_last(input, output, *axes);
   const Layout layout = stays ? kNhwc : Layout::RowMajor;
-  const std::optional<AxisSplit> split = split_in_memory(input, layout, *axes);
-  if (!split) return planner.refuse(node, "its axes are not neighbours");
+  const std::vector<Pass> passes = plan_passes(input, layout, *axes);
 
   const std::string_view name = node.op->name();
   const bool is_mean = name == "ReduceMean" || name == "GlobalAveragePool";
+  if (is_mean && !kFloats.contains(type)) return planner.refuse(node, "it is a mean of integers");
   simd::Reduction reduction = name == "ReduceMin" ? simd::Reduction::Min : simd::Reduction::Max;
   if (is_mean || name == "ReduceSum") reduction = simd::Reduction::Sum;
-  const Reducer reducer(reduction, is_mean, *split);
-  planner.add(
-      {.nodes = {&node},
-       .inputs = {{node.inputs[0], layout}},
-       .outputs = {planner.place(node.outputs[0], output.size() == input.size() ? layout : Layout::RowMajor)},
-       .run = reducer,
-       .kernel = simd::kernel_name("reduce"),
-       .scratch_bytes = reducer.scratch_bytes()});
+  Claim claim{
+      .nodes = {&node},
+      .inputs = {{node.inputs[0], layout}},
+      .outputs = {planner.place(node.outputs[0], output.size() == input.size() ? layout : Layout::RowMajor)},
+      .kernel = simd::kernel_name("reduce")};
+  for (const Pass& pass : std::span(passes).first(passes.size() - 1))
+    claim.scratch_bytes += pass.result_size() * element_size(type);
+  const int64_t divisor = is_mean ? element_count(input) / element_count(output) : 1;
+  with_number_type(type, [&]<class T>(T /*example*/) {
+    claim.run = [=](const KernelCall& call) { run_passes(passes, reduction, static_cast<T>(divisor), call); };
+    planner.add(std::move(claim));
+  });
 }
 
 }  // namespace sardonyx::onednn

@@ -1,9 +1,10 @@
-// Softmax and LogSoftmax. oneDNN's lose NaN, and its logarithm is 2e-6 off near 1, which is most of a
-// confident class's result.
+// Softmax, LogSoftmax and SoftmaxCrossEntropyLoss. oneDNN's lose NaN, and its logarithm is 2e-6 off near 1,
+// which is most of a confident class's result.
 #include "ops/nn/softmax.h"
 
 #include "backends/onednn/bind/claimers.h"
 #include "backends/onednn/kernels/tensor/rows.h"
+#include "backends/reference/nn/loss.h"
 #include "core/threads/parallel.h"
 
 namespace sardonyx::onednn {
@@ -45,6 +46,19 @@ void claim_softmax(Planner& planner, const Node& node) {
                .outputs = {{node.outputs[0], layout}},
                .run = run,
                .kernel = simd::kernel_name(is_log ? "log_softmax" : "softmax")});
+}
+
+void claim_cross_entropy(Planner& planner, const Node& node) {
+  const Shape& shape = planner.shape(node.inputs[0]);
+  Claim claim = claim_as_it_is(node, simd::kernel_name("log_softmax"));
+  if (node.output(1) == kAbsent) claim.scratch_bytes = byte_size(ElementType::Float32, shape);
+  claim.run = [&op = node.op->as<ops::Loss>(), shape](const KernelCall& call) {
+    float* logarithms = call.has_output(1) ? output_floats(call, 1) : scratch_floats(call);
+    for_each_lane(split_at_axis(shape, 1), simd::log_softmax_rows, simd::log_softmax_columns,
+                  input_floats(call, 0), logarithms);
+    reference::compute_loss(op, Tensor(ElementType::Float32, shape, logarithms, nullptr), call);
+  };
+  planner.add(std::move(claim));
 }
 
 }  // namespace sardonyx::onednn

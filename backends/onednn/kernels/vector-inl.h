@@ -29,6 +29,14 @@ HWY_INLINE Vector splat(float value) { return hn::Set(kTag, value); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(kTag, from); }
 HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, kTag, to); }
 
+/// As `hn::StoreN`, whose masked store is slow on some CPUs even when it stores every lane.
+template <class V, class T>
+HWY_INLINE void store_some(V value, T* to, std::int64_t count) {
+  constexpr hn::DFromV<V> kOwnTag;
+  count >= std::int64_t{hn::MaxLanes(kOwnTag)} ? hn::StoreU(value, kOwnTag, to)
+                                               : hn::StoreN(value, kOwnTag, to, count);
+}
+
 /// Moves whole vectors.
 struct AllLanes {
   HWY_INLINE Vector load(const float* from, float /*padding*/ = 0) const { return hn::LoadU(kTag, from); }

@@ -37,13 +37,17 @@ PlaneWindow plane_of(const ops::Window& window) {
   return {window.rank() == 2 ? axis(0) : PlaneWindow::Axis(), axis(window.rank() - 1)};
 }
 
-PostOpChain follow_convolution(const Planner& planner, const Convolution& conv) {
+Stage with_bias(const Planner& planner, const Convolution& conv) {
   Stage anchor{{}, {conv.node}, conv.result};
   if (conv.bias != kAbsent) {
     anchor.post_ops.push_back(
         post_op_with(planner, ElementOp::Add, conv.bias, planner.shape(conv.result), 1));
   }
-  return follow_chain(planner, std::move(anchor), conv.chain_rules());
+  return anchor;
+}
+
+PostOpChain follow_convolution(const Planner& planner, const Convolution& conv) {
+  return follow_chain(planner, with_bias(planner, conv), conv.chain_rules());
 }
 
 Epilogue fuse_convolution(Claim& claim, const Planner& planner, const Convolution& conv) {

@@ -1,4 +1,4 @@
-// A Conv with its sizes resolved. Every route computes it in NHWC.
+// A Conv with its sizes resolved. Every route but the direct one computes it in NHWC.
 #pragma once
 
 #include "backends/onednn/kernels/conv/plane_window.h"
@@ -33,7 +33,8 @@ Convolution describe_convolution(const Planner& planner, const Node& node, const
 
 PlaneWindow plane_of(const ops::Window& window);
 
-/// With the bias as its first post-op.
+/// The anchor of a chain, with the bias as its post-op.
+Stage with_bias(const Planner& planner, const Convolution& conv);
 PostOpChain follow_convolution(const Planner& planner, const Convolution& conv);
 /// How a claim on one of our own kernels starts: with its input, the bias and the chain that follows.
 Epilogue fuse_convolution(Claim& claim, const Planner& planner, const Convolution& conv);

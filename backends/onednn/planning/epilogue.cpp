@@ -34,7 +34,7 @@ void Epilogue::split_off_tile_epilogue(bool takes_residual) {
     return first;
   };
   const auto adds_rows = [](const Pass& pass) {
-    return pass.step.op == ElementOp::Add && !pass.is_repeated && !pass.rows && !pass.quantization;
+    return pass.step.op == ElementOp::Add && !pass.is_repeated && pass.is_plain();
   };
   bias_ = take_if([&](const Pass& pass) { return adds_rows(pass) && pass.row_stride == 0; });
   if (takes_residual) residual_ = take_if(adds_rows);
@@ -57,17 +57,25 @@ simd::TileEpilogue Epilogue::tile_epilogue(const KernelCall& call) const {
 }
 
 void Epilogue::apply(const KernelCall& call, simd::Rows<float> data, const Block& block) const {
-  for (const Pass& pass : passes_) {
-    const auto apply_to_rows = [&](int64_t row, int64_t rows, int64_t offset) {
-      pass.apply(call, data.from(row - block.row), rows, block.columns,
-                 offset + (pass.is_repeated ? 0 : block.column));
+  std::span<const Pass> passes = passes_;
+  // What would only be copied is read where it lies.
+  if (passes.size() > 1 && passes[0].step.op == ElementOp::Load && !passes[0].is_repeated &&
+      passes[0].is_plain() && passes[1].is_plain()) {
+    const auto rows_of = [&](const Pass& pass) {
+      return simd::Rows<const float>{pass.operand(call) + pass.offset_of(block), pass.row_stride};
     };
+    simd::apply(passes[1].step, rows_of(passes[0]), data, block.rows, block.columns,
+                {rows_of(passes[1]), passes[1].is_repeated});
+    passes = passes.subspan(2);
+  }
+  for (const Pass& pass : passes) {
     if (!pass.rows) {
-      apply_to_rows(block.row, block.rows, block.row * pass.row_stride);
+      pass.apply(call, data, block.rows, block.columns, pass.offset_of(block));
       continue;
     }
     pass.rows->for_each_run(block.row, block.row + block.rows, [&](const StridedWalk::Run& run) {
-      apply_to_rows(run.position, run.length, run.offsets[0]);
+      pass.apply(call, data.from(run.position - block.row), run.length, block.columns,
+                 run.offsets[0] + (pass.is_repeated ? 0 : block.column));
     });
   }
   if (!result_quantization_) return;

@@ -40,6 +40,11 @@ class Epilogue {
     std::optional<StridedWalk> rows;
     std::optional<simd::Quantization> quantization;
 
+    /// Floats in evenly spaced rows.
+    bool is_plain() const { return !rows && !quantization; }
+    int64_t offset_of(const Block& block) const {
+      return block.row * row_stride + (is_repeated ? 0 : block.column);
+    }
     const float* operand(const KernelCall& call) const;
     /// `offset` is that of the operand's first element.
     void apply(const KernelCall& call, simd::Rows<float> data, int64_t count, int64_t columns,

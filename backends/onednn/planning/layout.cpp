@@ -64,6 +64,7 @@ void transpose_matrices(const Element* from, Element* to, int64_t count, int64_t
 }
 
 template void transpose_matrices(const float*, float*, int64_t, int64_t, int64_t);
+template void transpose_matrices(const std::uint16_t*, std::uint16_t*, int64_t, int64_t, int64_t);
 template void transpose_matrices(const std::uint8_t*, std::uint8_t*, int64_t, int64_t, int64_t);
 
 }  // namespace sardonyx::onednn

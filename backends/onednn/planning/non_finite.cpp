@@ -25,9 +25,7 @@ Value in_layout(const Value& value, Layout from, Layout to, RunContext& context)
 bool all_finite(std::span<const float> numbers) {
   std::atomic<bool> is_finite = true;
   parallel_for(std::ssize(numbers), 4 * kElementsPerTask, [&](int64_t begin, int64_t end) {
-    float sum = 0;
-    simd::reduce_along_rows(simd::Reduction::Sum, {&numbers[begin], 0}, 1, end - begin, 1, &sum);
-    if (!std::isfinite(sum)) is_finite = false;
+    if (!simd::all_finite({&numbers[begin], 0}, 1, end - begin)) is_finite = false;
   });
   return is_finite;
 }

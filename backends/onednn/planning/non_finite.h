@@ -9,7 +9,7 @@
 
 namespace sardonyx::onednn {
 
-/// May also be false for numbers whose sum overflows.
+/// On all threads.
 bool all_finite(std::span<const float> numbers);
 
 /// Computes a claim's nodes again on the reference backend, and corrects each element of its output that is

@@ -7,6 +7,8 @@
 #include <limits>
 
 #include "core/indexing/broadcast.h"
+#include "ops/extensions/experimental.h"
+#include "ops/extensions/gating.h"
 #include "ops/math/activation.h"
 #include "ops/math/arithmetic.h"
 #include "ops/nn/normalization.h"
@@ -26,9 +28,9 @@ struct BinaryRule {
   ElementOp second;
 };
 
-constexpr BinaryRule kBinaryRules[] = {{"Add", Add, Add},     {"Sub", Sub, SubFrom},    {"Mul", Mul, Mul},
-                                       {"Div", Div, DivInto}, {"Min", Min, Min},        {"Max", Max, Max},
-                                       {"Sum", Add, Add},     {"PRelu", PRelu, PReluOf}};
+constexpr BinaryRule kBinaryRules[] = {
+    {"Add", Add, Add}, {"Sub", Sub, SubFrom}, {"Mul", Mul, Mul},  {"Div", Div, DivInto},    {"Min", Min, Min},
+    {"Max", Max, Max}, {"Sum", Add, Add},     {"Mean", Add, Add}, {"PRelu", PRelu, PReluOf}};
 
 constexpr std::pair<std::string_view, simd::ElementStep> kFixedSteps[] = {
     {"Relu", {Clip, 0, kInfinity}},
@@ -40,17 +42,25 @@ constexpr std::pair<std::string_view, simd::ElementStep> kFixedSteps[] = {
     {"Abs", {Abs}},
     {"Floor", {Floor}},
     {"Ceil", {Ceil}},
+    {"Round", {Round}},
     {"Log", {Log}},
     {"Sin", {Sin}},
     {"Cos", {Cos}},
+    {"Asin", {Asin}},
+    {"Acos", {Acos}},
+    {"Atan", {Atan}},
     {"Softplus", {Softplus}},
+    {"Softsign", {Softsign}},
     {"Mish", {Mish}},
     {"Neg", {Mul, -1}},
     {"Reciprocal", {DivInto, 1}},
     {"HardSwish", {HardSwish, 1.F / 6, 0.5F}}};
 
-constexpr std::pair<std::string_view, ElementOp> kActivations[] = {
-    {"LeakyRelu", PRelu}, {"Elu", Elu}, {"HardSigmoid", HardSigmoid}, {"Swish", Swish}};
+constexpr std::pair<std::string_view, ElementOp> kActivations[] = {{"LeakyRelu", PRelu},
+                                                                   {"Elu", Elu},
+                                                                   {"HardSigmoid", HardSigmoid},
+                                                                   {"Swish", Swish},
+                                                                   {"ThresholdedRelu", Threshold}};
 
 MaybePostOps single(simd::ElementStep step) { return std::vector<PostOp>{{step}}; }
 
@@ -60,7 +70,7 @@ std::optional<int64_t> legacy_axis(const Planner& planner, const Node& node) {
     const auto rank = [&](int input) { return static_cast<int>(planner.shape(node.inputs[input]).size()); };
     return node.op->as<ops::PRelu>().legacy_axis(rank(0), rank(1));
   }
-  const bool is_variadic = node.is("Min") || node.is("Max") || node.is("Sum");
+  const bool is_variadic = node.is("Min") || node.is("Max") || node.is("Sum") || node.is("Mean");
   return is_variadic ? std::nullopt : node.op->as<ops::Binary>().legacy_axis;
 }
 
@@ -74,6 +84,7 @@ MaybePostOps binary_post_ops(const Planner& planner, const Node& node, int runni
     post_ops.push_back(post_op_with(planner, running == 0 ? rule.first : rule.second, node.inputs[input],
                                     result, input == 1 ? axis : std::nullopt));
   }
+  if (node.is("Mean")) post_ops.push_back({{Div, static_cast<float>(node.own_input_count())}});
   return post_ops;
 }
 
@@ -102,7 +113,38 @@ MaybePostOps power_post_ops(const Planner& planner, const Node& node) {
   if (exponent == 0.5F) return single({HalfPower});
   if (exponent == -0.5F) return std::vector<PostOp>{{{HalfPower}}, {{DivInto, 1}}};
   if (exponent == -1.F) return single({DivInto, 1});
-  return exponent == 3.F ? single({Cube}) : std::nullopt;
+  if (exponent == 3.F) return single({Cube});
+  if (!planner.is_float(node.inputs[1])) return std::nullopt;
+  return std::vector{
+      post_op_with(planner, Pow, node.inputs[1], planner.shape(node.outputs[0]), legacy_axis(planner, node))};
+}
+
+MaybePostOps exponential_unit_post_ops(const Node& node) {
+  const auto [alpha, gamma] = node.op->as<ops::Activation>();
+  if (node.is("Selu")) return std::vector<PostOp>{{{Elu, alpha}}, {{Mul, gamma}}};
+  return alpha > 0 ? single({Celu, alpha}) : std::nullopt;
+}
+
+MaybePostOps image_scaler_post_ops(const Planner& planner, const Node& node) {
+  const auto& [scale, bias] = node.op->as<ops::ImageScaler>();
+  if (bias.empty()) return single({Mul, scale});
+  const Shape& result = planner.shape(node.outputs[0]);
+  const Shape shape = align_at_axis(Shape{std::ssize(bias)}, static_cast<int>(result.size()), 1);
+  return std::vector<PostOp>{{{Mul, scale}},
+                             {.step = {Add}, .derived = bias.data(), .shape = shape, .result_shape = result}};
+}
+
+MaybePostOps gated_add_post_ops(const Planner& planner, const Node& node) {
+  const Shape& result = planner.shape(node.outputs[0]);
+  return std::vector{post_op_with(planner, Mul, node.inputs[2], result),
+                     post_op_with(planner, Add, node.inputs[0], result)};
+}
+
+MaybePostOps scaled_silu_post_ops(const Planner& planner, const Node& node) {
+  const std::optional<float> scale =
+      node.input(1) == kAbsent ? node.op->as<ops::ScaledSiLU>().alpha : planner.scalar(node.input(1));
+  if (!scale) return std::nullopt;
+  return std::vector<PostOp>{{{Mul, *scale}}, {{Swish, 1}}};
 }
 
 MaybePostOps batch_normalization_post_ops(const Planner& planner, const Node& node) {
@@ -158,6 +200,7 @@ MaybePostOps post_ops_of(const Planner& planner, const Node& node, int running) 
   for (const BinaryRule& rule : kBinaryRules) {
     if (name == rule.name) return binary_post_ops(planner, node, running, rule);
   }
+  if (name == "com.microsoft.GatedAdd" && running == 1) return gated_add_post_ops(planner, node);
   if (running != 0) return std::nullopt;
   for (const auto& [known, step] : kFixedSteps) {
     if (name == known) return single(step);
@@ -168,6 +211,9 @@ MaybePostOps post_ops_of(const Planner& planner, const Node& node, int running) 
     return single({op, alpha, beta});
   }
   if (name == "Gelu") return single({node.op->as<ops::Gelu>().tanh_approximation ? GeluTanh : GeluErf});
+  if (name == "Selu" || name == "Celu") return exponential_unit_post_ops(node);
+  if (name == "ImageScaler") return image_scaler_post_ops(planner, node);
+  if (name == "com.microsoft.ScaledSiLU") return scaled_silu_post_ops(planner, node);
   if (name == "Clip") return clip_post_ops(planner, node);
   if (name == "Pow") return power_post_ops(planner, node);
   if (name == "BatchNormalization") return batch_normalization_post_ops(planner, node);

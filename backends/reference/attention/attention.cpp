@@ -52,9 +52,7 @@ class ScoreBias {
   /// To the [queries, keys] of one head.
   void add(int64_t matrix, std::span<double> scores) const {
     const int64_t b = matrix / heads_, head = matrix % heads_;
-    const int64_t given = key_counts_.empty() ? columns_ : std::min(columns_, key_counts_[b]);
-    // In a cache that the caller keeps, the queries are the last of the keys that count.
-    const int64_t first_position = past_.value_or(key_counts_.empty() ? 0 : key_counts_[b] - queries_);
+    const int64_t given = keys_given(b), first_position = position_of_first_query(b);
     for (int64_t query = 0; query < queries_; ++query) {
       for (int64_t key = 0; key < keys_; ++key) {
         double& score = scores[query * keys_ + key];
@@ -67,7 +65,22 @@ class ScoreBias {
     }
   }
 
+  /// Whether a key is hidden from every query, whatever the mask holds.
+  bool is_out_of_sight(int64_t b, int64_t key) const {
+    const int64_t distance = key - position_of_first_query(b);
+    return key >= keys_given(b) || !is_in_window(distance - std::clamp<int64_t>(distance, 0, queries_ - 1));
+  }
+
  private:
+  int64_t keys_given(int64_t b) const {
+    return key_counts_.empty() ? columns_ : std::min(columns_, key_counts_[b]);
+  }
+
+  /// In a cache that the caller keeps, the queries are the last of the keys that count.
+  int64_t position_of_first_query(int64_t b) const {
+    return past_.value_or(key_counts_.empty() ? 0 : key_counts_[b] - queries_);
+  }
+
   /// For a key that lies so far after the query.
   bool is_in_window(int64_t distance) const {
     if (distance > 0) return !op_.causal && (op_.right_window < 0 || distance <= op_.right_window);
@@ -94,6 +107,12 @@ void attention(const Attention& op, const KernelCall& call) {
   if (call.output(0).size() == 0 && (!call.has_output(3) || call.output(3).size() == 0)) return;
 
   const ScoreBias bias(op, call, query, key.length);
+  // The unused rows of a cache may hold anything, and a weight of 0 would pass on a NaN.
+  for (int64_t row = 0; value.size > 0 && row < query.batch * key.heads * key.length; ++row) {
+    const int64_t matrix = row / key.length;
+    if (bias.is_out_of_sight(matrix / key.heads, row % key.length))
+      std::ranges::fill(value.matrix(matrix).subspan(row % key.length * value.size, value.size), 0);
+  }
   const double scale = score_scale(op.scale, query.size);
   call.context().require_memory(byte_size(ElementType::Float64, Shape{query.length, key.length}));
   Heads result(query.batch, query.heads, query.length, value.size);
@@ -131,8 +150,7 @@ void attention(const Attention& op, const KernelCall& call) {
 void modify(const GraphPtr& modifier, ElementType type, const Shape& shape, Values& scores,
             const KernelCall& call) {
   if (!modifier) return;
-  const Value input = make_tensor<double>(type, shape, scores);
-  const Value output = call.run_subgraph(*modifier, std::span(&input, 1)).front();
+  const Value output = call.run_subgraph(*modifier, {make_tensor<double>(type, shape, scores)}).front();
   if (!output.is_tensor() || output.tensor().type() != type || output.shape() != shape) {
     invalid_model("a modifier must return {} {}, like its input", to_string(type), to_string(shape));
   }

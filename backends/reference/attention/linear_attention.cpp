@@ -5,6 +5,7 @@
 
 #include "backends/reference/attention/scores.h"
 #include "backends/reference/families.h"
+#include "backends/reference/lanes.h"
 #include "backends/reference/math/scalar_activations.h"
 #include "core/threads/parallel.h"
 
@@ -146,28 +147,30 @@ void convolve_causally(const ops::CausalConvWithState& op, const CausalConvTenso
   const int64_t reach = (taps - 1) * op.dilation, slots = std::max<int64_t>(op.window, 1);
   const int64_t present_size = tensors.present != nullptr ? tensors.present->size() : 0;
   context.require_memory(byte_size(ElementType::Float64, Shape{2, tensors.input.size() + present_size}));
-  const Values x = widen<double>(tensors.input), weights = widen<double>(tensors.weights);
+  const Values weights = widen<double>(tensors.weights);
   const Values bias = tensors.bias != nullptr ? widen<double>(*tensors.bias) : Values(channels);
   const Values past = latest_state(tensors.past, tensors.past != nullptr ? tensors.past->size() / slots : 0);
-  Values y(x.size()), present(present_size);
+  Values present(present_size);
 
-  const auto convolve = [&](int64_t sequence, int64_t channel) {
-    const int64_t length = sequences.length(sequence);
-    const Track track(tensors.channels_last, channels, channel, sequences.start(sequence), length);
+  const auto convolve = [&](int64_t sequence, int64_t channel, std::span<double> line) {
+    const int64_t length = std::ssize(line);
     const auto state_track = [&](int64_t slot) {
       return Track(op.channels_last, channels, channel, (slot * sequences.batch() + sequence) * reach, reach);
     };
-    const auto sample = [&](int64_t position) {
-      if (position >= 0) return x[track[position]];
-      return past.empty() ? 0 : past[state_track(0)[reach + position]];
+    const Values x(line.begin(), line.end());
+    const auto sample = [&, history = state_track(0)](int64_t position) {
+      if (position >= 0) return x[position];
+      return past.empty() ? 0 : past[history[reach + position]];
     };
-    for (int64_t t = 0; t < length; ++t) {
+    std::ranges::fill(line, bias[channel]);
+    for (int64_t k = 0; k < taps; ++k) {
       context.check_cancelled();
-      double sum = bias[channel];
-      for (int64_t k = 0; k < taps; ++k)
-        sum += weights[channel * taps + k] * sample(t - reach + k * op.dilation);
-      y[track[t]] = op.silu ? scalar::silu(sum) : sum;
+      const double weight = weights[channel * taps + k];
+      const int64_t delay = reach - k * op.dilation;
+      for (int64_t t = 0; t < std::min(delay, length); ++t) line[t] += weight * sample(t - delay);
+      for (int64_t t = delay; t < length; ++t) line[t] += weight * x[t - delay];
     }
+    if (op.silu) std::ranges::transform(line, line.begin(), scalar::silu);
     // The last slot has the final state even if there are no positions.
     for (int64_t slot = std::clamp<int64_t>(slots - length, 0, slots - 1); slot < slots && !present.empty();
          ++slot) {
@@ -175,12 +178,17 @@ void convolve_causally(const ops::CausalConvWithState& op, const CausalConvTenso
       for (int64_t i = 0; i < reach; ++i) present[state_track(slot)[i]] = sample(end - reach + i);
     }
   };
-  const int64_t work = sequences.tokens() / std::max<int64_t>(sequences.batch(), 1) + taps;
-  parallel_for(sequences.batch() * channels, ceil_div(grain_for(work), taps),
-               [&](int64_t begin, int64_t end) {
-                 for (int64_t row = begin; row < end; ++row) convolve(row / channels, row % channels);
-               });
-  narrow<double>(y, tensors.output);
+  if (tensors.channels_last) {
+    transform_lanes(tensors.input, {1, sequences.tokens(), channels}, &tensors.output,
+                    [&](int64_t channel, std::span<double> tokens) {
+                      for (int64_t b = 0; b < sequences.batch(); ++b)
+                        convolve(b, channel, tokens.subspan(sequences.start(b), sequences.length(b)));
+                    });
+  } else {
+    transform_lanes(
+        tensors.input, split_at_axis(tensors.input.shape(), 2), &tensors.output,
+        [&](int64_t row, std::span<double> line) { convolve(row / channels, row % channels, line); });
+  }
   if (tensors.present != nullptr) narrow<double>(present, *tensors.present);
 }
 

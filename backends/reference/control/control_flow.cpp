@@ -26,28 +26,25 @@ void if_then_else(const ops::If& op, const KernelCall& call) {
   for (int i = 0; i < call.output_count(); ++i) call.set_output(i, results[i]);
 }
 
-/// The body of a Loop or Scan as it runs. Its first outputs become the next step's inputs from
-/// `first_carried` on, and the rest are stacked.
+/// The body of a Loop or Scan as it runs. Its last outputs are stacked, and the others carried to the next
+/// step.
 struct Steps {
-  Steps(const ops::LoopBody& body, int first_carried, const KernelCall& call)
-      : body(body),
-        first_carried(first_carried),
-        call(call),
-        inputs(body.graph->inputs.size()),
-        stacks(body.scan_output_count, TensorStack(call.context())) {}
+  Steps(const ops::LoopBody& body, int64_t expected_count, const KernelCall& call)
+      : body(body), call(call), stacks(body.scan_output_count, TensorStack(call.context(), expected_count)) {}
 
+  /// `carried` must have become all of the body's inputs. It gives them up, so that a sequence can grow in
+  /// place.
   void run_one() {
     call.context().check_cancelled();
-    std::vector<Value> results = call.run_subgraph(*body.graph, inputs);
-    const auto scanned = results.end() - body.scan_output_count;
-    std::move(results.begin(), scanned, inputs.begin() + first_carried);
+    carried = call.run_subgraph(*body.graph, std::move(carried));
+    const auto scanned = carried.end() - body.scan_output_count;
     for (int i = 0; i < body.scan_output_count; ++i) stacks[i].push(scanned[i].tensor());
+    carried.erase(scanned, carried.end());
   }
 
   const ops::LoopBody& body;
-  int first_carried;
   const KernelCall& call;
-  std::vector<Value> inputs;
+  std::vector<Value> carried;
   std::vector<TensorStack> stacks;
 };
 
@@ -71,15 +68,6 @@ void store_stack(const TensorStack& stack, const ops::ScanAxis& along, int outpu
   stack.copy_to(y, axis, along.reversed);
 }
 
-/// Moves the items of a sequence to the end of `collected`. Maps stay, for SequenceInsert to refuse.
-void drain(Value& state, std::vector<Value>& collected, Tally& memory) {
-  if (!state.is_sequence() || state.type().key != ElementType::Undefined) return;
-  const auto& [element, items] = state.sequence();
-  for (const Value& item : items) memory.add(uncounted_bytes(item));
-  collected.insert(collected.end(), items.begin(), items.end());
-  state = Sequence{element};
-}
-
 void loop(const ops::Loop& op, const KernelCall& call) {
   const int64_t trip_count =
       call.has_input(0) ? scalar_of<int64_t>(call.input(0)) : std::numeric_limits<int64_t>::max();
@@ -89,35 +77,29 @@ void loop(const ops::Loop& op, const KernelCall& call) {
   const int state_count = op.body.state_count;
 
   Steps steps(op.body, 1, call);
-  Value& number = steps.inputs[0];
-  Value& condition = steps.inputs[1];
-  number = Tensor(ElementType::Int64, op.step_shape);
-  condition = Tensor(op.condition_shape, std::vector{!call.has_input(1) || is_true(call.input_value(1))});
-  for (int i = 0; i < state_count; ++i) steps.inputs[2 + i] = call.input_value(2 + i);
-
-  // A sequence is copied whenever it is passed on, so one that only grows goes through the body empty.
-  std::vector<std::vector<Value>> collected(state_count);
-  Tally memory(call.context());
-  for (int64_t step = 0; step < trip_count && (is_true(condition) || !heeds_condition); ++step) {
-    // Fresh each time, since the body may keep it in a state.
-    number = Tensor(op.step_shape, Ints{step});
-    if (condition.shape() != op.condition_shape) condition = condition.tensor().reshaped(op.condition_shape);
-    for (const int state : op.appended_states) drain(steps.inputs[2 + state], collected[state], memory);
+  // The condition and then the states.
+  std::vector<Value>& carried = steps.carried;
+  carried.emplace_back(
+      Tensor(op.condition_shape, std::vector{!call.has_input(1) || is_true(call.input_value(1))}));
+  for (int i = 0; i < state_count; ++i) carried.push_back(call.input_value(2 + i));
+  const auto add_number = [&](int64_t step) {
+    carried.insert(carried.begin(), Tensor(op.step_shape, Ints{step}));
+  };
+  for (int64_t step = 0; step < trip_count && (is_true(carried[0]) || !heeds_condition); ++step) {
+    if (carried[0].shape() != op.condition_shape)
+      carried[0] = carried[0].tensor().reshaped(op.condition_shape);
+    add_number(step);
     steps.run_one();
   }
-  for (const int state : op.appended_states) {
-    Value& last = steps.inputs[2 + state];
-    drain(last, collected[state], memory);
-    if (!collected[state].empty()) last = Sequence{last.sequence().element, std::move(collected[state])};
-  }
 
-  for (int i = 0; i < state_count; ++i) call.set_output(i, steps.inputs[2 + i]);
+  add_number(0);
+  for (int i = 0; i < state_count; ++i) call.set_output(i, carried[2 + i]);
   for (int output = state_count; output < call.output_count(); ++output) {
     if (!call.has_output(output)) continue;
     if (const TensorStack& stack = steps.stacks[output - state_count]; !stack.empty()) {
       store_stack(stack, {}, output, call);
     } else {
-      idle_output(op.body, hints_of(steps.inputs), output, 0, Shape{0}, call);
+      idle_output(op.body, hints_of(carried), output, 0, Shape{0}, call);
     }
   }
 }
@@ -130,19 +112,19 @@ int scan_axis(const ops::Scan& op, int scan_input, const Tensor& tensor) {
 /// axis.
 Steps scan_one(const ops::Scan& op, std::span<const Tensor> tensors, int64_t count, const KernelCall& call) {
   const int state_count = op.body.state_count;
-  Steps steps(op.body, 0, call);
-  std::copy_n(tensors.begin(), state_count, steps.inputs.begin());
+  Steps steps(op.body, count, call);
+  steps.carried.assign(tensors.begin(), tensors.begin() + state_count);
+  std::vector<Slicer> slicers;
+  for (const Tensor& x : tensors.subspan(state_count))
+    slicers.emplace_back(x, scan_axis(op, static_cast<int>(slicers.size()), x), call.context());
   for (int64_t step = 0; step < count; ++step) {
-    for (int i = 0; i < std::ssize(op.scan_inputs); ++i) {
-      const Tensor& x = tensors[state_count + i];
-      const int64_t index = op.scan_inputs[i].reversed ? count - 1 - step : step;
-      steps.inputs[state_count + i] = copy_slice(x, scan_axis(op, i, x), index, call.context());
-    }
+    for (std::size_t i = 0; i < slicers.size(); ++i)
+      steps.carried.emplace_back(slicers[i].slice(op.scan_inputs[i].reversed ? count - 1 - step : step));
     steps.run_one();
     for (int i = 0; i < state_count; ++i) {
-      if (steps.inputs[i].shape() == tensors[i].shape()) continue;
+      if (steps.carried[i].shape() == tensors[i].shape()) continue;
       invalid_input("state {} must keep its shape {}, but becomes {}", i, to_string(tensors[i].shape()),
-                    to_string(steps.inputs[i].shape()));
+                    to_string(steps.carried[i].shape()));
     }
   }
   return steps;
@@ -168,7 +150,7 @@ void scan_unbatched(const ops::Scan& op, const KernelCall& call) {
   const int64_t count = tensors[state_count].shape()[scan_axis(op, 0, tensors[state_count])];
   const Steps steps = scan_one(op, tensors, count, call);
 
-  for (int i = 0; i < state_count; ++i) call.set_output(i, steps.inputs[i]);
+  for (int i = 0; i < state_count; ++i) call.set_output(i, steps.carried[i]);
   for (int i = 0; i < op.body.scan_output_count; ++i) {
     if (!call.has_output(state_count + i)) continue;
     if (count > 0) {
@@ -211,13 +193,13 @@ void scan_batched(const ops::Scan& op, const KernelCall& call) {
     call.context().check_cancelled();
     std::vector<Tensor> tensors;
     for (int i = 1; i < call.input_count(); ++i)
-      tensors.push_back(copy_slice(call.input(i), 0, batch, call.context()));
+      tensors.push_back(Slicer(call.input(i), 0, call.context()).slice(batch));
     const int64_t length = sequence_length(batch, sizes[1], call);
     const Steps steps = scan_one(op, tensors, length, call);
     for (int i = 0; i < call.output_count(); ++i) {
       if (!call.has_output(i)) continue;
       if (i < state_count) {
-        const Tensor& state = steps.inputs[i].tensor();
+        const Tensor& state = steps.carried[i].tensor();
         Tensor& y = call.allocate_output(i, state.type(), with_axis(state.shape(), 0, sizes[0]));
         paste_range(state, y, 0, batch, 1);
       } else if (length > 0) {

@@ -5,7 +5,7 @@ namespace sardonyx::reference {
 namespace {
 
 void optional(const KernelCall& call) {
-  call.set_output(0, call.has_input(0) ? call.input_value(0) : Value());
+  if (call.has_input(0)) call.pass_on();
 }
 
 void has_element(const KernelCall& call) {

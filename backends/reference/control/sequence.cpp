@@ -7,6 +7,7 @@
 #include "backends/reference/memory_budget.h"
 #include "backends/reference/tensor/axis_slices.h"
 #include "core/convert.h"
+#include "core/elements.h"
 #include "core/error.h"
 
 namespace sardonyx::reference {
@@ -24,29 +25,38 @@ int64_t position_in(const Sequence& sequence, const KernelCall& call, int index,
   return position < 0 ? position + length : position;
 }
 
+/// A sequence may outlive its tensors' memory. Strings are always copied, so that their characters are
+/// counted.
+Tensor lasting(const Tensor& tensor, RunContext& context) {
+  if (tensor.owns_data() && tensor.type() != ElementType::String) return tensor;
+  Tensor copy = context.allocate(tensor.type(), tensor.shape(), character_count(tensor));
+  copy_elements(tensor, copy);
+  return copy;
+}
+
 void sequence_empty(const ops::SequenceEmpty& op, const KernelCall& call) {
   call.set_output(0, Sequence{op.element});
 }
 
 void sequence_construct(const KernelCall& call) {
   Sequence sequence{call.input(0).type()};
-  for (int i = 0; i < call.input_count(); ++i) sequence.items.emplace_back(call.input(i));
+  for (int i = 0; i < call.input_count(); ++i)
+    sequence.items.emplace_back(lasting(call.input(i), call.context()));
   call.set_output(0, std::move(sequence));
 }
 
 void sequence_insert(const KernelCall& call) {
-  Sequence sequence = sequence_input(call);
+  Sequence sequence = call.take_sequence();
   const int64_t position = position_in(sequence, call, 2, std::ssize(sequence.items));
   if (!sequence.items.empty() && sequence.items.front().is_map()) invalid_input("the sequence holds maps");
   sequence.element = call.input(1).type();
-  sequence.items.emplace(sequence.items.begin() + position, call.input(1));
-  Tally memory(call.context());
-  for (const Value& item : sequence.items) memory.add(uncounted_bytes(item));
+  sequence.items.emplace(sequence.items.begin() + position, lasting(call.input(1), call.context()));
+  call.context().require_memory(sequence.items.size() * kBytesPerItem);
   call.set_output(0, std::move(sequence));
 }
 
 void sequence_erase(const KernelCall& call) {
-  Sequence sequence = sequence_input(call);
+  Sequence sequence = call.take_sequence();
   const int64_t position = position_in(sequence, call, 1, std::ssize(sequence.items) - 1);
   sequence.items.erase(sequence.items.begin() + position);
   call.set_output(0, std::move(sequence));
@@ -85,12 +95,14 @@ std::vector<int64_t> part_sizes(int64_t total, const Tensor* split, const RunCon
 void split_to_sequence(const ops::SplitToSequence& op, const KernelCall& call) {
   const Tensor& x = call.input(0);
   const int axis = normalize_axis(op.axis, x.rank());
+  // Parts that lie in one piece share one copy.
+  const bool shares = split_at_axis(x.shape(), axis).outer == 1;
+  const Slicer slicer(shares ? lasting(x, call.context()) : x, axis, call.context());
   Sequence parts{x.type()};
   int64_t first = 0;
   for (const int64_t size : part_sizes(x.shape()[axis], call.optional_input(1), call.context())) {
     call.context().check_cancelled();
-    parts.items.emplace_back(op.drop_axis ? copy_slice(x, axis, first, call.context())
-                                          : copy_range(x, axis, first, size, call.context()));
+    parts.items.emplace_back(op.drop_axis ? slicer.slice(first) : slicer.range(first, size));
     first += size;
   }
   call.set_output(0, std::move(parts));

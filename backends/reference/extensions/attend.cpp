@@ -140,6 +140,11 @@ class HeadWorker {
     };
     join(attention_.past_key, attention_.key, head, present(1), keys_);
     join(attention_.past_value, attention_.value, head, present(2), values_);
+    if (attention_.query.length == 0) return;
+    // Rows that no query sees may hold anything, and a weight of 0 would pass on a NaN.
+    const int64_t size = attention_.value.size;
+    std::fill_n(values_.begin(), sight_of(0).first * size, 0);
+    std::fill(values_.begin() + sight_of(attention_.query.length - 1).second * size, values_.end(), 0);
   }
 
   void add_mask(const AttentionCall::Mask& mask, int64_t query, std::span<double> scores) {

@@ -1,4 +1,4 @@
-#include "ops/extensions/experts.h"
+#include "backends/reference/extensions/experts.h"
 
 #include <algorithm>
 #include <cmath>
@@ -86,25 +86,6 @@ Values routing_weights(const MoE& op, const KernelCall& call, int64_t token, Val
   return weights;
 }
 
-struct Route {
-  int64_t token;
-  double weight;
-};
-
-/// For each expert.
-std::vector<std::vector<Route>> route_tokens(const MoE& op, const KernelCall& call) {
-  const Tensor& router = call.input(MoE::kRouterLogits);
-  std::vector<std::vector<Route>> routes(router.shape()[1]);
-  for (int64_t token = 0; token < router.shape()[0]; ++token) {
-    call.context().check_cancelled();
-    const Values logits = read_row(router, token);
-    const Ints chosen = best(count_from(0, std::ssize(logits)), logits, op.experts_per_token, Tie::Last);
-    const Values weights = routing_weights(op, call, token, logits, chosen);
-    for (std::size_t i = 0; i < chosen.size(); ++i) routes[chosen[i]].push_back({token, weights[i]});
-  }
-  return routes;
-}
-
 /// The number at `index` of those that are packed from byte `start` on.
 int quantized_at(const Tensor& packed, int64_t start, int64_t index, int bits) {
   return ops::packed_value(packed.bytes().data() + start, index, bits);
@@ -146,20 +127,12 @@ struct Projection {
     for (int64_t k = column; k < column + std::ssize(to); ++k) {
       if (k == column || k % step == 0) {
         widen<double>(scales, (expert * outputs + row) * blocks + k / step, {&scale, 1});
-        zero = zero_point(row, k / step);
+        zero = zero_point_of(layer, call.optional_input(layer.zero_points), expert, outputs, row, k / step);
       }
       const int quantized = quantized_at(weights, start, row * inputs + k, layer.bits);
       to[k - column] =
           (layer.fp4_global_scale ? kFp4Values[quantized] : quantized - zero) * scale * global_scale;
     }
-  }
-
-  int zero_point(int64_t row, int64_t block) const {
-    const Tensor* given = call.optional_input(layer.zero_points);
-    if (given == nullptr) return 1 << (layer.bits - 1);
-    const int64_t bytes = given->shape().back();
-    return given->rank() == 2 ? quantized_at(*given, expert * bytes, row, layer.bits)
-                              : quantized_at(*given, (expert * outputs + row) * bytes, block, layer.bits);
   }
 
   const KernelCall& call;
@@ -196,16 +169,8 @@ Values run_expert(const MoE& op, const KernelCall& call, int64_t expert, const V
   const Values first = projection(op.first, hidden, inner * op.fused_parts())(x);
   Values y = op.gating == MoE::Gating::ThirdLayer ? projection(op.third, hidden, inner)(x)
                                                   : Values(first.size() / op.fused_parts(), 1);
-  for (int64_t i = 0; i < std::ssize(y); ++i) {
-    if (op.gating == MoE::Gating::Interleaved) {
-      y[i] = activate(op, first[2 * i], first[2 * i + 1]);
-    } else if (op.gating == MoE::Gating::Concatenated) {
-      const int64_t gate = i + i / inner * inner;
-      y[i] = activate(op, first[gate], first[gate + inner]);
-    } else {
-      y[i] = activate(op, first[i], y[i]);
-    }
-  }
+  for (int64_t start = 0; start < std::ssize(y); start += inner)
+    activate_row(op, std::span(first).subspan(start * op.fused_parts()), std::span(y).subspan(start, inner));
   return projection(op.second, inner, hidden)(y);
 }
 
@@ -275,6 +240,37 @@ void group_router(const MoEGroupRouter& op, const KernelCall& call) {
 }
 
 }  // namespace
+
+std::vector<std::vector<Route>> route_tokens(const MoE& op, const KernelCall& call) {
+  const Tensor& router = call.input(MoE::kRouterLogits);
+  std::vector<std::vector<Route>> routes(router.shape()[1]);
+  for (int64_t token = 0; token < router.shape()[0]; ++token) {
+    call.context().check_cancelled();
+    const Values logits = read_row(router, token);
+    const Ints chosen = best(count_from(0, std::ssize(logits)), logits, op.experts_per_token, Tie::Last);
+    const Values weights = routing_weights(op, call, token, logits, chosen);
+    for (std::size_t i = 0; i < chosen.size(); ++i) routes[chosen[i]].push_back({token, weights[i]});
+  }
+  return routes;
+}
+
+int zero_point_of(const ops::ExpertLayer& layer, const Tensor* given, int64_t expert, int64_t outputs,
+                  int64_t row, int64_t block) {
+  if (given == nullptr) return 1 << (layer.bits - 1);
+  const int64_t bytes = given->shape().back();
+  return given->rank() == 2 ? quantized_at(*given, expert * bytes, row, layer.bits)
+                            : quantized_at(*given, (expert * outputs + row) * bytes, block, layer.bits);
+}
+
+void activate_row(const MoE& op, std::span<const double> first, std::span<double> y) {
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    if (op.gating == MoE::Gating::Interleaved) {
+      y[i] = activate(op, first[2 * i], first[2 * i + 1]);
+    } else {
+      y[i] = activate(op, first[i], op.gating == MoE::Gating::Concatenated ? first[y.size() + i] : y[i]);
+    }
+  }
+}
 
 Family experts_extension_kernels() {
   return {

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
+#include <numeric>
 
 #include "backends/reference/extensions/families.h"
+#include "backends/reference/lanes.h"
+#include "backends/reference/math/elementwise.h"
 #include "backends/reference/math/scalar_activations.h"
 #include "core/convert.h"
 
@@ -18,143 +20,150 @@ Values read(const KernelCall& call, int input) {
   return widen<double>(call.input(input));
 }
 
-Values rounded_like(const Tensor& like, const Values& values) {
-  return widen<double>(make_tensor<double>(like.type(), like.shape(), values));
+Values read(const Tensor& tensor, int64_t offset, int64_t count) {
+  Values values(count);
+  widen<double>(tensor, offset, values);
+  return values;
 }
 
-/// Divides each `size` neighbours by their root mean square, and multiplies by `scale`, which repeats.
-Values rms_norm(Values x, int64_t size, const Values& scale, double epsilon) {
-  for (int64_t start = 0; start < std::ssize(x); start += size) {
-    double squares = 0;
-    for (int64_t i = start; i < start + size; ++i) squares += x[i] * x[i];
-    const double root = std::sqrt(squares / static_cast<double>(size) + epsilon);
-    for (int64_t i = start; i < start + size; ++i) x[i] *= scale[i % scale.size()] / root;
-  }
-  return x;
+/// Makes `output` of the same stretches of `input`.
+void transform_rows(const KernelCall& call, int input, int64_t size, int output,
+                    FunctionRef<void(int64_t, std::span<double>)> transform) {
+  call.context().require_memory(byte_size(ElementType::Float64, Shape{4, size}));
+  transform_lanes(call.input(input), {call.input(input).size() / size, size, 1}, &call.output(output),
+                  transform);
+}
+
+double dot(std::span<const double> a, std::span<const double> b) {
+  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+/// Divides row number `row` by its root mean square, and multiplies by `scale`, whose rows repeat.
+void rms_norm(std::span<double> x, int64_t row, const Values& scale, double epsilon) {
+  const double factor = 1 / std::sqrt(dot(x, x) / static_cast<double>(x.size()) + epsilon);
+  const double* gains = &scale[row * x.size() % scale.size()];
+  for (std::size_t i = 0; i < x.size(); ++i) x[i] *= gains[i] * factor;
 }
 
 void linear_attention_gate(const KernelCall& call) {
-  Values decay = read(call, 0);
   const Values bias = read(call, 1), scale = read(call, 2);
-  for (std::size_t i = 0; i < decay.size(); ++i) {
-    const std::size_t head = i % bias.size();
-    decay[i] = scale[head] * scalar::softplus(decay[i] + bias[head]);
-  }
-  narrow<double>(decay, call.output(0));
-  if (!call.has_output(1)) return;
-  Values beta = read(call, 3);
-  std::ranges::transform(beta, beta.begin(), scalar::sigmoid);
-  narrow<double>(beta, call.output(1));
+  transform_rows(call, 0, std::ssize(bias), 0, [&](int64_t, std::span<double> decay) {
+    for (std::size_t head = 0; head < decay.size(); ++head)
+      decay[head] = scale[head] * scalar::softplus(decay[head] + bias[head]);
+  });
+  if (call.has_output(1)) map_elements<double>(call.input(3), call.output(1), scalar::sigmoid);
 }
 
 void gated_norm(const ops::GatedRMSNorm& op, const KernelCall& call) {
-  Values y = rms_norm(read(call, 0), call.input(1).size(), read(call, 1), op.epsilon);
-  const Values gate = read(call, 2);
-  for (std::size_t i = 0; i < y.size(); ++i)
-    y[i] *= op.silu ? scalar::silu(gate[i]) : scalar::sigmoid(gate[i]);
-  narrow<double>(y, call.output(0));
+  const Values scale = read(call, 1);
+  const int64_t size = std::ssize(scale);
+  transform_rows(call, 0, size, 0, [&](int64_t row, std::span<double> y) {
+    rms_norm(y, row, scale, op.epsilon);
+    const Values gate = read(call.input(2), row * size, size);
+    for (int64_t i = 0; i < size; ++i) y[i] *= op.silu ? scalar::silu(gate[i]) : scalar::sigmoid(gate[i]);
+  });
 }
 
 void gated_add(const KernelCall& call) {
-  const Values x = read(call, 0), gate = read(call, 2);
-  Values y = read(call, 1);
+  const Values gate = read(call, 2);
   const int64_t size = call.input(0).shape().back();
-  for (int64_t i = 0; i < std::ssize(y); ++i) y[i] *= gate[i / size];
-  y = rounded_like(call.output(0), y);
-  std::ranges::transform(x, y, y.begin(), std::plus());
-  narrow<double>(y, call.output(0));
+  const ElementType type = call.output(0).type();
+  transform_rows(call, 1, size, 0, [&](int64_t row, std::span<double> y) {
+    const Values x = read(call.input(0), row * size, size);
+    for (int64_t i = 0; i < size; ++i) y[i] = x[i] + round_to(type, y[i] * gate[row]);
+  });
 }
 
 void scaled_silu(const ops::ScaledSiLU& op, const KernelCall& call) {
   const double scale = call.has_input(1) ? scalar_of<double>(call.input(1)) : op.alpha;
-  Values z = read(call, 0), gate(z.size());
-  for (double& element : z) element *= scale;
-  z = rounded_like(call.output(0), z);
-  std::ranges::transform(z, gate.begin(), scalar::sigmoid);
-  std::ranges::transform(z, rounded_like(call.output(0), gate), z.begin(), std::multiplies());
-  narrow<double>(z, call.output(0));
+  map_floats(call, [scale, type = call.output(0).type()](double x) {
+    const double z = round_to(type, x * scale);
+    return z * round_to(type, scalar::sigmoid(z));
+  });
 }
 
 void engram_gate(const ops::EngramGate& op, const KernelCall& call) {
   using ops::EngramGate;
-  const int64_t branches = call.output(0).shape()[2], size = call.output(0).shape()[3];
-  const Values key =
-      rms_norm(read(call, EngramGate::kKey), size, read(call, EngramGate::kKeyScale), op.epsilon);
-  const Values query =
-      rms_norm(read(call, EngramGate::kQuery), size, read(call, EngramGate::kQueryScale), op.epsilon);
-  const Values value = read(call, EngramGate::kValue);
-  Values y(key.size());
-  for (int64_t row = 0; row * size < std::ssize(y); ++row) {
-    double score = 0;
-    for (int64_t i = row * size; i < (row + 1) * size; ++i) score += key[i] * query[i];
-    score /= std::sqrt(static_cast<double>(size));
+  const int64_t branches = call.input(0).shape()[2], size = call.input(0).shape()[3];
+  const Values key_scale = read(call, EngramGate::kKeyScale),
+               query_scale = read(call, EngramGate::kQueryScale);
+  const Values output_scale = call.has_output(1) ? read(call, EngramGate::kOutputScale) : Values();
+  transform_rows(call, EngramGate::kKey, size, 0, [&](int64_t row, std::span<double> y) {
+    Values query = read(call.input(EngramGate::kQuery), row * size, size);
+    rms_norm(y, row, key_scale, op.epsilon);
+    rms_norm(query, row, query_scale, op.epsilon);
+    const double score = dot(y, query) / std::sqrt(static_cast<double>(size));
     const double signed_root =
         score == 0 ? 0 : std::copysign(std::sqrt(std::max(std::abs(score), 1e-6)), score);
     const double gate = scalar::sigmoid(signed_root);
-    for (int64_t i = 0; i < size; ++i) y[row * size + i] = gate * value[row / branches * size + i];
-  }
-  narrow<double>(y, call.output(0));
-  if (call.has_output(1))
-    narrow<double>(rms_norm(std::move(y), size, read(call, EngramGate::kOutputScale), op.epsilon),
-                   call.output(1));
+    widen(call.input(EngramGate::kValue), row / branches * size, y);
+    for (double& value : y) value *= gate;
+    if (!call.has_output(1)) return;
+    Values normalized(y.begin(), y.end());
+    rms_norm(normalized, row, output_scale, op.epsilon);
+    narrow<double>(normalized, call.output(1), row * size);
+  });
 }
 
-/// The first input, as [tokens, branches, size].
+/// The sizes of the first input, as [tokens, branches, size].
 struct Streams {
   Streams(const KernelCall& call, std::optional<int64_t> flattened_branches)
-      : values(read(call, 0)),
+      : elements(call.input(0).size()),
         branches(flattened_branches ? *flattened_branches : call.input(0).shape().end()[-2]),
         size(call.input(0).shape().back() / flattened_branches.value_or(1)) {}
 
-  /// The gate of an element, whether each has its own or a branch shares one.
-  double gate(const Values& gates, int64_t element) const {
-    return gates[gates.size() == values.size() ? element : element / size];
-  }
-  /// Where an element belongs in [tokens, size].
-  int64_t without_branch(int64_t element) const {
-    return element / (branches * size) * size + element % size;
+  /// Adds `x` to `sums` through the gates of a row, whether each element has its own or they share one.
+  void add_gated(const Tensor& gates, int64_t row, double scale, std::span<const double> x,
+                 std::span<double> sums) const {
+    const Values own =
+        gates.size() == elements ? read(gates, row * size, size) : Values(size, read(gates, row, 1)[0]);
+    for (int64_t i = 0; i < size; ++i) sums[i] += scale * own[i] * x[i];
   }
 
-  Values values;
-  int64_t branches, size;
+  int64_t elements, branches, size;
 };
 
 void branchwise_norm(const ops::BranchwiseRMSNorm& op, const KernelCall& call) {
-  Streams x(call, op.branches);
-  const Values scale = call.has_input(1) ? read(call, 1) : Values{1};
-  narrow<double>(rms_norm(std::move(x.values), x.size, scale, op.epsilon), call.output(0));
+  const Streams x(call, op.branches);
+  const Values scale = call.has_input(1) ? read(call, 1) : Values(x.size, 1);
+  transform_rows(call, 0, x.size, 0,
+                 [&](int64_t row, std::span<double> y) { rms_norm(y, row, scale, op.epsilon); });
 }
 
 void pre_mix(const ops::HyperConnectionPreMix& op, const KernelCall& call) {
   const Streams x(call, op.branches);
-  const Values gates = read(call, 1);
-  call.context().require_memory(byte_size(ElementType::Float64, call.output(0).shape()));
-  Values y(call.output(0).size());
-  for (int64_t i = 0; i < std::ssize(x.values); ++i)
-    y[x.without_branch(i)] += op.scale * x.gate(gates, i) * x.values[i];
-  narrow<double>(y, call.output(0));
+  Tensor& y = call.output(0);
+  call.context().require_memory(byte_size(ElementType::Float64, Shape{x.branches + 2, x.size}));
+  transform_lanes(call.input(0), {y.size() / x.size, x.branches * x.size, 1}, nullptr,
+                  [&](int64_t token, std::span<double> streams) {
+                    Values sums(x.size);
+                    for (int64_t branch = 0; branch < x.branches; ++branch)
+                      x.add_gated(call.input(1), token * x.branches + branch, op.scale,
+                                  streams.subspan(branch * x.size), sums);
+                    narrow<double>(sums, y, token * x.size);
+                  });
 }
 
 void post_mix(const ops::HyperConnectionPostMix& op, const KernelCall& call) {
   using ops::HyperConnectionPostMix;
   const Streams x(call, op.branches);
-  const Values block = read(call, HyperConnectionPostMix::kBlockOutput),
-               gates = read(call, HyperConnectionPostMix::kGates);
   const Values mix = call.has_input(HyperConnectionPostMix::kStreamMix)
                          ? read(call, HyperConnectionPostMix::kStreamMix)
                          : Values();
-  const auto mixed = [&](int64_t element) {
-    call.context().check_cancelled();
-    const int64_t row = element / x.size, branch = row % x.branches, first = row - branch;
-    double sum = 0;
-    for (int64_t source = first; source < first + x.branches; ++source)
-      sum += mix[source * x.branches + branch] * x.values[source * x.size + element % x.size];
-    return sum;
-  };
-  Values y(x.values.size());
-  for (int64_t i = 0; i < std::ssize(y); ++i)
-    y[i] = (mix.empty() ? x.values[i] : mixed(i)) + x.gate(gates, i) * block[x.without_branch(i)];
-  narrow<double>(y, call.output(0));
+  transform_rows(call, 0, x.branches * x.size, 0, [&](int64_t token, std::span<double> y) {
+    const Values streams(y.begin(), y.end()),
+        block = read(call.input(HyperConnectionPostMix::kBlockOutput), token * x.size, x.size);
+    for (int64_t branch = 0, first = token * x.branches; branch < x.branches; ++branch) {
+      call.context().check_cancelled();
+      const std::span<double> sums = y.subspan(branch * x.size, x.size);
+      if (!mix.empty()) std::ranges::fill(sums, 0);
+      for (int64_t source = 0; source < x.branches && !mix.empty(); ++source) {
+        const double weight = mix[(first + source) * x.branches + branch];
+        for (int64_t i = 0; i < x.size; ++i) sums[i] += weight * streams[source * x.size + i];
+      }
+      x.add_gated(call.input(HyperConnectionPostMix::kGates), first + branch, 1, block, sums);
+    }
+  });
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <limits>
 #include <numeric>
 #include <random>
+#include <ranges>
 #include <utility>
 
 #include "backends/reference/extensions/decoder.h"
@@ -17,6 +18,7 @@
 #include "core/elements.h"
 #include "core/error.h"
 #include "core/function_ref.h"
+#include "core/threads/parallel.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -26,13 +28,12 @@ using enum ops::Search::Output;
 
 /// The indices of the `count` highest scores, from the highest down. Of equal ones the first comes first.
 Ints best_of(std::span<const double> scores, int64_t count) {
-  Ints order(scores.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::partial_sort(order, order.begin() + count, [&](int64_t a, int64_t b) {
+  const auto is_better = [&](int64_t a, int64_t b) {
     return scores[a] != scores[b] ? scores[a] > scores[b] : a < b;
-  });
-  order.resize(count);
-  return order;
+  };
+  Ints best(count);
+  std::ranges::partial_sort_copy(std::views::iota(int64_t{0}, std::ssize(scores)), best, is_better);
+  return best;
 }
 
 /// The state that all strategies share. Row `batch * beams + beam` of the decoder is a beam of a prompt.
@@ -65,9 +66,8 @@ class Generation {
     }
   }
 
-  std::vector<double> processed(std::vector<double> scores, int64_t row) const {
+  void process(std::span<double> scores, int64_t row) const {
     processor_.apply(scores, decoder.sequence(row), row / beams, step);
-    return scores;
   }
 
   void write_sequence(Ints sequence, int64_t index) const {
@@ -142,10 +142,11 @@ void single_search(const ops::Search& op, const KernelCall& call) {
   Generation search(op, call, 1);
   Sampler sampler(setting<int64_t>(call, kSeed, 0));
   search.run([&](int64_t batch, std::span<int64_t> /*parents*/, std::span<int64_t> tokens) {
-    const std::vector<double> scores = search.processed(search.decoder.logits(batch), batch);
+    std::vector<double> scores = search.decoder.logits(batch);
+    search.process(scores, batch);
     const int64_t token = op.nucleus
                               ? sampler.draw(scores, *op.nucleus, search.step * search.batch_size + batch)
-                              : best_of(scores, 1).front();
+                              : std::ranges::max_element(scores) - scores.begin();
     if (token != op.tokens.end) tokens[0] = token;
     return token == op.tokens.end;
   });
@@ -190,17 +191,19 @@ class Hypotheses {
 };
 
 /// The log-probability of each beam of a prompt followed by each token: [beams, vocabulary].
-std::vector<double> candidate_scores(const Generation& search, int64_t batch,
-                                     std::span<const double> beam_scores) {
-  std::vector<double> candidates;
-  for (int64_t row = batch * search.beams; row < (batch + 1) * search.beams; ++row) {
-    std::vector<double> scores = search.decoder.logits(row);
-    log_softmax_in_place(scores);
-    // Candidates tie when they are equal in float32, as those of banned tokens and of idle beams are.
-    for (const double score : search.processed(std::move(scores), row))
-      candidates.push_back(static_cast<float>(beam_scores[row] + score));
-  }
-  return candidates;
+void score_candidates(const Generation& search, int64_t batch, std::span<const double> beam_scores,
+                      std::span<double> candidates) {
+  const int64_t vocabulary = search.decoder.vocabulary_size();
+  parallel_for(search.beams, grain_for(8 * vocabulary), [&](int64_t begin, int64_t end) {
+    for (int64_t beam = begin, row = batch * search.beams + begin; beam < end; ++beam, ++row) {
+      const std::span<double> scores = candidates.subspan(beam * vocabulary, vocabulary);
+      std::ranges::copy(search.decoder.logits(row), scores.begin());
+      log_softmax_in_place(scores);
+      search.process(scores, row);
+      // Candidates tie when they are equal in float32, as those of banned tokens and of idle beams are.
+      for (double& score : scores) score = static_cast<float>(beam_scores[row] + score);
+    }
+  });
 }
 
 void write_no_speech_probabilities(const Generation& search) {
@@ -245,8 +248,9 @@ void beam_search(const ops::Search& op, const KernelCall& call) {
   std::vector<double> beam_scores(search.batch_size * beams, -1e9);
   for (int64_t batch = 0; batch < search.batch_size; ++batch) beam_scores[batch * beams] = 0;
 
+  std::vector<double> scores(beams * vocabulary);
   search.run([&](int64_t batch, std::span<int64_t> parents, std::span<int64_t> tokens) {
-    const std::vector<double> scores = candidate_scores(search, batch, beam_scores);
+    score_candidates(search, batch, beam_scores, scores);
     if (step_scores != nullptr)
       narrow<double>(scores, *step_scores, (search.step * search.batch_size + batch) * std::ssize(scores));
     // Each beam can end only once, so twice as many candidates are enough.

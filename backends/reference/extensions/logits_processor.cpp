@@ -130,7 +130,7 @@ void LogitsProcessor::apply(std::span<double> scores, const Ints& sequence, int6
   if (step == 0) ban_masked(scores, row_of(kPrefixMask, batch));
   if (std::ssize(sequence) < min_length_) ban(scores, op_.tokens.end);
   // A temperature of 0 means that none is set.
-  if (temperature_ > 0) {
+  if (temperature_ > 0 && temperature_ != 1) {
     for (double& score : scores) score /= temperature_;
   }
   for (int64_t token = 0; const double presence : row_of(kPresenceMask, batch))

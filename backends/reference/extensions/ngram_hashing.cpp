@@ -3,6 +3,7 @@
 #include "backends/reference/control/sequence_bounds.h"
 #include "backends/reference/extensions/families.h"
 #include "backends/reference/math/scalar_arithmetic.h"
+#include "core/threads/parallel.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -23,21 +24,21 @@ class Hasher {
     }
   }
 
+  int64_t heads() const { return std::ssize(sizes_); }
+
   /// For the n-grams that end with the last of `visible`. Those that are longer begin with `filler`.
-  Ints hashes(std::span<const int64_t> visible, int64_t filler) const {
+  void hash(std::span<const int64_t> visible, int64_t filler, int64_t* result) const {
     const auto term = [&](int64_t age) {
       const int64_t product =
           scalar::multiply(age < std::ssize(visible) ? visible.rbegin()[age] : filler, multipliers_[age]);
       return is_narrow_ ? static_cast<int32_t>(product) : product;
     };
-    Ints result(sizes_.size());
     int64_t mix = term(0);
-    for (int64_t head = 0; head < std::ssize(result); ++head) {
-      if (head % heads_per_ngram_ == 0) mix ^= term(head / heads_per_ngram_ + 1);
+    for (int64_t head = 0, age = 0; head < heads(); ++head) {
+      if (head == age * heads_per_ngram_) mix ^= term(++age);
       const int64_t remainder = mix % sizes_[head];
       result[head] = scalar::add(remainder < 0 ? remainder + sizes_[head] : remainder, offsets_[head]);
     }
-    return result;
   }
 
  private:
@@ -71,14 +72,20 @@ void hash_ngrams(const Op& op, const KernelCall& call) {
     if (!call.has_input(Op::kPastSegments) && length > 0)
       std::fill_n(segments.begin(), op.history, segments[op.history]);
 
-    for (int64_t i = 1, first_visible = 0; i < std::ssize(ids); ++i) {
-      call.context().check_cancelled();
-      if (segments[i] != segments[i - 1] || (op.resets_on_eos && has_eos && ids[i - 1] == filler))
-        first_visible = i;
-      if (i < op.history) continue;
-      const Ints hashes = hasher.hashes(std::span(ids).first(i + 1).subspan(first_visible), filler);
-      narrow<int64_t>(hashes, call.output(0), (start + i - op.history) * std::ssize(hashes));
+    Ints first_visible(ids.size());
+    for (int64_t i = 1; i < std::ssize(ids); ++i) {
+      const bool resets =
+          segments[i] != segments[i - 1] || (op.resets_on_eos && has_eos && ids[i - 1] == filler);
+      first_visible[i] = resets ? i : first_visible[i - 1];
     }
+    parallel_for(length, grain_for(8 * hasher.heads()), [&](int64_t begin, int64_t end) {
+      Ints hashes(hasher.heads());
+      for (int64_t token = begin, i = op.history + begin; token < end; ++token, ++i) {
+        call.context().check_cancelled();
+        hasher.hash(std::span(ids).first(i + 1).subspan(first_visible[i]), filler, hashes.data());
+        narrow<int64_t>(hashes, call.output(0), (start + token) * hasher.heads());
+      }
+    });
 
     const auto store = [&](int output, int64_t row, std::span<const int64_t> state) {
       if (call.has_output(output)) narrow<int64_t>(state, call.output(output), row * op.history);

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "backends/reference/extensions/families.h"
+#include "backends/reference/math/elementwise.h"
 #include "backends/reference/memory_budget.h"
 #include "backends/reference/tensor/unicode.h"
 #include "core/convert.h"
@@ -86,16 +87,15 @@ uint32_t murmur_hash(std::span<const std::byte> key, uint32_t seed) {
 std::span<const std::byte> bytes_of_element(const Tensor& tensor, int64_t index) {
   if (tensor.type() == ElementType::String)
     return std::as_bytes(std::span(tensor.data<std::string>()[index]));
-  const std::size_t width = tensor.bytes().size() / tensor.size();
+  const std::size_t width = element_size(tensor.type());
   return tensor.bytes().subspan(index * width, width);
 }
 
 void murmur_hash3(const ops::MurmurHash3& op, const KernelCall& call) {
   const Tensor& x = call.input(0);
-  for (int64_t i = 0; i < x.size(); ++i) {
-    const uint64_t hash = murmur_hash(bytes_of_element(x, i), op.seed);
-    narrow<uint64_t>({&hash, 1}, call.output(0), i);
-  }
+  compute_blocks<uint64_t>(call.output(0), [&](int64_t position, std::span<uint64_t> block) {
+    for (uint64_t& hash : block) hash = murmur_hash(bytes_of_element(x, position++), op.seed);
+  });
 }
 
 class TokenFinder {

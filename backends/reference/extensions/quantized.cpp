@@ -122,15 +122,28 @@ void gather_block_quantized(const ops::GatherBlockQuantized& op, const KernelCal
     }
     return block;
   };
-  const auto dequantize = [&](int64_t offset) {
-    const int64_t block = block_of(offset), scales_in_row = scales.shape().back();
-    const double middle = is_packed ? 1 << (op.bits - 1) : 0;
+  const int64_t width = shape.back(), scales_in_row = scales.shape().back();
+  const int64_t run = scales_in_row == 1 ? width : quantize_axis == data.rank() - 1 ? op.block_size : 1;
+  // As much of `to` as shares the first one's scale. Returns how much that is.
+  const auto dequantize = [&](int64_t offset, std::span<double> to) {
+    const int64_t block = block_of(offset), column = offset % width;
+    const std::span<double> values = to.first(std::min({std::ssize(to), run - column % run, width - column}));
+    const double middle = is_packed ? 1 << (op.bits - 1) : 0, scale = element_at(scales, block);
     const double zero_point =
         zero_points != nullptr
             ? quantized_at(*zero_points, op.bits, block / scales_in_row, block % scales_in_row)
             : middle;
-    return (quantized_at(data, op.bits, offset / shape.back(), offset % shape.back()) - zero_point) *
-           element_at(scales, block);
+    if (is_packed) {
+      const std::byte* codes = data.bytes().data();
+      for (uint64_t bit = offset * op.bits, bits = op.bits; double& value : values) {
+        value = std::to_integer<int>(codes[bit / 8]) >> bit % 8 & ((1 << bits) - 1);
+        bit += bits;
+      }
+    } else {
+      widen(data, offset, values);
+    }
+    for (double& value : values) value = (value - zero_point) * scale;
+    return std::ssize(values);
   };
 
   call.context().require_memory(byte_size(ElementType::Float64, Shape{gathered.inner}));
@@ -145,7 +158,7 @@ void gather_block_quantized(const ops::GatherBlockQuantized& op, const KernelCal
         std::ranges::fill(slice, 0);
       } else {
         const int64_t first = (i / count * gathered.length + index) * gathered.inner;
-        for (int64_t j = 0; j < gathered.inner; ++j) slice[j] = dequantize(first + j);
+        for (int64_t j = 0; j < gathered.inner;) j += dequantize(first + j, std::span(slice).subspan(j));
       }
       narrow<double>(slice, call.output(0), i * gathered.inner);
     }

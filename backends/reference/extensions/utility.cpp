@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "backends/reference/extensions/families.h"
+#include "backends/reference/lanes.h"
+#include "backends/reference/math/elementwise.h"
 #include "backends/reference/memory_budget.h"
 #include "core/convert.h"
 #include "core/elements.h"
 #include "core/error.h"
+#include "core/threads/parallel.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -38,18 +42,16 @@ void eliminate(std::span<double> rows, int64_t n, const RunContext& context) {
 void inverse(const KernelCall& call) {
   const Tensor& x = call.input(0);
   const int64_t n = x.shape().back();
-  Tensor augmented = call.context().allocate(ElementType::Float64, {n, 2 * n});
-  const std::span<double> rows = augmented.mutable_data<double>();
-  for (int64_t first = 0; first < x.size(); first += n * n) {
-    std::ranges::fill(rows, 0);
+  call.context().require_memory(byte_size(ElementType::Float64, Shape{3, n, n}));
+  transform_lanes(x, {x.size() / (n * n), n * n, 1}, &call.output(0), [&](int64_t, std::span<double> matrix) {
+    std::vector<double> rows(2 * n * n);
     for (int64_t i = 0; i < n; ++i) {
-      widen(x, first + i * n, rows.subspan(i * 2 * n, n));
+      std::copy_n(&matrix[i * n], n, &rows[i * 2 * n]);
       rows[i * 2 * n + n + i] = 1;
     }
     eliminate(rows, n, call.context());
-    for (int64_t i = 0; i < n; ++i)
-      narrow<double>(rows.subspan(i * 2 * n + n, n), call.output(0), first + i * n);
-  }
+    for (int64_t i = 0; i < n; ++i) std::copy_n(&rows[i * 2 * n + n], n, &matrix[i * n]);
+  });
 }
 
 void unfold(const ops::UnfoldTensor& op, const KernelCall& call) {
@@ -120,6 +122,12 @@ struct CropAxis {
     if (nearest) at = std::min<double>(std::round(static_cast<float>(at)), static_cast<double>(pixels - 1));
     return Neighbours{static_cast<int64_t>(at), static_cast<int64_t>(std::ceil(at)), at - std::floor(at)};
   }
+
+  std::vector<std::optional<Neighbours>> all_neighbours(bool nearest) const {
+    std::vector<std::optional<Neighbours>> all(count);
+    for (int64_t point = 0; point < count; ++point) all[point] = neighbours(point, nearest);
+    return all;
+  }
 };
 
 double interpolate(const Neighbours& around, const auto& value_at) {
@@ -134,29 +142,36 @@ void crop_and_resize(const ops::CropAndResize& op, const KernelCall& call) {
   if (height == 0 || width == 0) invalid_input("the images {} have no pixels", to_string(x.shape()));
   const std::vector<double> boxes = widen<double>(call.input(1));
   const Ints images = widen<int64_t>(call.input(2));
-  int64_t written = 0;
-  for (int64_t plane = 0; plane < std::ssize(images) * channels; ++plane) {
-    call.context().check_cancelled();
-    const int64_t box = plane / channels, image = images[box];
-    if (image < 0 || image >= x.shape()[0])
-      invalid_input("a box is of image {}, but there are {}", image, x.shape()[0]);
-    const int64_t first = (image * channels + plane % channels) * height * width;
-    const CropAxis down{boxes[4 * box], boxes[4 * box + 2], y.shape()[2], height};
-    const CropAxis across{boxes[4 * box + 1], boxes[4 * box + 3], y.shape()[3], width};
-    for (int64_t point = 0; point < down.count * across.count; ++point) {
-      const auto rows = down.neighbours(point / across.count, op.nearest);
-      const auto columns = across.neighbours(point % across.count, op.nearest);
-      const auto along_row = [&](int64_t row) {
-        return interpolate(*columns, [&](int64_t column) {
-          double pixel = 0;
-          widen<double>(x, first + row * width + column, {&pixel, 1});
-          return pixel;
-        });
-      };
-      const double value = rows && columns ? interpolate(*rows, along_row) : op.extrapolation_value;
-      narrow<double>({&value, 1}, y, written++);
+  const int64_t points = y.shape()[2] * y.shape()[3];
+  Tensor widened = call.context().allocate(ElementType::Float64, x.shape());
+  map_elements<double>(x, widened, std::identity());
+  call.context().require_memory(
+      checked_multiply(points, sizeof(double) + 2 * sizeof(std::optional<Neighbours>)));
+  parallel_for(std::ssize(images), grain_for(4 * channels * points), [&](int64_t begin, int64_t end) {
+    std::vector<double> crop(points);
+    for (int64_t box = begin; box < end; ++box) {
+      if (images[box] < 0 || images[box] >= x.shape()[0])
+        invalid_input("a box is of image {}, but there are {}", images[box], x.shape()[0]);
+      const auto down =
+          CropAxis{boxes[4 * box], boxes[4 * box + 2], y.shape()[2], height}.all_neighbours(op.nearest);
+      const auto across =
+          CropAxis{boxes[4 * box + 1], boxes[4 * box + 3], y.shape()[3], width}.all_neighbours(op.nearest);
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        call.context().check_cancelled();
+        const double* plane = &widened.data<double>()[(images[box] * channels + channel) * height * width];
+        double* next = crop.data();
+        for (const auto& rows : down) {
+          for (const auto& columns : across) {
+            const auto along_row = [&](int64_t row) {
+              return interpolate(*columns, [&](int64_t column) { return plane[row * width + column]; });
+            };
+            *next++ = rows && columns ? interpolate(*rows, along_row) : op.extrapolation_value;
+          }
+        }
+        narrow<double>(crop, y, (box * channels + channel) * points);
+      }
     }
-  }
+  });
 }
 
 }  // namespace

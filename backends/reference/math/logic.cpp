@@ -6,6 +6,7 @@
 #include "backends/reference/families.h"
 #include "backends/reference/math/elementwise.h"
 #include "backends/reference/memory_budget.h"
+#include "core/cells.h"
 #include "core/threads/parallel.h"
 #include "core/type_set.h"
 #include "ops/math/arithmetic.h"
@@ -81,15 +82,7 @@ void select_elements(const KernelCall& call) {
 }
 
 void where(const KernelCall& call) {
-  const ElementType type = call.output(0).type();
-  if (type == ElementType::String) return select_elements<std::string>(call);
-  switch (element_size(type)) {
-    case 1: return select_elements<std::byte>(call);
-    case 2: return select_elements<std::array<std::byte, 2>>(call);
-    case 4: return select_elements<std::array<std::byte, 4>>(call);
-    case 8: return select_elements<std::array<std::byte, 8>>(call);
-    default: return select_elements<std::array<std::byte, 16>>(call);
-  }
+  with_cell_of(call.output(0).type(), [&]<class Cell>() { select_elements<Cell>(call); });
 }
 
 }  // namespace

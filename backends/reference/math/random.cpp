@@ -41,12 +41,16 @@ class RandomStream {
   }
 
  private:
-  std::mt19937 bits_;
+  /// `std::mt19937`, whose words would be twice as wide and so slower.
+  std::mersenne_twister_engine<std::uint32_t, 32, 624, 397, 31, 0x9908B0DF, 11, 0xFFFFFFFF, 7, 0x9D2C5680, 15,
+                               0xEFC60000, 18, 1812433253>
+      bits_;
   std::optional<double> spare_normal_;
 };
 
 /// Sets each element of `result`, in order, to `draw` of the same element of `source`, or of 0 without one.
-void draw_elements(const Tensor* source, Tensor& result, FunctionRef<double(double)> draw) {
+template <class Draw>
+void draw_elements(const Tensor* source, Tensor& result, const Draw& draw) {
   BlockBuffer<double> buffer;
   for (int64_t position = 0; position < result.size(); position += kBlockElements) {
     const std::span<double> block = buffer.first(std::min(kBlockElements, result.size() - position));

@@ -5,8 +5,11 @@
 #include <numbers>
 
 #include "backends/reference/families.h"
+#include "backends/reference/math/elementwise.h"
 #include "backends/reference/math/fourier.h"
+#include "backends/reference/quantization/blocks.h"
 #include "core/convert.h"
+#include "core/elements.h"
 #include "core/error.h"
 #include "core/threads/parallel.h"
 
@@ -108,16 +111,17 @@ void stft(const KernelCall& call) {
 // A symmetric window of one sample is its peak.
 void cosine_window(const ops::CosineWindow& op, const KernelCall& call) {
   Tensor& y = call.output(0);
-  call.context().require_memory(byte_size(ElementType::Float64, y.shape()));
   const auto period = static_cast<double>(op.periodic ? y.size() : y.size() - 1);
   // In float32, so that coefficients which add up to 1 give exactly that, also in an integer type.
   const double peak = static_cast<float>(op.a[0] + op.a[1] + op.a[2]);
-  std::vector<double> window(y.size(), peak);
-  for (int64_t i = 0; i < y.size() && period > 0; ++i) {
-    const double angle = 2 * std::numbers::pi * static_cast<double>(i) / period;
-    window[i] -= op.a[1] * (1 + std::cos(angle)) + op.a[2] * (1 - std::cos(2 * angle));
-  }
-  narrow<double>(window, y);
+  compute_blocks<double>(y, [&](int64_t i, std::span<double> block) {
+    for (double& value : block) {
+      const double cosine =
+          period > 0 ? std::cos(2 * std::numbers::pi * static_cast<double>(i++) / period) : -1;
+      // 1 - cos(2t) is 2 (1 - cos²t).
+      value = peak - (op.a[1] * (1 + cosine) + op.a[2] * 2 * (1 - cosine * cosine));
+    }
+  });
 }
 
 double to_mel(double hertz) { return 2595 * std::log10(1 + hertz / 700); }
@@ -141,16 +145,23 @@ void mel_weight_matrix(const KernelCall& call) {
   // As in ONNX's test data, corners snap down to whole bins, and the last is a step short of the upper edge.
   const double step = (to_mel(upper) - to_mel(lower)) / static_cast<double>(bands + 2);
   call.context().require_memory(byte_size(ElementType::Float64, Shape{2, bands + 2}));
-  std::vector<double> corners(bands + 2), row(bands);
+  std::vector<double> corners(bands + 2);
   for (int64_t i = 0; i < bands + 2; ++i) {
     corners[i] = std::floor((length + 1) * to_hertz(to_mel(lower) + static_cast<double>(i) * step) / rate);
   }
-  for (int64_t bin = 0; bin < bins; ++bin) {
-    for (int64_t i = 0; i < bands; ++i) {
-      row[i] = triangle(static_cast<double>(bin), corners[i], corners[i + 1], corners[i + 2]);
+  const auto inside = [&](double bin) {
+    return static_cast<int64_t>(std::fmin(std::fmax(bin, 0), static_cast<double>(bins)));
+  };
+  Ints offsets;
+  std::vector<double> weights;
+  for (int64_t i = 0; i < bands; ++i) {
+    for (int64_t bin = inside(corners[i]), end = inside(corners[i + 2] + 1); bin < end; ++bin) {
+      offsets.push_back(bin * bands + i);
+      weights.push_back(triangle(static_cast<double>(bin), corners[i], corners[i + 1], corners[i + 2]));
     }
-    narrow<double>(row, y, bin * bands);
   }
+  fill_elements(Tensor(y.type(), {}), y);
+  scatter_blocks(make_tensor<double>(y.type(), {std::ssize(weights)}, weights), 1, offsets, y);
 }
 
 }  // namespace

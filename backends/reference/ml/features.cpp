@@ -3,11 +3,18 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <map>
 
 #include "backends/reference/families.h"
+#include "backends/reference/lanes.h"
+#include "backends/reference/math/elementwise.h"
+#include "backends/reference/math/scalar_arithmetic.h"
 #include "backends/reference/memory_budget.h"
+#include "backends/reference/nn/interpolation.h"
 #include "backends/reference/quantization/blocks.h"
+#include "backends/reference/repeated.h"
+#include "backends/reference/tensor/axis_slices.h"
 #include "core/convert.h"
 #include "core/elements.h"
 #include "core/error.h"
@@ -21,17 +28,29 @@ using ops::KeyIndex;
 /// Sets `to[i]` to `values[positions[i]]`, or to `fallback` where the position is missing.
 void pick(const Tensor& values, const Ints& positions, const Tensor& fallback, Tensor& to,
           const RunContext& context) {
-  Tally characters(context);
-  for (int64_t i = 0; i < to.size(); ++i) {
-    const bool found = positions[i] != KeyIndex::kMissing;
-    copy_elements(found ? values : fallback, found ? positions[i] : 0, to, i, 1);
-    characters.add(character_count(to, i, 1));
+  if (to.type() == ElementType::String) {
+    int64_t characters = 0;
+    for (const int64_t position : positions)
+      characters +=
+          position != KeyIndex::kMissing ? character_count(values, position, 1) : character_count(fallback);
+    context.require_memory(characters);
+  }
+  pick_elements(values, 0, positions, to, 0);
+  for (int64_t i = 0; i < std::ssize(positions); ++i) {
+    if (positions[i] == KeyIndex::kMissing) copy_elements(fallback, 0, to, i, 1);
   }
 }
 
 Tensor zero(ElementType type) { return {type, {}}; }
 
 int64_t row_count(const Tensor& table) { return table.rank() == 2 ? table.shape()[0] : 1; }
+
+/// From a list with one number for all features, or one for each.
+template <ComputeType T>
+Repeated<T> for_each_feature(std::vector<T> list, const Tensor& x) {
+  const int64_t count = std::ssize(list);
+  return {std::move(list), Shape{count}, Shape{x.size() / count, count}};
+}
 
 void array_feature_extractor(const KernelCall& call) {
   const Tensor& x = call.input(0);
@@ -47,10 +66,11 @@ void array_feature_extractor(const KernelCall& call) {
 
 void binarizer(const ops::Binarizer& op, const KernelCall& call) {
   with_compute_type(call.input(0).type(), [&]<class T>() {
-    std::vector<T> values = widen<T>(call.input(0));
     // A long double holds every int64 exactly.
-    for (T& value : values) value = static_cast<long double>(value) > op.threshold ? 1 : 0;
-    narrow<T>(values, call.output(0));
+    using Exact = std::conditional_t<std::is_integral_v<T>, long double, double>;
+    map_elements<T>(call.input(0), call.output(0), [threshold = op.threshold](T value) {
+      return static_cast<T>(static_cast<Exact>(value) > threshold);
+    });
   });
 }
 
@@ -90,24 +110,28 @@ void feature_vectorizer(const ops::FeatureVectorizer& op, const KernelCall& call
   int64_t column = 0;
   for (int i = 0; i < call.input_count(); ++i) {
     const int64_t given = call.input(i).shape().back(), width = op.widths.empty() ? given : op.widths[i];
-    std::vector<double> features(std::min(given, width));
-    for (int64_t row = 0; row < y.shape()[0]; ++row) {
-      widen<double>(call.input(i), row * given, features);
-      narrow<double>(features, y, row * y.shape()[1] + column);
+    const int64_t kept = std::min(given, width);
+    if (kept > 0) {
+      transform_lanes(call.input(i), {y.shape()[0], given, 1}, nullptr,
+                      [&](int64_t row, std::span<double> features) {
+                        narrow<double>(features.first(kept), y, row * y.shape()[1] + column);
+                      });
     }
     column += width;
   }
 }
 
 void imputer(const ops::Imputer& op, const KernelCall& call) {
-  const Ints matches = KeyIndex(op.missing).find(call.input(0));
-  with_compute_type(call.input(0).type(), [&]<class T>() {
-    std::vector<T> values = widen<T>(call.input(0));
-    const std::vector<T> replacements = widen<T>(op.replacements);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      if (matches[i] != KeyIndex::kMissing) values[i] = replacements[i % replacements.size()];
-    }
-    narrow<T>(values, call.output(0));
+  const Tensor& x = call.input(0);
+  with_compute_type(x.type(), [&]<class T>() {
+    const Repeated<T> replacements = for_each_feature(widen<T>(op.replacements), x);
+    const auto impute = [missing = scalar_of<T>(op.missing)](T value, T replacement) {
+      return (scalar::is_nan(missing) ? scalar::is_nan(value) : value == missing) ? replacement : value;
+    };
+    compute_blocks<T>(call.output(0), [&](int64_t position, std::span<T> block) {
+      widen(x, position, block);
+      replacements.apply(position, block, impute);
+    });
   });
 }
 
@@ -118,26 +142,28 @@ void label_encoder(const ops::LabelEncoder& op, const KernelCall& call) {
 
 double norm_of(std::span<const double> row, ops::Normalizer::Norm norm) {
   using enum ops::Normalizer::Norm;
-  double result = norm == Max ? row.front() : 0;
+  double largest = norm == Max ? row.front() : 0, sum = 0;
   for (const double value : row) {
     if (std::isnan(value)) return value;
-    if (norm == Max) result = std::max(result, value);
-    if (norm == L1) result += std::abs(value);
-    if (norm == L2) result = std::hypot(result, value);
+    largest = std::max(largest, norm == Max ? value : std::abs(value));
+    sum += std::abs(value);
   }
-  return result;
+  if (norm == L1) return sum;
+  if (norm == Max || largest == 0 || std::isinf(largest)) return largest;
+  // In units of the largest, so that the squares neither overflow nor vanish.
+  double squares = 0;
+  for (const double value : row) squares += value / largest * (value / largest);
+  return largest * std::sqrt(squares);
 }
 
 void normalizer(const ops::Normalizer& op, const KernelCall& call) {
   const Tensor& x = call.input(0);
-  std::vector<double> row(x.shape().back());
-  for (int64_t start = 0; start < x.size(); start += std::ssize(row)) {
-    widen<double>(x, start, row);
-    if (const double norm = norm_of(row, op.norm); norm != 0) {
-      for (double& value : row) value /= norm;
-    }
-    narrow<double>(row, call.output(0), start);
-  }
+  transform_lanes(x, split_at_axis(x.shape(), x.rank() - 1), &call.output(0),
+                  [&](int64_t, std::span<double> row) {
+                    if (const double norm = norm_of(row, op.norm); norm != 0) {
+                      for (double& value : row) value /= norm;
+                    }
+                  });
 }
 
 void one_hot_encoder(const ops::OneHotEncoder& op, const KernelCall& call) {
@@ -154,16 +180,19 @@ void one_hot_encoder(const ops::OneHotEncoder& op, const KernelCall& call) {
 }
 
 void scaler(const ops::Scaler& op, const KernelCall& call) {
-  std::vector<double> values = widen<double>(call.input(0));
+  const Tensor& x = call.input(0);
+  const auto offsets = for_each_feature<double>({op.offsets.begin(), op.offsets.end()}, x);
+  const auto scales = for_each_feature<double>({op.scales.begin(), op.scales.end()}, x);
   // A tree that follows has its thresholds at the very values that float32 arithmetic gave in training.
-  const auto rounded = [is_double = call.input(0).type() == ElementType::Float64](double x) -> double {
-    return is_double ? x : static_cast<float>(x);
+  const auto rounded = [is_double = x.type() == ElementType::Float64](double value) -> double {
+    return is_double ? value : static_cast<float>(value);
   };
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    values[i] =
-        rounded(rounded(values[i]) - op.offsets[i % op.offsets.size()]) * op.scales[i % op.scales.size()];
-  }
-  narrow<double>(values, call.output(0));
+  compute_blocks<double>(call.output(0), [&](int64_t position, std::span<double> block) {
+    widen(x, position, block);
+    offsets.apply(position, block,
+                  [=](double value, double offset) { return rounded(rounded(value) - offset); });
+    scales.apply(position, block, std::multiplies());
+  });
 }
 
 void zip_map(const ops::ColumnKeys& op, const KernelCall& call) {
@@ -171,12 +200,12 @@ void zip_map(const ops::ColumnKeys& op, const KernelCall& call) {
   // The caller may write to the result, so it must not share the model's keys.
   const Tensor keys = op.keys.clone();
   call.context().require_memory(checked_multiply(row_count(x), kBytesPerItem));
+  Tensor values = call.context().allocate(x.type(), {row_count(x), keys.size()});
+  copy_elements(x, values);
+  const Slicer rows(values, 0, call.context());
   Sequence maps{.element = x.type()};
-  for (int64_t row = 0; row < row_count(x); ++row) {
-    Tensor values = call.context().allocate(x.type(), keys.shape());
-    copy_elements(x, row * keys.size(), values, 0, keys.size());
-    maps.items.emplace_back(Map{keys, std::move(values)});
-  }
+  maps.items.reserve(row_count(x));
+  for (int64_t row = 0; row < row_count(x); ++row) maps.items.emplace_back(Map{keys, rows.slice(row)});
   call.set_output(0, std::move(maps));
 }
 

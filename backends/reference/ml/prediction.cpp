@@ -44,6 +44,8 @@ double probit(double p) {
   return high;
 }
 
+}  // namespace
+
 void apply_transform(PostTransform transform, std::span<double> scores) {
   switch (transform) {
     case PostTransform::None: break;
@@ -58,13 +60,16 @@ void apply_transform(PostTransform transform, std::span<double> scores) {
   }
 }
 
-/// The weights were rounded to float32, so finer differences between scores would break ties at random.
+// The weights were rounded to float32, so finer differences between scores would break ties at random.
 int64_t best_class(std::span<const double> scores) {
   const auto rounded = [](double score) { return static_cast<float>(score); };
   return std::ranges::max_element(scores, {}, rounded) - scores.begin();
 }
 
-}  // namespace
+int64_t longest_label(const ops::Prediction& prediction) {
+  if (!prediction.labels || prediction.labels->type() != ElementType::String) return 0;
+  return std::ssize(std::ranges::max(prediction.labels->data<std::string>(), {}, &std::string::size));
+}
 
 void store_prediction(const ops::Prediction& prediction, const KernelCall& call, int64_t row,
                       std::span<double> scores, std::optional<int64_t> chosen) {

@@ -14,6 +14,13 @@ namespace sardonyx::reference {
 using Scorer =
     FunctionRef<std::optional<int64_t>(std::span<const double> features, std::span<double> scores)>;
 
+/// In characters. 0 unless the labels are strings.
+int64_t longest_label(const ops::Prediction& prediction);
+
+void apply_transform(ops::PostTransform transform, std::span<double> scores);
+/// The first with the highest score.
+int64_t best_class(std::span<const double> scores);
+
 /// Writes one example's label and its transformed scores.
 void store_prediction(const ops::Prediction& prediction, const KernelCall& call, int64_t row,
                       std::span<double> scores, std::optional<int64_t> chosen = std::nullopt);

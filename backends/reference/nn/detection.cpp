@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "backends/reference/families.h"
+#include "backends/reference/nn/regions.h"
 #include "core/convert.h"
 #include "core/error.h"
 #include "core/threads/parallel.h"
@@ -17,8 +18,6 @@ namespace sardonyx::reference {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-/// About what it takes to say which elements a bin covers along one side.
-constexpr int64_t kBytesPerBin = 128;
 
 double max_keeping_nan(double a, double b) { return std::isnan(b) || b > a ? b : a; }
 
@@ -33,8 +32,7 @@ struct Plane {
 /// Fills the output's [C, height, width] for each region. `cut(start, end, bins, size)` cuts one side of a
 /// region into bins, and `pool(plane, rows, columns)` gives the value of the bin where two of those cross.
 template <class Cut, class Pool>
-void pool_regions(const ops::RoiBins& bins, const KernelCall& call, const std::vector<double>& images,
-                  Cut cut, Pool pool) {
+void pool_regions(const ops::RoiBins& bins, const KernelCall& call, Cut cut, Pool pool) {
   const Shape& shape = call.input(0).shape();
   // One side of an empty image may claim any length.
   const bool is_empty = call.input(0).size() == 0;
@@ -42,27 +40,18 @@ void pool_regions(const ops::RoiBins& bins, const KernelCall& call, const std::v
   call.context().require_memory((call.input(0).size() + channels * bins.height * bins.width) *
                                     sizeof(double) +
                                 (bins.height + bins.width) * kBytesPerBin);
-  const std::vector<double> x = widen<double>(call.input(0)), rois = widen<double>(call.input(1));
-  if (!std::isfinite(bins.spatial_scale) ||
-      !std::ranges::all_of(rois, [](double v) { return std::isfinite(v); })) {
-    invalid_input("the regions and their scale must be finite");
-  }
+  const std::vector<double> x = widen<double>(call.input(0));
+  const std::vector<Region> regions = read_regions(bins, call);
   Tensor& y = call.output(0);
-  parallel_for(std::ssize(images), 1, [&](int64_t begin, int64_t end) {
+  parallel_for(std::ssize(regions), 1, [&](int64_t begin, int64_t end) {
     std::vector<double> pooled;
     for (int64_t region = begin; region < end; ++region) {
-      const double image = images[region];
-      if (image < 0 || image >= static_cast<double>(shape[0])) {
-        invalid_input("region {} is in image {}, but the batch has {}", region, image, shape[0]);
-      }
-      const double* corners = rois.data() + (region + 1) * call.input(1).shape()[1] - 4;
-      const double scale = bins.spatial_scale;
-      const auto columns = cut(corners[0] * scale, corners[2] * scale, bins.width, width);
-      const auto rows = cut(corners[1] * scale, corners[3] * scale, bins.height, height);
+      const auto [image, left, top, right, bottom] = regions[region];
+      const auto columns = cut(left, right, bins.width, width), rows = cut(top, bottom, bins.height, height);
       pooled.clear();
       for (int64_t c = 0; c < channels; ++c) {
         call.context().check_cancelled();
-        const Plane plane{x.data() + (static_cast<int64_t>(image) * channels + c) * height * width, width};
+        const Plane plane{x.data() + (image * channels + c) * height * width, width};
         for (const auto& row : rows) {
           for (const auto& column : columns) pooled.push_back(pool(plane, row, column));
         }
@@ -104,65 +93,7 @@ double largest_in(Plane plane, Range rows, Range columns) {
 }
 
 void max_roi_pool(const ops::RoiBins& bins, const KernelCall& call) {
-  const std::vector<double> rois = widen<double>(call.input(1));
-  std::vector<double> images;
-  for (std::size_t i = 0; i < rois.size(); i += 5) images.push_back(rois[i]);
-  pool_regions(bins, call, images, cut_into_ranges, largest_in);
-}
-
-// RoiAlign interpolates at evenly spaced samples. Those more than an element outside the image count as 0.
-
-/// The weights that one element gets from the samples around it.
-struct Share {
-  int64_t index;
-  double total, least, most;
-};
-
-/// Along one side of a bin. Samples are gathered by element, so that a finer grid does not make pooling
-/// dearer.
-struct Samples {
-  int64_t count = 0;
-  int64_t inside = 0;
-  std::vector<Share> shares;
-
-  bool all_inside() const { return count > 0 && inside == count; }
-
-  void add(int64_t index, double weight) {
-    // Samples move one way, so only the latest elements can come up again.
-    for (Share& share : std::span(shares).last(std::min<std::size_t>(shares.size(), 3))) {
-      if (share.index != index) continue;
-      share = {index, share.total + weight, std::min(share.least, weight), std::max(share.most, weight)};
-      return;
-    }
-    shares.push_back({index, weight, weight, weight});
-  }
-};
-
-std::vector<Samples> cut_into_samples(const ops::RoiAlign& op, double start, double end, int64_t bins,
-                                      int64_t size) {
-  constexpr double kMostSamples = 1 << 24;
-  const double origin = op.half_pixel ? start - 0.5 : start;
-  const double bin_size =
-      (op.half_pixel ? end - start : std::max(end - start, 1.0)) / static_cast<double>(bins);
-  const double count = op.sampling_ratio > 0 ? static_cast<double>(op.sampling_ratio) : std::ceil(bin_size);
-  if (std::isnan(count) || count * static_cast<double>(bins) > kMostSamples) {
-    fail(ErrorKind::LimitExceeded, "a region from {} to {} needs too many samples", start, end);
-  }
-  const auto last = static_cast<double>(size - 1);
-  std::vector<Samples> result(bins, {.count = static_cast<int64_t>(std::max(count, 0.0))});
-  for (int64_t bin = 0; bin < bins && size > 0; ++bin) {
-    for (int64_t i = 0; i < result[bin].count; ++i) {
-      const double x =
-          origin + (static_cast<double>(bin) + (static_cast<double>(i) + 0.5) / count) * bin_size;
-      if (std::isnan(x) || x < -1 || x > last + 1) continue;
-      const double inside = std::clamp(x, 0.0, last), fraction = inside - std::floor(inside);
-      const auto low = static_cast<int64_t>(inside);
-      ++result[bin].inside;
-      result[bin].add(low, 1 - fraction);
-      result[bin].add(std::min(low + 1, size - 1), fraction);
-    }
-  }
-  return result;
+  pool_regions(bins, call, cut_into_ranges, largest_in);
 }
 
 double average_of_samples(Plane plane, const Samples& rows, const Samples& columns) {
@@ -191,8 +122,7 @@ void roi_align(const ops::RoiAlign& op, const KernelCall& call) {
   const auto cut = [&](double start, double end, int64_t bins, int64_t size) {
     return cut_into_samples(op, start, end, bins, size);
   };
-  pool_regions(op.bins, call, widen<double>(call.input(2)), cut,
-               op.takes_maximum ? largest_term : average_of_samples);
+  pool_regions(op.bins, call, cut, op.takes_maximum ? largest_term : average_of_samples);
 }
 
 // NonMaxSuppression goes through the boxes from the best score down, and keeps those that overlap no kept

@@ -10,8 +10,9 @@
 
 #include "backends/reference/families.h"
 #include "backends/reference/lanes.h"
+#include "backends/reference/math/elementwise.h"
+#include "backends/reference/math/reduction_walk.h"
 #include "backends/reference/repeated.h"
-#include "core/threads/parallel.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -90,30 +91,25 @@ void group_norm(const ops::GroupNormalization& op, const KernelCall& call) {
   normalize_groups(op.groups, op.epsilon, call);
 }
 
-/// Few enough elements to stay in the first-level cache.
-constexpr int64_t kChunk = 2048;
-
-/// Widens the elements of `x` from `begin` to `end` a chunk at a time, for `visit(offset, chunk)`.
-void for_each_chunk(const Tensor& x, int64_t begin, int64_t end,
-                    FunctionRef<void(int64_t, std::span<double>)> visit) {
-  double buffer[kChunk];
-  for (int64_t offset = begin; offset < end; offset += kChunk) {
-    const std::span<double> chunk(buffer, std::min(kChunk, end - offset));
-    widen(x, offset, chunk);
-    visit(offset, chunk);
-  }
-}
-
 /// The means of `term(element, index)`, as an array of `shape`. That has size 1 along the axes to average
 /// over, and `index` is the element's place in it.
-std::vector<double> mean_of(const Tensor& x, const Shape& shape, FunctionRef<double(double, int64_t)> term) {
+template <class Term>
+std::vector<double> mean_of(const Tensor& x, const Shape& shape, const Term& term) {
   std::vector<double> sums(element_count(shape));
-  const BroadcastPlan plan(x.shape(), {shape});
-  for_each_chunk(x, 0, x.size(), [&](int64_t offset, std::span<double> chunk) {
-    plan.for_each_run(offset, offset + std::ssize(chunk), [&](const StridedWalk::Run& run) {
-      for (int64_t i = 0; i < run.length; ++i) {
-        const int64_t index = run.offsets[0] + i * plan.step(0);
-        sums[index] += term(chunk[run.position - offset + i], index);
+  AxisSet averaged;
+  for (int axis = 0; axis < x.rank(); ++axis) averaged[axis] = shape[axis] == 1;
+  const ReductionWalk walk(x.shape(), averaged);
+  walk.for_each_group([&](const ReductionWalk::Group& group) {
+    walk.for_each_read(group, [&](int64_t offset, int64_t count) {
+      BlockBuffer<double> buffer;
+      const std::span<double> values = buffer.first(count);
+      widen(x, offset, values);
+      if (group.width == 1) {
+        sums[group.position] +=
+            std::transform_reduce(values.begin(), values.end(), 0.0, std::plus(),
+                                  [&](double value) { return term(value, group.position); });
+      } else {
+        for (int64_t i = 0; i < count; ++i) sums[group.position + i] += term(values[i], group.position + i);
       }
     });
   });
@@ -141,15 +137,18 @@ struct Affine {
 };
 
 void apply_affine(const Affine& affine, const Tensor& x, Tensor& y) {
-  const Repeated<double> mean(affine.mean, affine.shape, x.shape());
-  const Repeated<double> factor(affine.factor, affine.shape, x.shape());
-  const Repeated<double> bias(affine.bias, affine.shape, x.shape());
-  parallel_for(x.size(), kElementsPerTask, [&](int64_t begin, int64_t end) {
-    for_each_chunk(x, begin, end, [&](int64_t offset, std::span<double> chunk) {
-      mean.apply(offset, chunk, std::minus());
-      factor.apply(offset, chunk, std::multiplies());
-      bias.apply(offset, chunk, std::plus());
-      narrow<double>(chunk, y, offset);
+  const BroadcastPlan plan(x.shape(), {affine.shape});
+  compute_blocks<double>(y, [&](int64_t position, std::span<double> block) {
+    widen(x, position, block);
+    plan.for_each_run(position, position + std::ssize(block), [&](const StridedWalk::Run& run) {
+      double* values = &block[run.position - position];
+      if (const int64_t at = run.offsets[0]; plan.step(0) == 0) {
+        const double mean = affine.mean[at], factor = affine.factor[at], bias = affine.bias[at];
+        for (int64_t i = 0; i < run.length; ++i) values[i] = (values[i] - mean) * factor + bias;
+      } else {
+        for (int64_t i = 0; i < run.length; ++i)
+          values[i] = (values[i] - affine.mean[at + i]) * affine.factor[at + i] + affine.bias[at + i];
+      }
     });
   });
 }

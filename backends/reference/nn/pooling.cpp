@@ -8,6 +8,7 @@
 #include "backends/reference/families.h"
 #include "backends/reference/quantization/blocks.h"
 #include "core/convert.h"
+#include "core/elements.h"
 #include "core/error.h"
 #include "core/threads/parallel.h"
 
@@ -59,16 +60,17 @@ class CellFinder {
       cells.padded_count *= taps.padded_count;
       covers_any = covers_any && taps.count > 0;
     }
+    if (window_.rank() == 0) return cells.offsets.push_back(0);
     if (covers_any) collect(position, 0, 0, cells.offsets);
   }
 
  private:
   void collect(ShapeView position, int axis, int64_t base, std::vector<int64_t>& offsets) const {
-    if (axis == window_.rank()) return offsets.push_back(base);
     const Taps& taps = taps_[axis][position[axis]];
     for (int64_t i = 0; i < taps.count; ++i) {
       const int64_t cell = taps.first_cell + i * window_.dilations[axis];
-      collect(position, axis + 1, base + cell * strides_[axis], offsets);
+      axis + 1 == window_.rank() ? offsets.push_back(base + cell)
+                                 : collect(position, axis + 1, base + cell * strides_[axis], offsets);
     }
   }
 
@@ -136,9 +138,12 @@ void lp_pool(const ops::Pool& op, const KernelCall& call) {
 /// The offset of the first NaN, or else of the first of the largest values. There must be a cell.
 int64_t find_largest(std::span<const double> plane, const Cells& cells) {
   int64_t best = cells.offsets.front();
+  double largest = plane[best];
   for (const int64_t offset : cells.offsets) {
     if (std::isnan(plane[offset])) return offset;
-    best = plane[offset] > plane[best] ? offset : best;
+    // A choice between the two would be an unpredictable branch.
+    best += (offset - best) * static_cast<int64_t>(plane[offset] > largest);
+    largest = std::max(largest, plane[offset]);
   }
   return best;
 }
@@ -179,12 +184,12 @@ void max_pool(const ops::Pool& op, const KernelCall& call) {
 void max_unpool(const KernelCall& call) {
   const Tensor& x = call.input(0);
   Tensor& y = call.output(0);
-  const Ints indices = widen<int64_t>(call.input(1));
+  const std::span<const int64_t> indices = call.input(1).data<int64_t>();
   for (const int64_t index : indices) {
     if (index < 0 || index >= y.size())
       invalid_input("index {} is outside the unpooled shape {}", index, to_string(y.shape()));
   }
-  std::ranges::fill(y.mutable_bytes(), std::byte{0});
+  fill_elements(Tensor(y.type(), {}), y);
   scatter_blocks(x, 1, indices, y);
 }
 

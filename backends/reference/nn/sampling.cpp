@@ -167,19 +167,25 @@ double centre(int64_t i, int64_t size, bool align_corners) {
 void affine_grid(const ops::AffineGrid& op, const KernelCall& call) {
   const std::vector<double> theta = widen<double>(call.input(0));
   Tensor& grid = call.output(0);
-  const int64_t spatial = grid.shape().back();
-  call.context().require_memory(byte_size(ElementType::Float64, grid.shape()));
-  std::vector<double> coordinates(grid.size());
-  Shape index(grid.rank());
-  for (double& coordinate : coordinates) {
-    const double* row = &theta[(index[0] * spatial + index.back()) * (spatial + 1)];
-    coordinate = row[spatial];
-    for (int64_t axis = 1; axis <= spatial; ++axis) {
-      coordinate += row[spatial - axis] * centre(index[axis], grid.shape()[axis], op.align_corners);
+  const int64_t spatial = grid.shape().back(), width = grid.shape()[spatial];
+  call.context().require_memory(byte_size(ElementType::Float64, Shape{spatial + 1, width}));
+  std::vector<double> columns(width);
+  for (int64_t i = 0; i < width; ++i) columns[i] = centre(i, width, op.align_corners);
+  const ShapeView lines = ShapeView(grid.shape()).first(spatial);
+  parallel_for(element_count(lines), grain_for(width * spatial), [&](int64_t begin, int64_t end) {
+    std::vector<double> points(width * spatial);
+    Shape index = index_at(begin, lines);
+    for (int64_t line = begin; line < end; ++line, next_index(index, lines)) {
+      for (int64_t coordinate = 0; coordinate < spatial; ++coordinate) {
+        const double* row = &theta[(index[0] * spatial + coordinate) * (spatial + 1)];
+        double start = row[spatial];
+        for (int64_t axis = 1; axis < spatial; ++axis)
+          start += row[spatial - axis] * centre(index[axis], lines[axis], op.align_corners);
+        for (int64_t i = 0; i < width; ++i) points[i * spatial + coordinate] = start + row[0] * columns[i];
+      }
+      narrow<double>(points, grid, line * std::ssize(points));
     }
-    next_index(index, grid.shape());
-  }
-  narrow<double>(coordinates, grid);
+  });
 }
 
 }  // namespace

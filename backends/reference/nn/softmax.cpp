@@ -48,7 +48,13 @@ void log_softmax_in_place(std::span<double> values) {
   subtract_largest(values);
   // The 1 of the largest stays out of the sum, where it would drown small terms.
   double others = 0, ties = -1;
-  for (const double value : values) (value == 0 ? ties : others) += std::exp(value);
+  for (const double value : values) {
+    if (value == 0) {
+      ++ties;
+    } else {
+      others += std::exp(value);
+    }
+  }
   const double log_sum = std::log1p(others + ties);
   for (double& value : values) value -= log_sum;
 }

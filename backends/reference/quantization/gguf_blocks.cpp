@@ -356,6 +356,12 @@ Decoder decoder_of(const ops::BlockFormat& format) {
 void decode_blocks(const ops::BlockFormat& format, std::span<const uint8_t> blocks, Tensor& to,
                    int64_t offset) {
   const Decoder decode = decoder_of(format);
+  if (to.type() == ElementType::Float32) {
+    float* next = to.mutable_data<float>().data() + offset;
+    for (int64_t first = 0; first < std::ssize(blocks); first += format.bytes, next += format.elements)
+      decode(BlockReader(&blocks[first]), next);
+    return;
+  }
   std::array<float, ops::BlockFormat::kMostElements> values;
   std::array<double, ops::BlockFormat::kMostElements> widened;
   for (int64_t first = 0; first < std::ssize(blocks); first += format.bytes, offset += format.elements) {

@@ -101,9 +101,13 @@ struct QuantizedRange {
 };
 
 // The precision decides on which side of a tie a quotient falls, so more of it would give other integers.
-double divide_in(ElementType precision, double x, double scale) {
-  if (precision == ElementType::Float32) return static_cast<float>(x) / static_cast<float>(scale);
-  return round_to(precision, round_to(precision, x) / round_to(precision, scale));
+auto division_in(ElementType precision, const KernelCall& call) {
+  const bool rounds_operands = call.input(0).type() != precision || call.input(1).type() != precision;
+  return [=](double x, double scale) -> double {
+    if (precision == ElementType::Float32) return static_cast<float>(x) / static_cast<float>(scale);
+    return round_to(precision,
+                    rounds_operands ? round_to(precision, x) / round_to(precision, scale) : x / scale);
+  };
 }
 
 void quantize_linear(const ops::LinearQuantization& op, const KernelCall& call) {
@@ -111,15 +115,16 @@ void quantize_linear(const ops::LinearQuantization& op, const KernelCall& call) 
   // Quotients would not survive in an integer or a bare exponent.
   const ElementType precision =
       op.precision.value_or(kFloats.contains(scale_type) ? scale_type : ElementType::Float64);
+  const auto divide = division_in(precision, call);
   if (kTinyFloats.contains(type)) {
     const auto formula = [=](double x, double scale, double zero) {
-      const double quotient = divide_in(precision, x, scale);
+      const double quotient = divide(x, scale);
       return zero == 0 ? quotient : quotient + zero;  // adding 0 would lose the sign of -0
     };
     return map_with_parameters(op, call, formula, {.saturate = op.saturate});
   }
   map_with_parameters(op, call, [=, range = QuantizedRange::of(type)](double x, double scale, double zero) {
-    return range.nearest(divide_in(precision, x, scale), zero);
+    return range.nearest(divide(x, scale), zero);
   });
 }
 

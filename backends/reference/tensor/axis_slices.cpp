@@ -1,5 +1,7 @@
 #include "backends/reference/tensor/axis_slices.h"
 
+#include <algorithm>
+
 #include "core/elements.h"
 #include "core/error.h"
 
@@ -36,13 +38,34 @@ Tensor copy_range(const Tensor& from, int axis, int64_t first, int64_t count, Ru
   return part;
 }
 
-Tensor copy_slice(const Tensor& from, int axis, int64_t index, RunContext& context) {
-  Shape shape = from.shape();
-  shape.erase(shape.begin() + axis);
-  return copy_range(from, axis, index, 1, context).reshaped(std::move(shape));
+Slicer::Slicer(const Tensor& whole, int axis, RunContext& context)
+    : whole_(std::make_shared<Tensor>(whole)),
+      axis_(axis),
+      split_(split_at_axis(whole.shape(), axis)),
+      context_(&context) {}
+
+Tensor Slicer::range(int64_t first, int64_t count) const {
+  Shape shape = whole_->shape();
+  shape[axis_] = count;
+  return part(first, count, std::move(shape));
+}
+
+Tensor Slicer::slice(int64_t index) const {
+  Shape shape = whole_->shape();
+  shape.erase(shape.begin() + axis_);
+  return part(index, 1, std::move(shape));
+}
+
+Tensor Slicer::part(int64_t first, int64_t count, Shape shape) const {
+  if (split_.outer != 1)
+    return copy_range(*whole_, axis_, first, count, *context_).reshaped(std::move(shape));
+  std::byte* start = whole_->mutable_bytes().data() + first * split_.inner * element_size(whole_->type());
+  return {whole_->type(), std::move(shape), start, whole_->owns_data() ? whole_ : nullptr};
 }
 
 void paste_range(const Tensor& from, Tensor& to, int axis, int64_t first, int64_t count) {
+  if (const AxisSplit split = split_at_axis(to.shape(), axis); split.outer == 1)
+    return copy_elements(from, 0, to, first * split.inner, count * split.inner);
   const AxisRange range(to, axis, first, count);
   copy_strided(range.shape, from, range.alone, to, range.inside);
 }
@@ -57,7 +80,8 @@ void TensorStack::push(const Tensor& item) {
   }
   characters_.add(2 * character_count(item));  // Here, and again wherever the stack is copied to.
   if (empty() || count_ == buffer_.shape().front()) {
-    Tensor larger = context_->allocate(item.type(), with_axis(item_shape_, 0, 2 * count_ + 1));
+    Tensor larger =
+        context_->allocate(item.type(), with_axis(item_shape_, 0, std::max(2 * count_ + 1, expected_)));
     if (!empty()) copy_elements(buffer_, 0, larger, 0, buffer_.size());
     buffer_ = std::move(larger);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/reference/families.h"
+#include "backends/reference/math/elementwise.h"
 #include "backends/reference/memory_budget.h"
 #include "core/convert.h"
 #include "core/elements.h"
@@ -20,13 +21,9 @@ void constant_of_shape(const ops::ConstantOfShape& op, const KernelCall& call) {
 
 template <ComputeType T>
 void fill_range(T start, T delta, Tensor& y) {
-  constexpr int64_t kBlock = 4096;
-  std::vector<T> block;
-  for (int64_t first = 0; first < y.size(); first += kBlock) {
-    block.resize(std::min(kBlock, y.size() - first));
-    for (int64_t i = 0; i < std::ssize(block); ++i) block[i] = start + static_cast<T>(first + i) * delta;
-    narrow<T>(block, y, first);
-  }
+  compute_blocks<T>(y, [=](int64_t first, std::span<T> block) {
+    for (T& value : block) value = start + static_cast<T>(first++) * delta;
+  });
 }
 
 void range(const KernelCall& call) {

@@ -1,6 +1,7 @@
 // Each kernel first turns its indices into checked positions of equal blocks of the data, then moves those.
 #include "ops/tensor/indexing.h"
 
+#include <algorithm>
 #include <complex>
 #include <map>
 #include <utility>
@@ -47,8 +48,9 @@ Blocks slice_blocks(const Tensor& data, const Tensor& indices, int batch_rank) {
   const auto [batches, per_batch, depth] = split_at_axes(indices.shape(), batch_rank, indices.rank() - 1);
   const Ints coordinates = widen<int64_t>(indices);
   Ints rows(batches * per_batch);
+  for (int64_t batch = 0; batch < batches && per_batch > 0; ++batch)
+    std::fill_n(&rows[batch * per_batch], per_batch, batch);
   for (int64_t i = 0; i < std::ssize(rows); ++i) {
-    rows[i] = i / per_batch;
     for (int64_t j = 0; j < depth; ++j) {
       const int64_t size = data.shape()[batch_rank + j];
       rows[i] = rows[i] * size + normalize_index(coordinates[i * depth + j], size);

@@ -4,9 +4,11 @@
 
 #include "backends/reference/families.h"
 #include "backends/reference/memory_budget.h"
+#include "core/cells.h"
 #include "core/convert.h"
 #include "core/error.h"
 #include "core/indexing/strided_view.h"
+#include "core/threads/parallel.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -64,12 +66,17 @@ void trilu(const ops::Trilu& op, const KernelCall& call) {
   const int64_t rows = x.shape()[x.rank() - 2], columns = x.shape().back();
   const int64_t diagonal =
       call.has_input(1) ? std::clamp(scalar_of<int64_t>(call.input(1)), -rows, columns) : 0;
-  fill_elements(Tensor(y.type(), {}), y);
-  for (int64_t row = 0; row < x.size() / columns; ++row) {
-    const int64_t border = std::clamp<int64_t>(row % rows + diagonal + (op.upper ? 0 : 1), 0, columns);
-    const int64_t first = row * columns + (op.upper ? border : 0);
-    copy_elements(x, first, y, first, op.upper ? columns - border : border);
-  }
+  with_cell_of(y.type(), [&]<class Cell>() {
+    parallel_for(x.size() / columns, grain_for(columns), [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row) {
+        const int64_t border = std::clamp<int64_t>(row % rows + diagonal + (op.upper ? 0 : 1), 0, columns);
+        const int64_t first_kept = op.upper ? border : 0, kept = op.upper ? columns - border : border;
+        Cell* to = mutable_cells_of<Cell>(y) + row * columns;
+        std::copy_n(cells_of<Cell>(x) + row * columns + first_kept, kept, to + first_kept);
+        std::fill_n(to + (op.upper ? 0 : border), columns - kept, Cell{});
+      }
+    });
+  });
 }
 
 }  // namespace

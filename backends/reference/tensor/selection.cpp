@@ -1,17 +1,22 @@
 #include "ops/tensor/selection.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <map>
 #include <numeric>
 
 #include "backends/reference/families.h"
+#include "backends/reference/math/elementwise.h"
 #include "backends/reference/quantization/blocks.h"
 #include "core/convert.h"
 #include "core/error.h"
 #include "core/real_parts.h"
 #include "core/threads/parallel.h"
 #include "core/type_set.h"
+#include "ops/ml/key_index.h"
 
 namespace sardonyx::reference {
 namespace {
@@ -74,24 +79,39 @@ void top_k(const ops::TopK& op, const KernelCall& call) {
                          [&](int64_t offset) { return offset / split.inner % split.length; });
 }
 
-Ints non_zero_offsets(const Tensor& x, const RunContext& context) {
-  context.require_memory(byte_size(ElementType::Int64, x.shape()));
+/// Of the numbers that are not 0. `read(first, block)` gives some of the `size`.
+Ints find_offsets(int64_t size, FunctionRef<void(int64_t, std::span<double>)> read) {
+  BlockBuffer<double> values;
+  BlockBuffer<int64_t> found;
   Ints offsets;
-  const auto collect = [&](const auto& is_non_zero) {
-    for (int64_t i = 0; i < x.size(); ++i) {
-      if (is_non_zero(i)) offsets.push_back(i);
+  for (int64_t first = 0; first < size; first += kBlockElements) {
+    const std::span<double> block = values.first(std::min(kBlockElements, size - first));
+    read(first, block);
+    // Each offset is written and only some are kept, since a branch would be unpredictable.
+    const std::span<int64_t> candidates = found.first(block.size());
+    int64_t count = 0;
+    for (int64_t i = 0; i < std::ssize(block); ++i) {
+      candidates[count] = first + i;
+      count += static_cast<int64_t>(block[i] != 0);
     }
-  };
-  if (x.type() == ElementType::String) {
-    collect([strings = x.data<std::string>()](int64_t i) { return !strings[i].empty(); });
-  } else if (kComplex.contains(x.type())) {
-    collect([parts = widen<double>(real_parts(x))](int64_t i) {
-      return parts[2 * i] != 0 || parts[2 * i + 1] != 0;
-    });
-  } else {
-    collect([values = widen<double>(x)](int64_t i) { return values[i] != 0; });
+    offsets.insert(offsets.end(), candidates.begin(), candidates.begin() + count);
   }
   return offsets;
+}
+
+Ints non_zero_offsets(const Tensor& x, const RunContext& context) {
+  context.require_memory(byte_size(ElementType::Int64, x.shape()));
+  const std::vector<double> parts =
+      kComplex.contains(x.type()) ? widen<double>(real_parts(x)) : std::vector<double>();
+  return find_offsets(x.size(), [&](int64_t i, std::span<double> block) {
+    if (x.type() == ElementType::String) {
+      for (double& value : block) value = static_cast<double>(x.data<std::string>()[i++].size());
+    } else if (kComplex.contains(x.type())) {
+      for (double& value : block) value = std::abs(parts[2 * i]) + std::abs(parts[2 * i + 1]), ++i;
+    } else {
+      widen(x, i, block);
+    }
+  });
 }
 
 void non_zero(const KernelCall& call) {
@@ -158,15 +178,45 @@ SliceOrder slice_order(const Tensor& x, AxisSplit split) {
   return with_compute_type(x.type(), [&]<class T>() { return lexicographic_order(widen<T>(x), split); });
 }
 
-/// The indices of equal slices, each group in increasing order and the groups sorted by their slices.
-std::vector<std::span<const int64_t>> group_equals(Ints& indices, const SliceOrder& is_before) {
-  std::stable_sort(indices.begin(), indices.end(), std::cref(is_before));
-  std::vector<std::span<const int64_t>> groups;
-  for (auto first = indices.begin(); first != indices.end();) {
-    const auto end = std::find_if(first + 1, indices.end(), [&](int64_t i) { return is_before(*first, i); });
-    groups.emplace_back(std::exchange(first, end), end);
+/// Equal slices, numbered in the order in which they first occur.
+struct Groups {
+  /// `numbers` is an empty map from keys.
+  template <class Map, class KeyOf>
+  Groups(int64_t count, Map numbers, const KeyOf& key_of) : inverse(count) {
+    for (int64_t i = 0; i < count; ++i) {
+      const auto [entry, is_new] = numbers.try_emplace(key_of(i), std::ssize(firsts));
+      if (is_new) {
+        firsts.push_back(i);
+        counts.push_back(0);
+      }
+      ++counts[inverse[i] = entry->second];
+    }
   }
-  return groups;
+
+  void sort(const SliceOrder& is_before) {
+    Ints sorted = firsts, numbers(firsts.size()), sorted_counts;
+    std::ranges::sort(sorted, std::cref(is_before));
+    for (const int64_t first : sorted) {
+      numbers[inverse[first]] = std::ssize(sorted_counts);
+      sorted_counts.push_back(counts[inverse[first]]);
+    }
+    for (int64_t& number : inverse) number = numbers[number];
+    firsts = std::move(sorted);
+    counts = std::move(sorted_counts);
+  }
+
+  Ints firsts, inverse, counts;
+};
+
+Groups group_equals(const Tensor& x, int64_t count, const SliceOrder& is_before) {
+  if (x.size() != count || kComplex.contains(x.type()))
+    return {count, std::map<int64_t, int64_t, SliceOrder>(is_before), std::identity()};
+  if (x.type() == ElementType::String) {
+    return {count, absl::flat_hash_map<std::string_view, int64_t>(),
+            [strings = x.data<std::string>()](int64_t i) { return std::string_view(strings[i]); }};
+  }
+  return {count, absl::flat_hash_map<int64_t, int64_t>(),
+          [codes = ops::equality_codes(x)](int64_t i) { return codes[i]; }};
 }
 
 /// Empty slices are all equal, and there may be any number of them.
@@ -184,29 +234,21 @@ void unique_of_empty(const Slices& slices, const KernelCall& call) {
 void unique(const ops::Unique& op, const KernelCall& call) {
   const Slices slices(call.input(0), op.axis);
   if (call.input(0).size() == 0) return unique_of_empty(slices, call);
-  constexpr int64_t kWordsPerSlice = 8;
+  constexpr int64_t kWordsPerSlice = 12;
   call.context().require_memory(
       byte_size(ElementType::Int64, Shape{call.input(0).size() + kWordsPerSlice * slices.count()}));
-  Ints indices(slices.count());
-  std::iota(indices.begin(), indices.end(), 0);
-  const SliceOrder is_before = slice_order(call.input(0), slices.split());
-  auto groups = group_equals(indices, [&](int64_t a, int64_t b) {
+  const SliceOrder order = slice_order(call.input(0), slices.split());
+  const SliceOrder is_before = [&](int64_t a, int64_t b) {
     call.context().check_cancelled();
-    return is_before(a, b);
-  });
-  if (!op.sorted) std::ranges::sort(groups, {}, [](auto group) { return group.front(); });
-
-  Ints firsts;
-  Ints inverse(indices.size());
-  Ints counts;
-  for (const auto group : groups) {
-    for (const int64_t index : group) inverse[index] = std::ssize(firsts);
-    firsts.push_back(group.front());
-    counts.push_back(std::ssize(group));
-  }
-  slices.output(firsts, call);
-  for (int output = 1; const Ints* list : {&firsts, &inverse, &counts}) {
-    call.set_output(output++, Tensor({std::ssize(*list)}, *list));
+    return order(a, b);
+  };
+  Groups groups = group_equals(call.input(0), slices.count(), is_before);
+  if (op.sorted) groups.sort(is_before);
+  slices.output(groups.firsts, call);
+  for (int output = 1; const Ints* list : {&groups.firsts, &groups.inverse, &groups.counts}) {
+    if (call.has_output(output))
+      narrow<int64_t>(*list, call.allocate_output(output, ElementType::Int64, {std::ssize(*list)}));
+    ++output;
   }
 }
 

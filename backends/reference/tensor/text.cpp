@@ -35,14 +35,15 @@ void string_concat(const KernelCall& call) {
   const BroadcastPlan plan(call.output(0).shape(), {call.input(0).shape(), call.input(1).shape()});
   // The context counts the operands' characters no more than the result's.
   Tally characters(call.context());
-  characters.add(character_count(call.input(0)) + character_count(call.input(1)));
-  plan.for_each_run(0, std::ssize(y), [&](const StridedWalk::Run& run) {
-    for (int64_t i = 0; i < run.length; ++i) {
-      const std::string& first = a[run.offsets[0] + i * plan.step(0)];
-      const std::string& second = b[run.offsets[1] + i * plan.step(1)];
-      characters.add(std::ssize(first) + std::ssize(second));
-      y[run.position + i] = first + second;
-    }
+  for (const Tensor* operand : {&call.input(0), &call.input(1)})
+    characters.add(checked_multiply(character_count(*operand), 1 + std::ssize(y) / operand->size()));
+  parallel_for(std::ssize(y), grain_for(8), [&](int64_t begin, int64_t end) {
+    plan.for_each_run(begin, end, [&](const StridedWalk::Run& run) {
+      for (int64_t i = 0; i < run.length; ++i)
+        y[run.position + i]
+            .assign(a[run.offsets[0] + i * plan.step(0)])
+            .append(b[run.offsets[1] + i * plan.step(1)]);
+    });
   });
 }
 
@@ -61,15 +62,16 @@ void string_normalizer(const ops::StringNormalizer& op, const KernelCall& call) 
   std::unordered_set<std::string> stop_words;
   for (const std::string& word : op.stop_words) stop_words.insert(comparable(word));
 
-  Strings kept;
+  std::vector<const std::string*> kept;
   for (const std::string& word : call.input(0).data<std::string>()) {
-    if (!stop_words.contains(comparable(word))) kept.push_back(change_case(op, word));
+    if (stop_words.empty() || !stop_words.contains(comparable(word))) kept.push_back(&word);
   }
-  if (kept.empty()) kept.emplace_back();
   Shape shape = call.input(0).shape();
-  shape.back() = std::ssize(kept);
-  Tensor& y = call.allocate_output(0, ElementType::String, shape);
-  std::ranges::move(kept, y.mutable_data<std::string>().begin());
+  shape.back() = std::max<int64_t>(std::ssize(kept), 1);
+  const auto y = call.allocate_output(0, ElementType::String, shape).mutable_data<std::string>();
+  parallel_for(std::ssize(kept), grain_for(32), [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) y[i] = change_case(op, *kept[i]);
+  });
 }
 
 Parts split_at_delimiter(std::string_view text, std::string_view delimiter, int64_t max_splits) {
@@ -99,64 +101,83 @@ Parts split_at_spaces(std::string_view text, int64_t max_splits) {
 }
 
 void string_split(const ops::StringSplit& op, const KernelCall& call) {
-  std::vector<Parts> rows;
+  const auto texts = call.input(0).data<std::string>();
+  std::vector<Parts> rows(texts.size());
+  parallel_for(std::ssize(rows), grain_for(256), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      rows[row] = op.delimiter.empty() ? split_at_spaces(texts[row], op.max_splits)
+                                       : split_at_delimiter(texts[row], op.delimiter, op.max_splits);
+    }
+  });
   int64_t width = 0;
-  for (const std::string& text : call.input(0).data<std::string>()) {
-    rows.push_back(op.delimiter.empty() ? split_at_spaces(text, op.max_splits)
-                                        : split_at_delimiter(text, op.delimiter, op.max_splits));
-    width = std::max<int64_t>(width, std::ssize(rows.back()));
-  }
+  for (const Parts& row : rows) width = std::max<int64_t>(width, std::ssize(row));
   Shape shape = call.input(0).shape();
   shape.push_back(width);
   const auto parts = call.allocate_output(0, ElementType::String, shape).mutable_data<std::string>();
   const auto counts = call.output(1).mutable_data<int64_t>();
-  for (int64_t row = 0; row < std::ssize(rows); ++row) {
-    counts[row] = std::ssize(rows[row]);
-    std::ranges::copy(rows[row], parts.begin() + row * width);
-  }
+  parallel_for(std::ssize(rows), grain_for(8 * width), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      counts[row] = std::ssize(rows[row]);
+      std::ranges::copy(rows[row], parts.begin() + row * width);
+    }
+  });
 }
 
-/// Counts, by their place in `op.prefixes`, the n-grams that take every `step`th token from the first on.
-void count_grams(const ops::TfIdfVectorizer& op, std::span<const int64_t> tokens, int64_t step,
-                 std::map<int64_t, int64_t>& counts) {
-  int64_t prefix = 0;
-  for (int64_t i = 0; i < std::ssize(tokens); i += step) {
-    const auto& longer = op.prefixes[prefix].longer;
-    const auto found = longer.find(tokens[i]);
-    if (found == longer.end()) return;
-    prefix = found->second;
-    // A single token is the same for every step, so only the first counts it.
-    if (op.prefixes[prefix].column && (i > 0 || step == 1)) ++counts[prefix];
-  }
-}
+/// Weighs the n-grams of one row after another.
+class GramCounter {
+ public:
+  GramCounter(const ops::TfIdfVectorizer& op, const RunContext& context)
+      : op_(op),
+        context_(context),
+        columns_(op.column_count),
+        is_present_(op.presence_only ? op.prefixes.size() : 0) {}
 
-std::vector<double> weigh_grams(const ops::TfIdfVectorizer& op, std::span<const int64_t> tokens,
-                                const RunContext& context) {
-  std::map<int64_t, int64_t> counts;
-  for (int64_t skip = 0; skip <= std::min<int64_t>(op.max_skip, std::ssize(tokens)); ++skip) {
-    context.check_cancelled();
-    for (std::size_t first = 0; first < tokens.size(); ++first)
-      count_grams(op, tokens.subspan(first), skip + 1, counts);
+  std::span<const double> weigh(std::span<const int64_t> tokens) {
+    std::ranges::fill(columns_, 0);
+    std::ranges::fill(is_present_, 0);
+    for (int64_t skip = 0; skip <= std::min<int64_t>(op_.max_skip, std::ssize(tokens)); ++skip) {
+      context_.check_cancelled();
+      for (std::size_t first = 0; first < tokens.size(); ++first)
+        count_grams(tokens.subspan(first), skip + 1);
+    }
+    return columns_;
   }
-  context.require_memory(byte_size(ElementType::Float64, Shape{op.column_count}));
-  std::vector<double> columns(op.column_count);
-  for (const auto& [prefix, count] : counts) {
-    const auto [index, weight] = *op.prefixes[prefix].column;
-    columns[index] += weight * (op.presence_only ? 1.0 : count);
+
+ private:
+  /// Those that take every `step`th token from the first on.
+  void count_grams(std::span<const int64_t> tokens, int64_t step) {
+    int64_t prefix = 0;
+    for (int64_t i = 0; i < std::ssize(tokens); i += step) {
+      const auto& longer = op_.prefixes[prefix].longer;
+      const auto found = longer.find(tokens[i]);
+      if (found == longer.end()) return;
+      prefix = found->second;
+      const auto& column = op_.prefixes[prefix].column;
+      // A single token is the same for every step, so only the first counts it.
+      if (!column || (i == 0 && step > 1)) continue;
+      if (!op_.presence_only || std::exchange(is_present_[prefix], 1) == 0)
+        columns_[column->index] += column->weight;
+    }
   }
-  return columns;
-}
+
+  const ops::TfIdfVectorizer& op_;
+  const RunContext& context_;
+  std::vector<double> columns_;
+  /// By prefix.
+  std::vector<std::uint8_t> is_present_;
+};
 
 void tf_idf_vectorizer(const ops::TfIdfVectorizer& op, const KernelCall& call) {
   const Ints tokens = op.tokens.find(call.input(0));
   const int64_t width = call.input(0).shape().back();
   Tensor& y = call.output(0);
-  parallel_for(y.size() / op.column_count, grain_for(width + op.column_count),
+  call.context().require_memory(byte_size(ElementType::Float64, Shape{op.column_count}));
+  parallel_for(y.size() / op.column_count, grain_for(8 * width + op.column_count),
                [&](int64_t begin, int64_t end) {
-                 for (int64_t row = begin; row < end; ++row) {
-                   const auto row_tokens = std::span(tokens).subspan(row * width, width);
-                   narrow<double>(weigh_grams(op, row_tokens, call.context()), y, row * op.column_count);
-                 }
+                 GramCounter counter(op, call.context());
+                 for (int64_t row = begin; row < end; ++row)
+                   narrow<double>(counter.weigh(std::span(tokens).subspan(row * width, width)), y,
+                                  row * op.column_count);
                });
 }
 

@@ -14,8 +14,14 @@ using Character = utf8proc_int32_t;
 
 constexpr Character kDottedCapitalI = 0x130, kDotlessSmallI = 0x131, kNextLine = 0x85;
 
+constexpr Character kEndOfAscii = 0x80;
+
 Character take_character(std::string_view& text) {
-  Character character = 0;
+  Character character = text.empty() ? kEndOfAscii : static_cast<unsigned char>(text.front());
+  if (character < kEndOfAscii) {
+    text.remove_prefix(1);
+    return character;
+  }
   const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
   const utf8proc_ssize_t length = utf8proc_iterate(bytes, std::ssize(text), &character);
   if (length < 0) invalid_input("a string is not valid UTF-8");
@@ -26,18 +32,22 @@ Character take_character(std::string_view& text) {
 std::string map_characters(std::string_view text, FunctionRef<Character(Character)> map) {
   std::string result;
   while (!text.empty()) {
+    const Character mapped = map(take_character(text));
+    if (mapped < kEndOfAscii) {
+      result.push_back(static_cast<char>(mapped));
+      continue;
+    }
     std::array<utf8proc_uint8_t, 4> bytes{};
-    const utf8proc_ssize_t length = utf8proc_encode_char(map(take_character(text)), bytes.data());
-    result.append(bytes.begin(), bytes.begin() + length);
+    result.append(reinterpret_cast<const char*>(bytes.data()), utf8proc_encode_char(mapped, bytes.data()));
   }
   return result;
 }
 
 bool is_space(Character character) {
+  if (character < kEndOfAscii) return character == ' ' || ('\t' <= character && character <= '\r');
   const utf8proc_category_t category = utf8proc_category(character);
   return category == UTF8PROC_CATEGORY_ZS || category == UTF8PROC_CATEGORY_ZL ||
-         category == UTF8PROC_CATEGORY_ZP || ('\t' <= character && character <= '\r') ||
-         character == kNextLine;
+         category == UTF8PROC_CATEGORY_ZP || character == kNextLine;
 }
 
 std::size_t run_length(std::string_view text, bool of_spaces) {

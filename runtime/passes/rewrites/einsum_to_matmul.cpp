@@ -1,8 +1,9 @@
 // An Einsum of two operands becomes [batch..., M, K] times [batch..., K, N], with Transposes and Reshapes
 // around it. The labels that both operands have are the batch or, if the result lacks them, K. The left one's
-// own are M, and the right one's N.
+// own are M, and the right one's N. One that only reorders a single operand becomes a Transpose.
 #include <algorithm>
 
+#include "core/type_set.h"
 #include "ops/math/einsum.h"
 #include "runtime/passes/rewrites/rewrites.h"
 
@@ -53,6 +54,12 @@ struct Operand {
   }
 };
 
+Replacement reorder(const Operand& x, const Labels& result) {
+  if (x.labels == result || !std::ranges::is_permutation(x.labels, result))
+    return keep("it has one operand, and is no Transpose");
+  return transposed(x.value, x.labels, result);
+}
+
 Replacement multiply(const Operand& left, const Operand& right, const Labels& result) {
   Labels batch, m, n, k;
   for (const int label : result)
@@ -83,22 +90,25 @@ Replacement multiply(const Operand& left, const Operand& right, const Labels& re
 }  // namespace
 
 void einsum_to_matmul(Rewriter& graph) {
-  const Pattern einsum = op("Einsum", {any(), any()});
+  const Pattern einsum = op("Einsum", {any()});
   graph.replace(einsum, [&](const Match& m) -> Replacement {
     const Node& node = m.node(einsum);
     const auto& [terms, output] = node.op->as<ops::Einsum>();
-    if (node.inputs.size() != 2) return keep("it has more than two operands");
+    if (node.inputs.size() > 2) return keep("it has more than two operands");
     std::vector<Operand> operands;
     int ellipsis_rank = 0;
-    for (int i = 0; i < 2; ++i) {
+    for (int i = 0; i < node.own_input_count(); ++i) {
       const std::optional<Shape> shape = graph.shape(node.input(i));
-      if (graph.type(node.input(i)) != ElementType::Float32) return keep("it is not on float32");
       if (!shape) return keep("the rank of an operand is not known");
       const auto rank = static_cast<int>(shape->size());
       operands.push_back({graph[node.input(i)], terms[i].labels_for_rank(rank), *shape});
       ellipsis_rank = std::max(ellipsis_rank, rank - static_cast<int>(terms[i].letters.size()));
     }
-    return multiply(operands[0], operands[1], output.labels(ellipsis_rank));
+    const Labels result = output.labels(ellipsis_rank);
+    if (operands.size() == 1) return reorder(operands[0], result);
+    if (!TypeSet{ElementType::Float32, ElementType::Float64}.contains(graph.type(node.input(0))))
+      return keep("it is not on float32 or float64");
+    return multiply(operands[0], operands[1], result);
   });
 }
 

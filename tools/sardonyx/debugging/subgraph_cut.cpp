@@ -20,10 +20,10 @@ struct FirstCall : std::exception {
 // The node's kernel knows what it would give its subgraph, and is stopped when it does.
 class Interceptor final : public SubgraphRunner {
  public:
-  std::vector<Value> run_subgraph(const Graph& subgraph, std::span<const Value* const> inputs) override {
+  std::vector<Value> run_subgraph(const Graph& subgraph, std::vector<Value> inputs) override {
     FirstCall call;
     call.subgraph = &subgraph;
-    for (const Value* input : inputs) call.inputs.push_back(owned(*input));
+    for (const Value& input : inputs) call.inputs.push_back(owned(input));
     throw std::move(call);
   }
 };

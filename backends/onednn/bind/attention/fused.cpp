@@ -33,11 +33,15 @@ std::optional<Spelling> spelling_of(const Node& node) {
   if (node.is("Attention"))
     return Spelling{read_attention,
                     ports_with(Attention::kPastKey, {Attention::kMask, Attention::kKeyCounts}), scores};
-  if (node.is(MultiHeadAttention::kName)) {
+  if (node.is(MultiHeadAttention::kName) || node.is(MultiHeadAttention::kDecoderName)) {
     const MultiHeadAttention::Inputs& at = node.op->as<MultiHeadAttention>().inputs;
-    return Spelling{read_multi_head_attention,
-                    ports_with(at.past_key, {at.mask, at.score_bias, at.past_length}),
-                    node.input(at.indirection) != kAbsent ? "it searches beams" : scores};
+    const bool is_decoder = node.is(MultiHeadAttention::kDecoderName);
+    return Spelling{
+        read_multi_head_attention, ports_with(at.past_key, {at.mask, at.score_bias, at.past_length}),
+        node.input(at.indirection) != kAbsent || (is_decoder && node.input(at.beam_width) != kAbsent)
+            ? "it searches beams"
+        : is_decoder && node.input(1) == kAbsent ? "its projections are packed"
+                                                 : scores};
   }
   if (!node.is(GroupQueryAttention::kName)) return std::nullopt;
   using Op = GroupQueryAttention;

@@ -26,6 +26,9 @@ void rotate(const ops::RotaryEmbedding& op, bool is_extension, const KernelCall&
 }  // namespace
 
 void claim_rotary_embedding(Planner& planner, const Node& node) {
+  const ElementType type = planner.graph()[node.inputs[0]].type.element;
+  if (type == ElementType::Float64 || !planner.has_usable_size(node.inputs[0]))
+    return planner.refuse(node, "its input is float64, empty or too large");
   if (node.input(3) == kAbsent) return planner.refuse(node, "it has no positions");
   Claim claim = claim_as_it_is(node, "rotary");
   claim.run = [&op = node.op->as<ops::RotaryEmbedding>(), is_extension = node.is(ops::kRotaryExtension)](

@@ -12,7 +12,7 @@ void claim_convolution(Planner& planner, const Node& node) {
       if (route(planner, conv)) return;
     }
   }
-  if (!try_primitive(planner, conv))
+  if (!try_primitive(planner, conv) && !try_direct(planner, conv))
     planner.refuse(node, "oneDNN has no fast kernel for this window and these weights");
 }
 

@@ -13,5 +13,7 @@ bool try_pointwise(Planner& planner, const Convolution& conv);
 bool try_depthwise(Planner& planner, const Convolution& conv);
 bool try_winograd(Planner& planner, const Convolution& conv);
 bool try_im2col(Planner& planner, const Convolution& conv);
+/// Also for ConvTranspose, and for weights that change.
+bool try_direct(Planner& planner, const Convolution& conv);
 
 }  // namespace sardonyx::onednn

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "backends/onednn/bind/claimers.h"
+#include "backends/onednn/bind/conv/routes.h"
 #include "backends/onednn/kernels/gemm/gemm.h"
 #include "backends/onednn/kernels/tasks.h"
 #include "backends/onednn/planning/convolution.h"
@@ -131,7 +132,8 @@ void claim_transposed_convolution(Planner& planner, const Node& node) {
   if (is_packable && tiles_its_output(conv)) return claim_tiling(planner, conv);
   if (try_primitive(planner, conv)) return;
   if (is_packable && fits_primitive(conv.window)) return claim_overlapping(planner, conv);
-  planner.refuse(node, "oneDNN has no fast kernel for this window and these weights");
+  if (!try_direct(planner, conv))
+    planner.refuse(node, "oneDNN has no fast kernel for this window and these weights");
 }
 
 }  // namespace sardonyx::onednn

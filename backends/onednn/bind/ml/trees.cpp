@@ -15,11 +15,6 @@ namespace {
 constexpr int64_t kMostRowsAtOnce = 64, kWalksForAThread = 2048;
 constexpr int64_t kMostColumns = 1 << 20;
 
-int64_t longest_label(const ops::Prediction& prediction) {
-  if (!prediction.labels || prediction.labels->type() != ElementType::String) return 0;
-  return std::ssize(std::ranges::max(prediction.labels->data<std::string>(), {}, &std::string::size));
-}
-
 class TreeKernel {
  public:
   TreeKernel(const ops::TreeEnsemble& op, const CompactForest& forest, int64_t rows, int64_t features)
@@ -87,8 +82,8 @@ void claim_trees(Planner& planner, const Node& node) {
                           rows, features);
   Claim claim = claim_as_it_is(node, "trees");
   claim.scratch_bytes = kernel.scratch_bytes();
-  claim.run = [kernel,
-               label_bytes = checked_multiply(rows, longest_label(op.prediction))](const KernelCall& call) {
+  claim.run = [kernel, label_bytes = checked_multiply(rows, reference::longest_label(op.prediction))](
+                  const KernelCall& call) {
     call.context().require_memory(label_bytes);
     kernel(call);
   };

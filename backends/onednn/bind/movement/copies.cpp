@@ -11,7 +11,7 @@ namespace {
 
 // Longer rows are walked element by element instead, which lets threads share one.
 constexpr int64_t kLongestRow = 1024;
-constexpr int64_t kBand = 128;
+constexpr int64_t kBand = 128, kShortRow = 16;
 
 StridedWalk walk_in_target_order(const Shape& shape, const Shape& from, const Shape& to) {
   std::vector<int> order(shape.size());
@@ -65,6 +65,9 @@ void Copies::Copy::run(const KernelCall& call, int64_t begin, int64_t end) const
       std::copy_n(source.data, run.length, target.data);
     } else if (columns > 1 && from_step == 1 && to_step == 1) {
       simd::copy_rows(source, target, run.length, columns);
+    } else if (columns > kShortRow) {
+      for (int64_t row = 0; row < run.length; ++row)
+        copy_column<T>({source.row(row), from_step}, {target.row(row), to_step}, columns);
     } else {
       // Rows are often as short as two elements, so the inner loop runs across a band of them.
       for (int64_t band = 0; band < run.length; band += kBand) {

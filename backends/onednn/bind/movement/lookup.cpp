@@ -26,7 +26,9 @@ class LinePicker {
       const Ints& table = lookup.tables[axis];
       Ints& offsets = offsets_.emplace_back(output[axis]);
       for (int64_t i = 0; i < output[axis]; ++i) offsets[i] = (table.empty() ? i : table[i]) * strides[axis];
+      if (axis != order.back()) lines_.push_back(output[axis]);
     }
+    if (piece_ == 1) shuffles_ = simd::Shuffles::plan(offsets_.back(), input[order.back()]);
   }
 
   int64_t line_length() const { return std::ssize(offsets_.back()) * piece_; }
@@ -34,19 +36,23 @@ class LinePicker {
   std::size_t footprint() const {
     std::size_t positions = 0;
     for (const Ints& offsets : offsets_) positions += offsets.size();
-    return positions * sizeof(int64_t);
+    return 2 * positions * sizeof(int64_t);
   }
 
+  /// The sizes of the other axes.
+  const Shape& lines() const { return lines_; }
+
   template <class T>
-  void write_line(const T* input, int64_t line, T* to) const {
+  void write_line(const T* input, const Shape& line, T* to) const {
     const auto filler = static_cast<T>(filler_);
-    for (auto axis = offsets_.rbegin() + 1; axis != offsets_.rend(); line /= std::ssize(*axis++)) {
-      const int64_t offset = (*axis)[line % std::ssize(*axis)];
+    for (std::size_t axis = 0; axis < line.size(); ++axis) {
+      const int64_t offset = offsets_[axis][line[axis]];
       if (offset < 0) return std::fill(to, to + line_length(), filler);
       input += offset;
     }
     if constexpr (std::is_same_v<T, float>) {
-      simd::pick_rows(input, offsets_.back(), piece_, filler, to);
+      shuffles_ ? shuffles_->apply(input, filler, to)
+                : simd::pick_rows(input, offsets_.back(), piece_, filler, to);
     } else {
       for (const int64_t offset : offsets_.back())
         to = offset < 0 ? std::fill_n(to, piece_, filler) : std::copy_n(input + offset, piece_, to);
@@ -55,6 +61,8 @@ class LinePicker {
 
  private:
   std::vector<Ints> offsets_;
+  Shape lines_;
+  std::optional<simd::Shuffles> shuffles_;
   int64_t piece_ = 1;
   float filler_;
 };
@@ -88,8 +96,9 @@ void claim_lookup(Planner& planner, const Node& node, Layout layout, const Looku
     with_element_of(call.input(0), [&]<class T>(T /*type*/) {
       const simd::Rows<T> result{output_as<T>(call), length};
       parallel_for(lines, grain_for(length), [&](int64_t begin, int64_t end) {
-        for (int64_t line = begin; line < end; ++line) {
-          picker.write_line(input_as<T>(call, 0), line, result.row(line));
+        Shape index = index_at(begin, picker.lines());
+        for (int64_t line = begin; line < end; ++line, next_index(index, picker.lines())) {
+          picker.write_line(input_as<T>(call, 0), index, result.row(line));
           if constexpr (std::is_same_v<T, float>)
             epilogue.apply(call, {result.row(line), columns}, {line * rows, rows, 0, columns});
         }

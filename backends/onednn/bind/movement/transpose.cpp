@@ -37,6 +37,8 @@ class Transposition {
   }
 
   void operator()(const KernelCall& call) const {
+    if (element_size(call.input(0).type()) == 2)
+      return move(input_as<std::uint16_t>(call, 0), output_as<std::uint16_t>(call));
     with_element_of(call.input(0),
                     [&]<class T>(T /*type*/) { move(input_as<T>(call, 0), output_as<T>(call)); });
   }
@@ -75,6 +77,7 @@ void claim_transpose(Planner& planner, const Node& node) {
   Claim claim{.nodes = {&node}, .inputs = {{node.inputs[0], given}}, .outputs = {{node.outputs[0]}}};
   for (const Layout layout : {Layout::RowMajor, kNhwc}) {
     if (walk_input(output, strides, order, layout).shape().size() > 1) continue;
+    if (layout == kNhwc && !planner.is_float(node.inputs[0]) && !planner.is_bytes(node.inputs[0])) continue;
     claim.outputs = {planner.place(node.outputs[0], layout)};
     claim.is_view = true;
     claim.kernel = "view";

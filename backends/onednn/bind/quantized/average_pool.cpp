@@ -38,6 +38,25 @@ int64_t taps_at(const PlaneWindow::Axis& axis, int64_t position) {
   return end - first;
 }
 
+/// Of whole planes in row-major order.
+void claim_planes(Planner& planner, const Node& pool, ValueId bytes, const simd::Quantization& by,
+                  int64_t cells) {
+  const auto run = [=](const KernelCall& call) {
+    parallel_for(call.output(0).size(), grain_for(cells), [&](int64_t begin, int64_t end) {
+      for (int64_t plane = begin; plane < end; ++plane) {
+        const int64_t sum = simd::sum_of(input_as<std::uint8_t>(call, 0) + plane * cells, cells, by.flip);
+        output_floats(call)[plane] =
+            static_cast<float>(sum - by.zero_point * cells) * by.scale / static_cast<float>(cells);
+      }
+    });
+  };
+  planner.add({.nodes = {&pool},
+               .inputs = {{bytes}},
+               .outputs = {{pool.outputs[0]}},
+               .run = run,
+               .kernel = simd::kernel_name("byte_average")});
+}
+
 }  // namespace
 
 bool try_byte_average(Planner& planner, const Node& pool) {
@@ -46,6 +65,11 @@ bool try_byte_average(Planner& planner, const Node& pool) {
   if (!by) return false;
   const ops::Window window = window_of(planner, pool);
   if (window.rank() > 2 || element_count(window.input) > kMostCells) return false;
+  if (pool.is("GlobalAveragePool") && planner.layout_of(dequantize->inputs[0]) == Layout::RowMajor &&
+      window.input[0] > 1) {
+    claim_planes(planner, pool, dequantize->inputs[0], *by, window.input[0]);
+    return true;
+  }
 
   const int64_t images = planner.shape(pool.inputs[0])[0], channels = planner.shape(pool.inputs[0])[1];
   Claim claim{.inputs = {planner.place(dequantize->inputs[0], kNhwc)},

@@ -2,9 +2,8 @@
 #include "backends/onednn/bind/quantized/int8_routes.h"
 #include "backends/onednn/kernels/quantized/int8_matrix.h"
 #include "backends/onednn/kernels/tensor/movement.h"
+#include "backends/onednn/planning/product.h"
 #include "core/convert.h"
-#include "core/indexing/broadcast.h"
-#include "core/indexing/matmul_shape.h"
 #include "core/threads/workers.h"
 #include "ops/math/quantized_product.h"
 
@@ -13,15 +12,6 @@ namespace {
 
 using Op = ops::QuantizedProduct;
 using std::uint8_t;
-
-/// Which of an operand's matrices the product numbered `index` takes.
-int64_t matrix_of(int64_t index, const Shape& batch, const Shape& operand_batch) {
-  const Shape strides = broadcast_strides(operand_batch, batch);
-  int64_t matrix = 0;
-  for (auto axis = std::ssize(batch) - 1; axis >= 0; index /= batch[axis--])
-    matrix += index % batch[axis] * strides[axis];
-  return matrix;
-}
 
 }  // namespace
 
@@ -34,7 +24,8 @@ void claim_int8_batches(Planner& planner, const Node& node) {
   const int workers = count >= worker_count() ? worker_count() : 1;
   Claim claim = claim_as_it_is(node, int8_gemm_name());
   claim.scratch_bytes = checked_multiply(workers, size);
-  claim.run = [=, output = Int8Output(claim, planner, node, Layout::RowMajor, n)](const KernelCall& call) {
+  claim.run = [=, matrices = MatrixPicker(shape),
+               output = Int8Output(claim, planner, node, Layout::RowMajor, n)](const KernelCall& call) {
     const Int8Output::Store store = output.begin(call);
     const simd::Quantization input = input_quantization(call);
     const ElementType type = call.input(Op::kWeights).type();
@@ -44,10 +35,8 @@ void claim_int8_batches(Planner& planner, const Node& node) {
     const std::vector zero_points = signed_zero_points(given, type);
     const auto multiply = [&](int worker, int64_t begin, int64_t end) {
       for (int64_t index = begin; index < end; ++index) {
-        const uint8_t* a =
-            input_as<uint8_t>(call, Op::kInput) + matrix_of(index, shape.batch, shape.left_batch) * m * k;
-        const uint8_t* b =
-            input_as<uint8_t>(call, Op::kWeights) + matrix_of(index, shape.batch, shape.right_batch) * k * n;
+        const uint8_t* a = input_as<uint8_t>(call, Op::kInput) + matrices.left(index) * m * k;
+        const uint8_t* b = input_as<uint8_t>(call, Op::kWeights) + matrices.right(index) * k * n;
         const auto pack_a = [&](int64_t first, int64_t rows, simd::Rows<uint8_t> to) {
           simd::copy_rows({a + first * k, k}, to, rows, k, input.flip);
         };

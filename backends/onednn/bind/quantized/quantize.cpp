@@ -1,5 +1,5 @@
-// QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear with one scale for the whole tensor, in the
-// layout that their input has.
+// QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear between float32 and bytes. With one scale for
+// the whole tensor they keep the layout that their input has.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -7,6 +7,7 @@
 #include "backends/onednn/bind/claimers.h"
 #include "backends/onednn/planning/quantization.h"
 #include "core/threads/parallel.h"
+#include "ops/math/quantization.h"
 
 namespace sardonyx::onednn {
 namespace {
@@ -30,6 +31,59 @@ void dequantize(const KernelCall& call) {
     simd::dequantize({input_as<uint8_t>(call, 0) + begin, 0}, 1, end - begin, by,
                      {output_floats(call) + begin, 0});
   });
+}
+
+/// A plane is the elements that lie together and share a scale.
+void convert_planes(const KernelCall& call, AxisSplit split, bool quantizes) {
+  const ElementType type = (quantizes ? call.output(0) : call.input(0)).type();
+  const uint8_t flip = quantization_of(type, nullptr, nullptr).flip;
+  parallel_for(split.outer * split.length, grain_for(split.inner), [&](int64_t begin, int64_t end) {
+    for (int64_t plane = begin; plane < end; ++plane) {
+      const int64_t index = plane % split.length, first = plane * split.inner;
+      const simd::Quantization by{input_floats(call, 1)[index],
+                                  (call.has_input(2) ? input_as<uint8_t>(call, 2)[index] : 0) ^ flip, flip};
+      if (quantizes) {
+        simd::quantize({input_floats(call, 0) + first, 0}, 1, split.inner, by,
+                       {output_as<uint8_t>(call) + first, 0});
+      } else {
+        simd::dequantize({input_as<uint8_t>(call, 0) + first, 0}, 1, split.inner, by,
+                         {output_floats(call) + first, 0});
+      }
+    }
+  });
+}
+
+bool try_along_axis(Planner& planner, const Node& node) {
+  constexpr int64_t kSmallestPlane = 16;
+  const auto& op = node.op->as<ops::LinearQuantization>();
+  const bool quantizes = node.is("QuantizeLinear");
+  if (!planner.is_bytes(quantizes ? node.outputs[0] : node.inputs[0]) ||
+      !planner.is_float(quantizes ? node.inputs[0] : node.outputs[0]) || !planner.is_float(node.inputs[1]) ||
+      op.block_size != 0 || op.precision.value_or(ElementType::Float32) != ElementType::Float32)
+    return false;
+  const Shape& shape = planner.shape(node.inputs[0]);
+  const int64_t count = element_count(planner.shape(node.inputs[1]));
+  if (count == 1 || (node.input(2) != kAbsent && element_count(planner.shape(node.input(2))) != count))
+    return false;
+  const AxisSplit split = split_at_axis(shape, normalize_axis(op.axis, std::ssize(shape)));
+  if (split.inner < kSmallestPlane || split.length != count) return false;
+  Claim claim = claim_as_it_is(node, simd::kernel_name(quantizes ? "quantize" : "dequantize"));
+  claim.run = [=](const KernelCall& call) { convert_planes(call, split, quantizes); };
+  planner.add(std::move(claim));
+  return true;
+}
+
+void dequantize_sums(const KernelCall& call) {
+  parallel_for(call.input(0).size(), kElementsPerTask, [&](int64_t begin, int64_t end) {
+    simd::dequantize(input_as<std::int32_t>(call, 0) + begin, end - begin, *input_floats(call, 1),
+                     output_floats(call) + begin);
+  });
+}
+
+bool is_of_sums(const Planner& planner, const Node& dequantize) {
+  return planner.graph()[dequantize.inputs[0]].type.element == ElementType::Int32 &&
+         planner.is_float(dequantize.outputs[0]) && planner.is_float(dequantize.inputs[1]) &&
+         element_count(planner.shape(dequantize.inputs[1])) == 1 && dequantize.input(2) == kAbsent;
 }
 
 std::pair<float, float> range_of(std::span<const float> x) {
@@ -69,15 +123,16 @@ void claim_with(Planner& planner, const Node& node, std::string_view name,
 
 void claim_quantize(Planner& planner, const Node& node) {
   if (match_fake_quantization(planner, node)) return claim_elementwise(planner, node);
-  if (!has_one_scale(planner, node))
-    return planner.refuse(node, "it is not from float32 to 8 bits with one scale");
-  claim_with(planner, node, "quantize", quantize);
+  if (has_one_scale(planner, node)) return claim_with(planner, node, "quantize", quantize);
+  if (!try_along_axis(planner, node))
+    planner.refuse(node, "it is not from float32 to 8 bits, with one scale for many neighbours");
 }
 
 void claim_dequantize(Planner& planner, const Node& node) {
-  if (!has_one_scale(planner, node))
-    return planner.refuse(node, "it is not from 8 bits to float32 with one scale");
-  claim_with(planner, node, "dequantize", dequantize);
+  if (has_one_scale(planner, node)) return claim_with(planner, node, "dequantize", dequantize);
+  if (is_of_sums(planner, node)) return claim_with(planner, node, "dequantize", dequantize_sums);
+  if (!try_along_axis(planner, node))
+    planner.refuse(node, "it is not from 8 bits to float32, with one scale for many neighbours");
 }
 
 void claim_dynamic_quantize(Planner& planner, const Node& node) {

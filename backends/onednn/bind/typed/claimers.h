@@ -7,14 +7,15 @@
 namespace sardonyx::onednn {
 
 bool try_typed_elementwise(Planner& planner, const Node& node);
-/// ArgMax, ArgMin and TopK.
+/// ArgMax, ArgMin, TopK and Hardmax.
 bool try_selection(Planner& planner, const Node& node);
 /// CumSum and CumProd.
 bool try_cumulative(Planner& planner, const Node& node);
 /// GatherElements and ScatterElements.
 bool try_indexed_elements(Planner& planner, const Node& node);
-bool try_grid_sample(Planner& planner, const Node& node);
-bool try_double_product(Planner& planner, const Node& node);
+bool try_typed_product(Planner& planner, const Node& node);
+bool try_distances(Planner& planner, const Node& node);
+bool try_fourier(Planner& planner, const Node& node);
 
 /// A smaller node is over before a kernel of its own would be bound.
 inline bool is_worth_binding(const Planner& planner, ValueId value) {

@@ -10,9 +10,14 @@
 #include "core/memory.h"
 #include "core/threads/parallel.h"
 #include "core/type_set.h"
+#include "ops/math/logic.h"
+#include "ops/math/math.h"
 
 namespace sardonyx::onednn {
 namespace {
+
+using simd::ElementLoop;
+using simd::ElementRun;
 
 constexpr int64_t kBlock = 1024;
 using Block = std::array<float, kBlock>;
@@ -67,6 +72,15 @@ class TypedElementwise {
   int operands_;
 };
 
+ElementLoop loop_of(const Node& node, ElementType type) {
+  if (node.is("BitShift")) return simd::find_shift(type, node.op->as<ops::BitShift>().left);
+  if (node.is("IsInf")) {
+    const auto [negative, positive] = node.op->as<ops::IsInf>();
+    if (!negative || !positive) return nullptr;
+  }
+  return simd::find_loop(node.op->name(), type, node.own_input_count());
+}
+
 }  // namespace
 
 bool try_typed_elementwise(Planner& planner, const Node& node) {
@@ -82,8 +96,8 @@ bool try_typed_elementwise(Planner& planner, const Node& node) {
   if (is_cast && (from == to || (kHalfFloats.contains(to) && element_size(computed_as(from)) > 1 &&
                                  computed_as(from) != ElementType::Float32)))
     return false;
-  const ElementLoop loop = is_cast ? find_conversion(computed_as(from), computed_as(to))
-                                   : find_loop(node.op->name(), computed_as(from), operands);
+  const ElementLoop loop =
+      is_cast ? simd::find_conversion(computed_as(from), computed_as(to)) : loop_of(node, computed_as(from));
   if (loop == nullptr) return false;
 
   Claim claim{.nodes = {&node}, .outputs = {{node.outputs[0]}}, .kernel = "typed_elementwise"};

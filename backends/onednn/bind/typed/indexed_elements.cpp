@@ -1,6 +1,8 @@
 // GatherElements and ScatterElements are one walk over the indices, which pairs each with an element of the
 // data.
 #include "backends/onednn/bind/typed/claimers.h"
+#include "backends/reference/math/scalar_arithmetic.h"
+#include "core/cells.h"
 #include "core/elements.h"
 #include "core/indexing/strided_walk.h"
 #include "core/threads/parallel.h"
@@ -20,18 +22,24 @@ class IndexWalk {
 
   /// Calls `visit(position among the indices, offset in the data)`.
   template <class Visit>
-  void for_each(const int64_t* indices, int64_t begin, int64_t end, const Visit& visit) const {
+  void for_each(const Tensor& indices, int64_t begin, int64_t end, const Visit& visit) const {
     walk_.for_each_run(begin, end, [&](const StridedWalk::Run& run) {
-      const int64_t size = size_, stride = stride_, step = walk_.step(0), last = run.position + run.length;
-      for (int64_t i = run.position, offset = run.offsets[0]; i < last; ++i, offset += step) {
-        const int64_t index =
-            indices[i] >= 0 && indices[i] < size ? indices[i] : ops::normalize_index(indices[i], size);
-        visit(i, offset + index * stride);
-      }
+      indices.type() == ElementType::Int64 ? visit_run(indices.data<int64_t>().data(), run, visit)
+                                           : visit_run(indices.data<std::int32_t>().data(), run, visit);
     });
   }
 
  private:
+  // `visit` is a copy, which stores cannot be taken to change.
+  template <class Index, class Visit>
+  void visit_run(const Index* indices, const StridedWalk::Run& run, const Visit visit) const {
+    const int64_t size = size_, stride = stride_, step = walk_.step(0), last = run.position + run.length;
+    for (int64_t i = run.position, offset = run.offsets[0]; i < last; ++i, offset += step) {
+      const int64_t index = indices[i];
+      visit(i, offset + (index >= 0 && index < size ? index : ops::normalize_index(index, size)) * stride);
+    }
+  }
+
   static Shape strides_without(const Shape& shape, int axis) {
     Shape strides = strides_of(shape);
     strides[axis] = 0;
@@ -42,26 +50,45 @@ class IndexWalk {
   StridedWalk walk_;
 };
 
-template <class T>
+using Kernel = void (*)(const IndexWalk&, const KernelCall&);
+
+template <class Cell>
 void gather(const IndexWalk& walk, const KernelCall& call) {
   parallel_for(walk.size(), kElementsPerTask, [&](int64_t begin, int64_t end) {
-    walk.for_each(input_as<int64_t>(call, 1), begin, end,
-                  [from = input_as<T>(call, 0), to = output_as<T>(call)](int64_t i, int64_t offset) {
+    walk.for_each(call.input(1), begin, end,
+                  [from = input_as<Cell>(call, 0), to = output_as<Cell>(call)](int64_t i, int64_t offset) {
                     to[i] = from[offset];
                   });
   });
 }
 
 // On one thread, since indices may repeat.
-template <class T, bool Adds>
+template <class T, auto Combine>
 void scatter(const IndexWalk& walk, const KernelCall& call) {
-  using Sum = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
   copy_elements(call.input(0), call.output(0));
-  walk.for_each(input_as<int64_t>(call, 1), 0, walk.size(),
+  walk.for_each(call.input(1), 0, walk.size(),
                 [from = input_as<T>(call, 2), to = output_as<T>(call)](int64_t i, int64_t offset) {
-                  to[offset] = Adds ? static_cast<T>(static_cast<Sum>(to[offset]) + static_cast<Sum>(from[i]))
-                                    : from[i];
+                  to[offset] = Combine(to[offset], from[i]);
                 });
+}
+
+/// Null if there is none.
+Kernel kernel_for(bool gathers, ScatterReduction reduction, ElementType type) {
+  namespace scalar = reference::scalar;
+  Kernel kernel = nullptr;
+  if (reduction == ScatterReduction::None && type != ElementType::String) {
+    with_cell_of(type, [&]<class Cell>() {
+      kernel = gathers ? gather<Cell>
+                       : scatter<Cell, [](const Cell& /*old*/, const Cell& update) { return update; }>;
+    });
+  }
+  with_number_type(type, [&]<class T>(T /*example*/) {
+    if (reduction == ScatterReduction::Add) kernel = scatter<T, scalar::add>;
+    if (reduction == ScatterReduction::Multiply) kernel = scatter<T, scalar::multiply>;
+    if (reduction == ScatterReduction::Max) kernel = scatter<T, scalar::maximum>;
+    if (reduction == ScatterReduction::Min) kernel = scatter<T, scalar::minimum>;
+  });
+  return kernel;
 }
 
 }  // namespace
@@ -69,23 +96,20 @@ void scatter(const IndexWalk& walk, const KernelCall& call) {
 bool try_indexed_elements(Planner& planner, const Node& node) {
   const bool gathers = node.is("GatherElements");
   if (!gathers && !node.is("ScatterElements") && !node.is("Scatter")) return false;
-  const ScatterReduction reduction = gathers ? ScatterReduction::None : node.op->as<ops::Scatter>().reduction;
-  if (!planner.has_usable_size(node.inputs[0]) || !is_worth_binding(planner, node.inputs[1]) ||
-      planner.graph()[node.inputs[1]].type.element != ElementType::Int64 ||
-      (reduction != ScatterReduction::None && reduction != ScatterReduction::Add))
-    return false;
+  if (!planner.has_usable_size(node.inputs[0]) || !is_worth_binding(planner, node.inputs[1])) return false;
+  const Kernel kernel =
+      kernel_for(gathers, gathers ? ScatterReduction::None : node.op->as<ops::Scatter>().reduction,
+                 planner.graph()[node.inputs[0]].type.element);
+  if (kernel == nullptr) return false;
   const Shape& data = planner.shape(node.inputs[0]);
   const int axis = normalize_axis(
       gathers ? node.op->as<ops::Gather>().axis : node.op->as<ops::Scatter>().axis, std::ssize(data));
-  return with_number_type(planner.graph()[node.inputs[0]].type.element, [&]<class T>(T /*example*/) {
-    const auto kernel = gathers                              ? gather<T>
-                        : reduction == ScatterReduction::Add ? scatter<T, true>
-                                                             : scatter<T, false>;
-    Claim claim = claim_as_it_is(node, "indexed_elements");
-    claim.run = [kernel, walk = IndexWalk(data, planner.shape(node.inputs[1]), axis)](
-                    const KernelCall& call) { kernel(walk, call); };
-    planner.add(std::move(claim));
-  });
+  Claim claim = claim_as_it_is(node, "indexed_elements");
+  claim.run = [kernel, walk = IndexWalk(data, planner.shape(node.inputs[1]), axis)](const KernelCall& call) {
+    kernel(walk, call);
+  };
+  planner.add(std::move(claim));
+  return true;
 }
 
 }  // namespace sardonyx::onednn

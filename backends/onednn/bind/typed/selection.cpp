@@ -9,6 +9,7 @@
 #include "backends/onednn/bind/typed/claimers.h"
 #include "core/threads/parallel.h"
 #include "ops/math/reduction.h"
+#include "ops/nn/softmax.h"
 
 namespace sardonyx::onednn {
 namespace {
@@ -56,45 +57,77 @@ void find_best(std::span<const T> line, int64_t k, bool nan_wins, Ints& best) {
 }
 
 struct Selection {
+  /// TopK's two, ArgMax's and ArgMin's, and Hardmax's.
+  enum class Result : std::uint8_t { ValuesAndPositions, Position, OneHot };
+
   int64_t length, k;
-  bool largest, is_top_k;
+  bool largest;
+  Result result;
 
   template <class T>
   void run(const KernelCall& call) const {
     const std::span<const T> x = call.input(0).data<T>();
-    const int positions = is_top_k ? 1 : 0;
     parallel_for(std::ssize(x) / length, grain_for(length), [&](int64_t begin, int64_t end) {
       Ints best;
       for (int64_t row = begin; row < end; ++row) {
         const std::span<const T> line = x.subspan(row * length, length);
         // TopK sorts NaN above every number, and ArgMin chooses it too.
-        (largest ? find_best<true, T> : find_best<false, T>)(line, k, largest || !is_top_k, best);
-        if (is_top_k)
-          std::ranges::transform(best, output_as<T>(call) + row * k, [&](int64_t i) { return line[i]; });
-        if (call.has_output(positions))
-          std::ranges::copy(best, output_as<int64_t>(call, positions) + row * k);
+        (largest ? find_best<true, T> : find_best<false, T>)(line, k, largest || result == Result::Position,
+                                                             best);
+        store(call, row, line, best);
       }
     });
   }
+
+  template <class T>
+  void store(const KernelCall& call, int64_t row, std::span<const T> line, const Ints& best) const {
+    if (result == Result::Position) {
+      output_as<int64_t>(call)[row] = best.front();
+    } else if (result == Result::OneHot) {
+      std::fill_n(output_as<T>(call) + row * length, length, T{0});
+      output_as<T>(call)[row * length + best.front()] = 1;
+    } else {
+      std::ranges::transform(best, output_as<T>(call) + row * k, [&](int64_t i) { return line[i]; });
+      if (call.has_output(1)) std::ranges::copy(best, output_as<int64_t>(call, 1) + row * k);
+    }
+  }
 };
+
+/// Empty unless the node selects along its last axis.
+std::optional<Selection> selection_of(const Planner& planner, const Node& node) {
+  using enum Selection::Result;
+  const Shape& shape = planner.shape(node.inputs[0]);
+  const auto split_at = [&](int64_t axis) {
+    return split_at_axis(shape, normalize_axis(axis, std::ssize(shape)));
+  };
+  const auto along = [&](AxisSplit split, bool largest,
+                         Selection::Result result) -> std::optional<Selection> {
+    if (split.inner != 1) return std::nullopt;
+    return Selection{
+        split.length,
+        result == ValuesAndPositions ? element_count(planner.shape(node.outputs[0])) / split.outer : 1,
+        largest, result};
+  };
+  if (node.is("Hardmax")) return along(node.op->as<ops::Softmax>().split(shape), true, OneHot);
+  if (node.is("TopK"))
+    return along(split_at(node.op->as<ops::TopK>().axis), node.op->as<ops::TopK>().largest,
+                 ValuesAndPositions);
+  const auto& op = node.op->as<ops::ArgExtreme>();
+  return op.select_last_index ? std::nullopt : along(split_at(op.axis), node.is("ArgMax"), Position);
+}
 
 }  // namespace
 
 bool try_selection(Planner& planner, const Node& node) {
-  const bool is_top_k = node.is("TopK");
-  if (!is_top_k && !node.is("ArgMax") && !node.is("ArgMin")) return false;
+  if (!node.is("TopK") && !node.is("ArgMax") && !node.is("ArgMin") && !node.is("Hardmax")) return false;
   if (!is_worth_binding(planner, node.inputs[0]) || !planner.has_usable_size(node.outputs[0])) return false;
-  const Shape& shape = planner.shape(node.inputs[0]);
-  const int64_t axis = is_top_k ? node.op->as<ops::TopK>().axis : node.op->as<ops::ArgExtreme>().axis;
-  const AxisSplit split = split_at_axis(shape, normalize_axis(axis, std::ssize(shape)));
-  if (split.inner != 1 || (!is_top_k && node.op->as<ops::ArgExtreme>().select_last_index)) return false;
-  const Selection selection{split.length, element_count(planner.shape(node.outputs[0])) / split.outer,
-                            is_top_k ? node.op->as<ops::TopK>().largest : node.is("ArgMax"), is_top_k};
-  return with_number_type(planner.graph()[node.inputs[0]].type.element, [&]<class T>(T /*example*/) {
-    Claim claim = claim_as_it_is(node, "selection");
-    claim.run = [selection](const KernelCall& call) { selection.run<T>(call); };
-    planner.add(std::move(claim));
-  });
+  const std::optional<Selection> selection = selection_of(planner, node);
+  return selection &&
+         with_number_type(planner.graph()[node.inputs[0]].type.element, [&]<class T>(T /*example*/) {
+           Claim claim = claim_as_it_is(node, "selection");
+           claim.run = [chosen = *selection](const KernelCall& call) { chosen.run<T>(call); };
+           planner.add(std::move(claim));
+         });
 }
 
 }  // namespace sardonyx::onednn

@@ -11,6 +11,7 @@
 #include "backends/onednn/kernels/attention/tiles.h"
 #include "backends/onednn/kernels/elementwise/elementwise.h"
 #include "backends/onednn/kernels/tasks.h"
+#include "backends/onednn/kernels/tensor/reduce.h"
 #include "backends/onednn/kernels/thread_local.h"
 #include "core/shape.h"
 #include "core/threads/parallel.h"
@@ -25,6 +26,8 @@ constexpr int64_t kKeysInTile = 48;
 // Fixed, so that the bits do not depend on the number of threads.
 constexpr int64_t kMostKeysInChunk = 4 * kKeysInTile;
 constexpr int64_t kEnoughTasks = 64;
+// Beyond any distance between a query and a key.
+constexpr int64_t kMostKeys = int64_t{1} << 48;
 
 struct BlockMemory : GrowingBuffer {};
 struct PartialResults : GrowingBuffer {};
@@ -55,12 +58,37 @@ struct Partial {
   float* values() const { return data + kStatistics; }
 };
 
+struct KeyRange {
+  int64_t first, end;
+};
+
+/// The keys that causality, the windows and the sequence's length leave to a query.
+KeyRange sight_of(const FlashAttention& attention, int64_t sequence, int64_t token) {
+  const KeySpan& keys = attention.sequences[sequence];
+  const int64_t own = keys.first_query + token;
+  const bool sees_all =
+      attention.right_window < 0 || (attention.last_query_sees_all && token + 1 == attention.queries.length);
+  const int64_t end =
+      sees_all ? keys.end
+               : std::clamp<int64_t>(own + 1 + std::min(attention.right_window, kMostKeys), 0, keys.end);
+  return {attention.left_window < 0
+              ? 0
+              : std::clamp<int64_t>(own - std::min(attention.left_window, kMostKeys), 0, end),
+          end};
+}
+
+/// Those that some query sees. The others are never read.
+KeyRange keys_in_sight(const FlashAttention& attention, int64_t sequence) {
+  return {sight_of(attention, sequence, 0).first,
+          sight_of(attention, sequence, attention.queries.length - 1).end};
+}
+
 // Weights of 0 still pass on a value that is not finite.
 void weigh_by_zeros(const FlashAttention& attention, int64_t sequence, int64_t head,
                     std::span<float> result) {
   std::ranges::fill(result, 0);
   std::vector<float> row(result.size());
-  for (int64_t key = 0; key < attention.sequences[sequence].end; ++key) {
+  for (auto [key, end] = keys_in_sight(attention, sequence); key < end; ++key) {
     simd::read_floats(attention.values.type, attention.values.row(sequence, head, key), std::ssize(row),
                       row.data());
     std::ranges::transform(result, row, result.begin(),
@@ -98,47 +126,63 @@ void finish(const FlashAttention& attention, int64_t sequence, Query query, Part
                      attention.results.row(sequence, query.head, query.token));
 }
 
-bool is_finite(const float* row, int64_t size) {
-  int others = 0;  // Counted, so that the loop is vectorised.
-  for (int64_t d = 0; d < size; ++d) others += std::isfinite(row[d]) ? 0 : 1;
-  return others == 0;
+/// Where it lies, or else as float32 in `spare`.
+simd::Rows<const float> read_tile(const Heads& heads, const QueryBlock& block, int64_t first, int64_t count,
+                                  float* spare) {
+  if (heads.type == ElementType::Float32)
+    return {reinterpret_cast<const float*>(heads.row(block.sequence, block.key_head, first)),
+            heads.row_stride};
+  for (int64_t i = 0; i < count; ++i)
+    simd::read_floats(heads.type, heads.row(block.sequence, block.key_head, first + i), heads.size,
+                      spare + i * heads.size);
+  return {spare, heads.size};
 }
 
-/// Which heads have only finite keys. A head is read when it is first asked about.
-class FiniteKeys {
+/// Passing over a hidden key is exact only if it and its value are finite: a mask is added to the score, and
+/// the value multiplied by 0. A tile is read when it is first asked about.
+class FiniteTiles {
  public:
-  explicit FiniteKeys(const FlashAttention& attention)
-      : attention_(attention), answers_(attention.sequences.size() * attention.keys.heads) {}
+  FiniteTiles(const FlashAttention& attention, int64_t keys)
+      : attention_(attention),
+        tiles_(ceil_div(keys, kKeysInTile)),
+        answers_(attention.sequences.size() * attention.keys.heads * tiles_) {}
 
-  /// `row` has room for one key.
-  bool contains(int64_t sequence, int64_t head, float* row) {
-    const Heads& keys = attention_.keys;
-    std::atomic<Answer>& known = answers_[sequence * keys.heads + head];
-    Answer answer = known.load(std::memory_order_relaxed);
-    if (answer != Answer::Unknown) return answer == Answer::Yes;
-    answer = Answer::Yes;
-    for (int64_t key = 0; key < attention_.sequences[sequence].end; ++key) {
-      simd::read_floats(keys.type, keys.row(sequence, head, key), keys.size, row);
-      if (!is_finite(row, keys.size)) answer = Answer::No;
+  /// `spare` has room for a tile.
+  bool cover(const QueryBlock& block, KeyRange keys, float* spare) {
+    for (int64_t tile = keys.first / kKeysInTile; keys.first < keys.end && tile * kKeysInTile < keys.end;
+         ++tile) {
+      std::atomic<Answer>& known =
+          answers_[(block.sequence * attention_.keys.heads + block.key_head) * tiles_ + tile];
+      if (known.load(std::memory_order_relaxed) == Answer::Unknown)
+        known.store(is_finite(block, tile * kKeysInTile, spare) ? Answer::Yes : Answer::No,
+                    std::memory_order_relaxed);
+      if (known.load(std::memory_order_relaxed) == Answer::No) return false;
     }
-    known.store(answer, std::memory_order_relaxed);
-    return answer == Answer::Yes;
+    return true;
   }
 
  private:
   enum class Answer : std::uint8_t { Unknown, Yes, No };
 
+  bool is_finite(const QueryBlock& block, int64_t first, float* spare) const {
+    const int64_t count = std::min(kKeysInTile, attention_.sequences[block.sequence].end - first);
+    return std::ranges::all_of(std::array{&attention_.keys, &attention_.values}, [&](const Heads* heads) {
+      return simd::all_finite(read_tile(*heads, block, first, count, spare), count, heads->size);
+    });
+  }
+
   const FlashAttention& attention_;
+  int64_t tiles_;
   std::vector<std::atomic<Answer>> answers_;
 };
 
 /// Takes a block of queries through a range of keys.
 class BlockWalk {
  public:
-  BlockWalk(const FlashAttention& attention, FiniteKeys& finite_keys, const QueryBlock& block,
+  BlockWalk(const FlashAttention& attention, FiniteTiles& finite_tiles, const QueryBlock& block,
             int64_t first_key, int64_t end_key)
       : attention_(attention),
-        finite_keys_(finite_keys),
+        finite_tiles_(finite_tiles),
         block_(block),
         has_lanes_(2 * block.count > simd::lanes()),
         width_(has_lanes_ ? simd::query_lanes_for(block.count) : block.count) {
@@ -153,6 +197,9 @@ class BlockWalk {
     std::fill_n(largest_.begin(), width_, kHidden);
     std::fill_n(sum_.begin(), width_, 0.F);
 
+    const KeyRange in_sight = keys_in_sight(attention, block.sequence);
+    first_key = std::max(first_key, in_sight.first);
+    end_key = std::max(first_key, std::min(end_key, in_sight.end));
     int64_t first = end_key, end = first_key;
     for (int64_t i = 0; i < width_; ++i) {
       if (i < block.count) take_query(i, first_key, end_key);
@@ -161,6 +208,8 @@ class BlockWalk {
       if (first_[i] < end_[i])
         first = std::min<int64_t>(first, first_[i]), end = std::max<int64_t>(end, end_[i]);
     }
+    if (!can_pass_over({first_key, end_key}, {first, end}))
+      std::tie(first, end) = std::pair(first_key, end_key);
     for (int64_t key = first; key < end; key += kKeysInTile)
       visit_tile(key, std::min(kKeysInTile, end - key));
   }
@@ -181,6 +230,12 @@ class BlockWalk {
     return has_lanes_ ? element * width_ + query : query * size + element;
   }
 
+  /// Over the keys of `all` that are not `kept`.
+  bool can_pass_over(KeyRange all, KeyRange kept) {
+    return finite_tiles_.cover(block_, {all.first, kept.first}, spare_) &&
+           finite_tiles_.cover(block_, {kept.end, all.end}, spare_);
+  }
+
   const float* bias_row(const ScoreBias& bias, int64_t index) const {
     const Query query = query_of(attention_, block_, index);
     return bias.data + block_.sequence * bias.batch_stride + query.head * bias.head_stride +
@@ -193,22 +248,16 @@ class BlockWalk {
     attention_.queries.read(block_.sequence, head, token, spare_);
     for (int64_t d = 0; d < size; ++d) queries_[at(index, d, size)] = spare_[d] * attention_.scale;
 
-    const KeySpan& keys = attention_.sequences[block_.sequence];
-    const int64_t own = keys.first_query + token;
-    const bool sees_all = attention_.right_window < 0 ||
-                          (attention_.last_query_sees_all && token + 1 == attention_.queries.length);
-    int64_t end = std::clamp(sees_all ? keys.end : std::min(keys.end, own + 1 + attention_.right_window),
-                             first_key, end_key);
-    int64_t first =
-        attention_.left_window < 0 ? first_key : std::clamp(own - attention_.left_window, first_key, end);
+    const KeyRange sight = sight_of(attention_, block_.sequence, token);
+    int64_t end = std::clamp(sight.end, first_key, end_key), first = std::clamp(sight.first, first_key, end);
     is_biased_[index] = !attention_.biases.empty();
     // Of two biases, one might lift what the other hides.
     if (attention_.biases.size() == 1) {
       const simd::MaskSpan span = simd::visible_span(bias_row(attention_.biases[0], index) + first,
                                                      end - first, attention_.biases[0].hides_from);
-      // A mask is added, so it does not hide a score that is NaN or infinite.
       if (span.end - span.first == end - first ||
-          (is_finite(spare_, size) && finite_keys_.contains(block_.sequence, block_.key_head, spare_))) {
+          (simd::all_finite({spare_, 0}, 1, size) &&
+           can_pass_over({first, end}, {first + span.first, first + span.end}))) {
         end = first + span.end;
         first += span.first;
         is_biased_[index] = !span.is_zero;
@@ -219,13 +268,7 @@ class BlockWalk {
   }
 
   simd::Rows<const float> tile_of(const Heads& heads, int64_t first, int64_t count) const {
-    if (heads.type == ElementType::Float32)
-      return {reinterpret_cast<const float*>(heads.row(block_.sequence, block_.key_head, first)),
-              heads.row_stride};
-    for (int64_t i = 0; i < count; ++i)
-      simd::read_floats(heads.type, heads.row(block_.sequence, block_.key_head, first + i), heads.size,
-                        spare_ + i * heads.size);
-    return {spare_, heads.size};
+    return read_tile(heads, block_, first, count, spare_);
   }
 
   /// Only for prefetching, so it may lie past the end.
@@ -283,7 +326,7 @@ class BlockWalk {
   }
 
   const FlashAttention& attention_;
-  FiniteKeys& finite_keys_;
+  FiniteTiles& finite_tiles_;
   QueryBlock block_;
   /// Whether each query has a lane, and not a row.
   bool has_lanes_;
@@ -318,12 +361,12 @@ void attend(const FlashAttention& attention) {
   const int64_t chunks =
       per_head == 1 && blocks < kEnoughTasks ? std::max<int64_t>(ceil_div(keys, chunk), 1) : 1;
   const int workers = workers_for(blocks * chunks, blocks * (keys + 1) * size * std::min(queries, at_once));
-  FiniteKeys finite_keys(attention);
+  FiniteTiles finite_tiles(attention, keys);
 
   if (chunks == 1) {
     return run_tasks(workers, blocks, [&](int /*worker*/, int64_t index) {
       const QueryBlock block = block_at(index);
-      const BlockWalk walk(attention, finite_keys, block, 0, keys);
+      const BlockWalk walk(attention, finite_tiles, block, 0, keys);
       for (int64_t i = 0; i < block.count; ++i)
         finish(attention, block.sequence, query_of(attention, block, i), walk.partial(i), 1, 0);
     });
@@ -333,7 +376,7 @@ void attend(const FlashAttention& attention) {
   auto* partials = for_this_thread<PartialResults>().at_least<float>(blocks * chunks * task_stride);
   run_tasks(workers, blocks * chunks, [&](int /*worker*/, int64_t task) {
     const int64_t first = task % chunks * chunk;
-    const BlockWalk walk(attention, finite_keys, block_at(task / chunks), first,
+    const BlockWalk walk(attention, finite_tiles, block_at(task / chunks), first,
                          std::min(keys, first + chunk));
     for (int64_t i = 0; i < queries; ++i) walk.copy_partial(i, {partials + task * task_stride + i * stride});
   });

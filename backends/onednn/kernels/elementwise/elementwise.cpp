@@ -1,8 +1,7 @@
 #include "backends/onednn/kernels/elementwise/elementwise.h"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
+#include <utility>
 
 #include "backends/onednn/kernels/dispatch.h"
 
@@ -10,107 +9,15 @@
 #define HWY_TARGET_INCLUDE "backends/onednn/kernels/elementwise/elementwise.cpp"
 #include <hwy/foreach_target.h>
 // These come after foreach_target.h, which includes this file again for each target.
-#include <hwy/contrib/math/math-inl.h>
-
-#include "backends/onednn/kernels/vector-inl.h"
+#include "backends/onednn/kernels/elementwise/functions-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace sardonyx::onednn::simd::HWY_NAMESPACE {
 namespace {
 
-HWY_INLINE Vector is_below_zero(Vector x, Vector then, Vector otherwise) {
-  return hn::IfThenElse(hn::Lt(x, splat(0)), then, otherwise);
-}
-
-// 1 - erf(x) for x >= 0, within 1.5e-7: formula 7.1.26 of Abramowitz and Stegun.
-HWY_INLINE Vector erfc(Vector x) {
-  const Vector t = hn::Div(splat(1), hn::MulAdd(x, splat(0.3275911F), splat(1)));
-  const Vector sum = polynomial(t, 1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F);
-  return hn::Mul(hn::Mul(sum, t), power_of_two(hn::Mul(x, x), -kLog2OfE));
-}
-
-// Near 0 the Taylor series keeps the relative error small.
-HWY_INLINE Vector erf(Vector x) {
-  const Vector series = polynomial(hn::Mul(x, x), -1.F / 1320, 1.F / 216, -1.F / 42, 0.1F, -1.F / 3, 1.F);
-  return hn::IfThenElse(hn::Lt(hn::Abs(x), splat(0.5F)), hn::Mul(hn::Mul(x, splat(1.12837917F)), series),
-                        hn::CopySign(hn::Sub(splat(1), erfc(hn::Abs(x))), x));
-}
-
-HWY_INLINE Vector gelu_erf(Vector x) {
-  const Vector tail = hn::Mul(erfc(hn::Mul(hn::Abs(x), splat(0.70710678F))), splat(0.5F));
-  return hn::Mul(x, is_below_zero(x, tail, hn::Sub(splat(1), tail)));
-}
-
-// (1 + tanh(u)) / 2 is sigmoid(2u).
-HWY_INLINE Vector gelu_tanh(Vector x) {
-  constexpr float kScale = 2 * 0.79788456F;
-  return times_sigmoid(x, hn::Mul(x, polynomial(hn::Mul(x, x), kScale * 0.044715F, kScale)));
-}
-
-// Highway's functions are specified on finite numbers only.
-template <class Function>
-HWY_INLINE Vector within(Vector x, float low, float high, const Function& function) {
-  return hn::IfThenElse(hn::IsNaN(x), x, function(clamp(x, splat(low), splat(high))));
-}
-
-// alpha x + beta cancels near its root, and alpha (x - root) + rest does not.
-struct HardSigmoidLine {
-  HardSigmoidLine(float alpha, float beta)
-      : slope(alpha),
-        root(std::abs(beta) < 1e6F * std::abs(alpha) ? -beta / alpha : 0),
-        rest(static_cast<float>(beta + double{alpha} * root)) {}
-
-  HWY_INLINE Vector operator()(Vector x) const {
-    return clamp(hn::MulAdd(hn::Sub(x, splat(root)), splat(slope), splat(rest)), splat(0), splat(1));
-  }
-
-  float slope;
-  float root;
-  float rest;
-};
-
-HardSigmoidLine hard_swish_gate(float alpha, float beta) {
-  HardSigmoidLine gate(alpha, beta);
-  if (alpha == 1.F / 6 && beta == 0.5F) gate.rest = 0;  // That is only the rounding of 1/6.
-  return gate;
-}
-
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
-
-HWY_INLINE Vector half_power(Vector x) {
-  return hn::IfThenElse(hn::IsInf(x), splat(kInfinity), hn::Abs(hn::Sqrt(x)));
-}
-
-// Outside the positive finite numbers, the square root has the same infinity and NaN.
-HWY_INLINE Vector logarithm(Vector x) {
-  const Vector special = hn::IfThenElse(hn::Eq(x, splat(0)), splat(-kInfinity), hn::Sqrt(x));
-  return hn::IfThenElse(hn::And(hn::Gt(x, splat(0)), hn::IsFinite(x)), hn::Log(kTag, x), special);
-}
-
-// Highway's reduction of the angle loses accuracy on large ones, which are rare enough for the C library.
-HWY_NOINLINE Vector wave(Vector x, bool is_sine) {
-  if (hn::AllTrue(kTag, hn::Lt(hn::Abs(x), splat(10'000))))
-    return is_sine ? hn::Sin(kTag, x) : hn::Cos(kTag, x);
-  float angles[kLanes];
-  store(x, angles);
-  for (float& angle : angles) angle = is_sine ? std::sin(angle) : std::cos(angle);
-  return load(angles);
-}
-
-HWY_INLINE Vector softplus(Vector x) {
-  return hn::Add(is_below_zero(x, splat(0), x), hn::Log1p(kTag, exp_of_negative(hn::Neg(hn::Abs(x)))));
-}
-
-// tanh(softplus(x)) is n / (n + 2) for n = e^x (e^x + 2). For a positive x both are divided by e^2x.
-HWY_INLINE Vector mish(Vector x) {
-  const Vector e = exp_of_negative(hn::Neg(hn::Abs(x)));
-  const Vector n = is_below_zero(x, hn::Mul(e, hn::Add(e, splat(2))), hn::MulAdd(e, splat(2), splat(1)));
-  const Vector rest = is_below_zero(x, splat(2), hn::Mul(hn::Add(e, e), e));
-  return hn::Mul(x, hn::Div(n, hn::Add(n, rest)));
-}
-
 struct Block {
-  Rows<float> data;
+  Rows<const float> from;
+  Rows<float> to;
   int64_t rows;
   int64_t columns;
   BroadcastRows operand;
@@ -118,32 +25,32 @@ struct Block {
   template <class Function>
   HWY_NOINLINE HWY_FLATTEN void map(Function function) const {
     for (int64_t index = 0; index < rows; ++index) {
-      float* row = data.row(index);
-      float* const end = row + columns;
+      const float *x = from.row(index), *const end = x + columns;
+      float* row = to.row(index);
       // Several at once, since one function is a long chain of instructions that wait for each other.
-      for (; row + 4 * kLanes <= end; row += 4 * kLanes) {
-        const Vector results[] = {function(load(row)), function(load(row + kLanes)),
-                                  function(load(row + 2 * kLanes)), function(load(row + 3 * kLanes))};
+      for (; x + 4 * kLanes <= end; x += 4 * kLanes, row += 4 * kLanes) {
+        const Vector results[] = {function(load(x)), function(load(x + kLanes)),
+                                  function(load(x + 2 * kLanes)), function(load(x + 3 * kLanes))};
 #pragma GCC unroll 4
         for (int i = 0; i < 4; ++i) store(results[i], row + i * kLanes);
       }
-      for_each_vector(end - row, [=](int64_t at, auto lanes)
-                                     HWY_ATTR { lanes.store(function(lanes.load(row + at)), row + at); });
+      for_each_vector(end - x, [=](int64_t at, auto lanes)
+                                   HWY_ATTR { lanes.store(function(lanes.load(x + at)), row + at); });
     }
   }
 
   template <class Function>
   HWY_NOINLINE void combine(Function function) const {
     for (int64_t index = 0; index < rows; ++index) {
-      float* row = data.row(index);
-      const float* other = operand.rows.row(index);
+      const float *x = from.row(index), *other = operand.rows.row(index);
+      float* row = to.row(index);
       if (operand.is_repeated) {
         for_each_vector(columns, [=, y = *other](int64_t at, auto lanes) HWY_ATTR {
-          lanes.store(function(lanes.load(row + at), splat(y)), row + at);
+          lanes.store(function(lanes.load(x + at), splat(y)), row + at);
         });
       } else {
         for_each_vector(columns, [=](int64_t at, auto lanes) HWY_ATTR {
-          lanes.store(function(lanes.load(row + at), lanes.load(other + at)), row + at);
+          lanes.store(function(lanes.load(x + at), lanes.load(other + at)), row + at);
         });
       }
     }
@@ -166,6 +73,7 @@ void apply_binary(ElementOp op, const Block& block) {
     case Max:
       return block.combine([](V x, V y)
                                HWY_ATTR { return hn::IfThenElse(hn::Or(hn::Gt(x, y), hn::IsNaN(x)), x, y); });
+    case Pow: return block.combine([](V x, V y) HWY_ATTR { return power(x, y); });
     case PRelu: return block.combine([](V x, V y) HWY_ATTR { return is_below_zero(x, hn::Mul(x, y), x); });
     case PReluOf: return block.combine([](V x, V y) HWY_ATTR { return is_below_zero(y, hn::Mul(x, y), y); });
     default: return block.combine([](V /*x*/, V y) HWY_ATTR { return y; });
@@ -185,9 +93,23 @@ void apply_unary(const ElementStep& step, const Block& block) {
     case HalfPower: return block.map([](V x) HWY_ATTR { return half_power(x); });
     case Floor: return block.map([](V x) HWY_ATTR { return hn::Floor(x); });
     case Ceil: return block.map([](V x) HWY_ATTR { return hn::Ceil(x); });
+    case Round: return block.map([](V x) HWY_ATTR { return hn::Round(x); });
     case Log: return block.map([](V x) HWY_ATTR { return logarithm(x); });
     case Sin: return block.map([](V x) HWY_ATTR { return wave(x, true); });
     case Cos: return block.map([](V x) HWY_ATTR { return wave(x, false); });
+    case Asin:
+      return block.map([](V x)
+                           HWY_ATTR { return up_to_one(x, [](V v) HWY_ATTR { return hn::Asin(kTag, v); }); });
+    case Acos:
+      return block.map([](V x)
+                           HWY_ATTR { return up_to_one(x, [](V v) HWY_ATTR { return hn::Acos(kTag, v); }); });
+    case Atan:
+      return block.map([](V x) HWY_ATTR {
+        return within(x, -1e30F, 1e30F, [](V v) HWY_ATTR { return hn::Atan(kTag, v); });
+      });
+    case Softsign: return block.map([](V x) HWY_ATTR { return hn::Div(x, hn::Add(hn::Abs(x), splat(1))); });
+    case Threshold:
+      return block.map([=](V x) HWY_ATTR { return hn::IfThenElseZero(hn::Gt(x, splat(alpha)), x); });
     case Softplus: return block.map([](V x) HWY_ATTR { return softplus(x); });
     case Mish: return block.map([](V x) HWY_ATTR { return mish(x); });
     case Erf: return block.map([](V x) HWY_ATTR { return erf(x); });
@@ -207,16 +129,11 @@ void apply_unary(const ElementStep& step, const Block& block) {
       });
     case GeluErf: return block.map([](V x) HWY_ATTR { return gelu_erf(x); });
     case GeluTanh: return block.map([](V x) HWY_ATTR { return gelu_tanh(x); });
-    case Exp:
-      return block.map(
-          [](V x) HWY_ATTR { return within(x, -200, 100, [](V v) HWY_ATTR { return hn::Exp(kTag, v); }); });
-    case Tanh:
-      return block.map(
-          [](V x) HWY_ATTR { return within(x, -20, 20, [](V v) HWY_ATTR { return hn::Tanh(kTag, v); }); });
-    default:
-      return block.map([=](V x) HWY_ATTR {
-        return is_below_zero(x, hn::Mul(splat(alpha), hn::Expm1(kTag, clamp(x, splat(-50), splat(0)))), x);
-      });
+    case Exp: return block.map([](V x) HWY_ATTR { return exponential(x); });
+    case Tanh: return block.map([](V x) HWY_ATTR { return hyperbolic_tangent(x); });
+    case Celu:
+      return block.map([=](V x) HWY_ATTR { return exponential_unit(x, hn::Div(x, splat(alpha)), alpha); });
+    default: return block.map([=](V x) HWY_ATTR { return exponential_unit(x, x, alpha); });
   }
 }
 
@@ -231,20 +148,23 @@ void apply_to_short_rows(ElementOp op, const Block& block) {
     std::copy_n(block.operand.rows.data, block.columns, repeated + i * block.columns);
   const int64_t length = kRepeats * block.columns;
   const int64_t whole = block.rows / kRepeats;
-  const Rows<float> data{block.data.data, length};
-  apply_binary(op, {data, whole, length, {{repeated, 0}}});
-  apply_binary(op, {data.from(whole), 1, block.rows % kRepeats * block.columns, {{repeated, 0}}});
+  const Rows<const float> from{block.from.data, length};
+  const Rows<float> to{block.to.data, length};
+  apply_binary(op, {from, to, whole, length, {{repeated, 0}}});
+  apply_binary(op,
+               {from.from(whole), to.from(whole), 1, block.rows % kRepeats * block.columns, {{repeated, 0}}});
 }
 
-void apply_step(const ElementStep& step, Rows<float> data, int64_t rows, int64_t columns,
-                const BroadcastRows& operand) {
-  if (step.op == ElementOp::Load && operand.rows.data == data.data) return;  // The result is in place.
-  Block block{data, rows, columns, operand};
+void apply_step(const ElementStep& step, Rows<const float> from, Rows<float> to, int64_t rows,
+                int64_t columns, const BroadcastRows& operand) {
+  if (step.op == ElementOp::Load && operand.rows.data == to.data) return;  // The result is in place.
+  Block block{from, to, rows, columns, operand};
+  const bool is_dense = from.stride == columns && to.stride == columns;
   const bool shares_a_row = has_operand(step.op) && !operand.is_repeated && operand.rows.stride == 0;
-  if (shares_a_row && data.stride == columns && columns <= kShortRow && rows >= 4 * kRepeats)
+  if (shares_a_row && is_dense && columns <= kShortRow && rows >= 4 * kRepeats)
     return apply_to_short_rows(step.op, block);
   const int64_t dense_stride = operand.is_repeated ? 0 : columns;
-  if (data.stride == columns && (!has_operand(step.op) || operand.rows.stride == dense_stride)) {
+  if (is_dense && (!has_operand(step.op) || operand.rows.stride == dense_stride)) {
     block.columns *= std::exchange(block.rows, 1);
   }
   has_operand(step.op) ? apply_binary(step.op, block) : apply_unary(step, block);
@@ -257,10 +177,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sardonyx::onednn::simd {
 
-void apply(const ElementStep& step, Rows<float> block, int64_t rows, int64_t columns,
+void apply(const ElementStep& step, Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns,
            const BroadcastRows& operand) {
   static const auto kernel = SARDONYX_DISPATCH(apply_step);
-  kernel(step, block, rows, columns, operand);
+  kernel(step, from, to, rows, columns, operand);
 }
 
 }  // namespace sardonyx::onednn::simd

@@ -16,6 +16,7 @@ enum class ElementOp {
   DivInto,  // y / x
   Min,
   Max,
+  Pow,
   PRelu,    // x < 0 ? x * y : x
   PReluOf,  // y < 0 ? y * x : y
   // Without.
@@ -26,10 +27,15 @@ enum class ElementOp {
   HalfPower,  // as Sqrt, but for -0 and -infinity
   Floor,
   Ceil,
+  Round,
   Log,
   Sin,
   Cos,
+  Asin,
+  Acos,
+  Atan,
   Softplus,
+  Softsign,
   Mish,
   Exp,
   Erf,
@@ -37,14 +43,15 @@ enum class ElementOp {
   Sigmoid,
   Clip,         // between alpha and beta
   Elu,          // x < 0 ? alpha * (e^x - 1) : x
+  Celu,         // x < 0 ? alpha * (e^(x / alpha) - 1) : x, for a positive alpha
+  Threshold,    // x > alpha ? x : 0
   HardSigmoid,  // alpha * x + beta, clipped to [0, 1]
   HardSwish,    // x times that
   Swish,        // x * sigmoid(alpha * x)
   GeluErf,
   GeluTanh,
   // To the nearest of the 256 multiples of alpha that start at beta * alpha. NaN is quantised to 0, which is
-  // the
-  // first of them, or the 129th if they are signed.
+  // the first of them, or the 129th if they are signed.
   FakeQuantizeUnsigned,
   FakeQuantizeSigned,
 };
@@ -63,8 +70,14 @@ struct BroadcastRows {
   bool is_repeated = false;
 };
 
-/// In place. NaN and infinities come out as they do from the reference backend.
-void apply(const ElementStep& step, Rows<float> block, int64_t rows, int64_t columns,
+/// NaN and infinities come out as they do from the reference backend. `to` may be `from`.
+void apply(const ElementStep& step, Rows<const float> from, Rows<float> to, int64_t rows, int64_t columns,
            const BroadcastRows& operand);
+
+/// In place.
+inline void apply(const ElementStep& step, Rows<float> block, int64_t rows, int64_t columns,
+                  const BroadcastRows& operand) {
+  apply(step, block, block, rows, columns, operand);
+}
 
 }  // namespace sardonyx::onednn::simd

@@ -73,12 +73,16 @@ void means(const RowGrid<uint8_t>& grid, int64_t columns, const Quantization& by
   });
 }
 
-int32_t sum_bytes(const uint8_t* from, int64_t count) {
+int32_t sum_bytes(const uint8_t* from, int64_t count, uint8_t flip) {
   constexpr hn::ScalableTag<std::uint64_t> kSums;
   auto sums = hn::Zero(kSums);
-  for (int64_t at = 0; at < count; at += kWidth)
-    sums = hn::Add(sums, hn::SumsOf8(hn::LoadN(kUnsignedBytes, from + at, count - at)));
-  return static_cast<int32_t>(hn::ReduceSum(kSums, sums));
+  int64_t at = 0;
+  for (; at + kWidth <= count; at += kWidth)
+    sums = hn::Add(sums,
+                   hn::SumsOf8(hn::Xor(hn::LoadU(kUnsignedBytes, from + at), hn::Set(kUnsignedBytes, flip))));
+  auto sum = static_cast<int32_t>(hn::ReduceSum(kSums, sums));
+  for (; at < count; ++at) sum += from[at] ^ flip;
+  return sum;
 }
 
 void interleave(Rows<const uint8_t> from, int64_t groups, uint8_t flip, std::int8_t* to, int32_t* sums) {
@@ -124,9 +128,9 @@ void find_means(const RowGrid<std::uint8_t>& grid, int64_t columns, const Quanti
   kernel(grid, columns, by, divisor, to);
 }
 
-std::int32_t sum_of(const std::uint8_t* from, int64_t count) {
+std::int32_t sum_of(const std::uint8_t* from, int64_t count, std::uint8_t flip) {
   static const auto kernel = SARDONYX_DISPATCH(sum_bytes);
-  return kernel(from, count);
+  return kernel(from, count, flip);
 }
 
 void interleave_groups(Rows<const std::uint8_t> from, int64_t groups, std::uint8_t flip, std::int8_t* to,

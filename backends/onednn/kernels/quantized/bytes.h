@@ -15,7 +15,7 @@ void find_maxima(const RowGrid<std::uint8_t>& grid, int64_t columns, std::uint8_
 void find_means(const RowGrid<std::uint8_t>& grid, int64_t columns, const Quantization& by, float divisor,
                 float* to);
 
-std::int32_t sum_of(const std::uint8_t* from, int64_t count);
+std::int32_t sum_of(const std::uint8_t* from, int64_t count, std::uint8_t flip = 0);
 
 /// Puts each four rows side by side, as a panel has them, and sums each column. The rows are whole vectors of
 /// floats wide, and are int8 once `flip` is applied.

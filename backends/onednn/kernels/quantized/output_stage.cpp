@@ -72,7 +72,7 @@ void to_integers(const IntegerSums& sums, Rows<int32_t> to) {
   for (int64_t at = 0; at < sums.block.columns; at += kLanes) {
     const Columns<AreFloats> columns(sums, at);
     for (int64_t row = 0; row < sums.block.rows; ++row)
-      hn::StoreN(columns.integers(row), kIntegers, to.row(row) + at, columns.count());
+      store_some(columns.integers(row), to.row(row) + at, columns.count());
   }
 }
 

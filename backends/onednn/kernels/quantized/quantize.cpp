@@ -79,6 +79,10 @@ void dequantize_bytes(Rows<const uint8_t> from, int64_t rows, int64_t columns, c
   }
 }
 
+void dequantize_integers(const std::int32_t* from, int64_t count, float scale, float* to) {
+  for (int64_t i = 0; i < count; ++i) to[i] = static_cast<float>(from[i] * double{scale});
+}
+
 std::pair<float, float> range_of(const float* from, int64_t count) {
   Vector low = splat(0), high = splat(0);
   auto has_nan = hn::IsNaN(low);
@@ -112,6 +116,11 @@ void dequantize(Rows<const std::uint8_t> from, int64_t rows, int64_t columns, co
                 Rows<float> to) {
   static const auto kernel = SARDONYX_DISPATCH(dequantize_bytes);
   kernel(from, rows, columns, by, to);
+}
+
+void dequantize(const std::int32_t* from, int64_t count, float scale, float* to) {
+  static const auto kernel = SARDONYX_DISPATCH(dequantize_integers);
+  kernel(from, count, scale, to);
 }
 
 std::pair<float, float> find_range(const float* from, int64_t count) {

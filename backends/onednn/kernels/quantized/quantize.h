@@ -23,6 +23,8 @@ void quantize(Rows<const float> from, int64_t rows, int64_t columns, const Quant
 void dequantize(Rows<const std::uint8_t> from, int64_t rows, int64_t columns, const Quantization& by,
                 Rows<float> to);
 
+void dequantize(const std::int32_t* from, int64_t count, float scale, float* to);
+
 /// The least and the greatest of the numbers and 0. Both are NaN if one of the numbers is.
 std::pair<float, float> find_range(const float* from, int64_t count);
 

@@ -98,7 +98,23 @@ void interleave_three(Rows<const T> from, T* to, int64_t columns) {
 }
 
 template <class T>
+void deinterleave_three(const T* from, Rows<T> to, int64_t rows) {
+  constexpr hn::ScalableTag<T> kPlane;
+  constexpr int64_t kWidth = hn::MaxLanes(kPlane);
+  int64_t at = 0;
+  for (; at + kWidth <= rows; at += kWidth) {
+    hn::Vec<decltype(kPlane)> planes[3];
+    hn::LoadInterleaved3(kPlane, from + 3 * at, planes[0], planes[1], planes[2]);
+    for (int plane = 0; plane < 3; ++plane) hn::StoreU(planes[plane], kPlane, to.row(plane) + at);
+  }
+  for (; at < rows; ++at) {
+    for (int plane = 0; plane < 3; ++plane) std::memcpy(to.row(plane) + at, from + 3 * at + plane, sizeof(T));
+  }
+}
+
+template <class T>
 void transpose_rows(Rows<const T> from, Rows<T> to, int64_t rows, int64_t columns) {
+  if (columns == 3 && from.stride == 3) return deinterleave_three(from.data, to, rows);
   if (rows == 3 && to.stride == 3) return interleave_three(from, to.data, columns);
   constexpr int64_t kSide = hn::MaxLanes(SquareTag<T>());
   // Bands keep the pages that are being read and written few.

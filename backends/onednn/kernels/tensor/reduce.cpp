@@ -15,87 +15,128 @@ HWY_BEFORE_NAMESPACE();
 namespace sardonyx::onednn::simd::HWY_NAMESPACE {
 namespace {
 
-template <Reduction Kind>
-constexpr float kNeutral = Kind == Reduction::Sum   ? 0
-                           : Kind == Reduction::Max ? -std::numeric_limits<float>::infinity()
-                                                    : std::numeric_limits<float>::infinity();
+template <Reduction Kind, class T>
+struct Reducer {
+  static constexpr hn::ScalableTag<T> kNumbers{};
+  static constexpr int64_t kWidth = hn::MaxLanes(kNumbers);
+  using Numbers = hn::Vec<hn::ScalableTag<T>>;
+  using Limits = std::numeric_limits<T>;
 
-// x86's maximum and minimum return the second operand if either is NaN, so a NaN total stays.
-template <Reduction Kind>
-HWY_INLINE Vector combine(Vector total, Vector x) {
-  if constexpr (Kind == Reduction::Sum) return hn::Add(total, x);
-  return hn::IfThenElse(hn::IsNaN(x), x, Kind == Reduction::Max ? hn::Max(x, total) : hn::Min(x, total));
-}
+  static constexpr T kHighest = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  static constexpr T kLowest = Limits::has_infinity ? -kHighest : Limits::lowest();
+  static HWY_INLINE Numbers neutral() {
+    return hn::Set(kNumbers, Kind == Reduction::Sum ? 0 : Kind == Reduction::Max ? kLowest : kHighest);
+  }
 
-template <Reduction Kind, int Vectors, class Lanes>
-HWY_INLINE void reduce_columns(const RowGrid<float>& grid, int64_t column, float divisor, float* to,
-                               Lanes lanes) {
-  Vector totals[Vectors];
-  for (Vector& total : totals) total = splat(kNeutral<Kind>);
-  for (int64_t outer = 0; outer < grid.outer_count; ++outer) {
-    Vector parts[Vectors];
-    for (Vector& part : parts) part = splat(kNeutral<Kind>);
-    const float* row = grid.first + outer * grid.outer_stride + column;
-    for (int64_t inner = 0; inner < grid.inner_count; ++inner) {
+  // x86's maximum and minimum return the second operand if either is NaN, so a NaN total stays.
+  static HWY_INLINE Numbers combine(Numbers total, Numbers x) {
+    if constexpr (Kind == Reduction::Sum) return hn::Add(total, x);
+    const Numbers best = Kind == Reduction::Max ? hn::Max(x, total) : hn::Min(x, total);
+    if constexpr (std::is_floating_point_v<T>) return hn::IfThenElse(hn::IsNaN(x), x, best);
+    return best;
+  }
+
+  static HWY_INLINE T combine_lanes(Numbers total) {
+    if constexpr (Kind == Reduction::Sum) return hn::ReduceSum(kNumbers, total);
+    if constexpr (std::is_floating_point_v<T>) {
+      if (!hn::AllFalse(kNumbers, hn::IsNaN(total))) return Limits::quiet_NaN();
+    }
+    return Kind == Reduction::Max ? hn::ReduceMax(kNumbers, total) : hn::ReduceMin(kNumbers, total);
+  }
+
+  /// Unless it `IsWhole`, there is one vector, of which `count` lanes are used.
+  template <int Vectors, bool IsWhole>
+  static HWY_INLINE void reduce_columns(const RowGrid<T>& grid, int64_t column, int64_t count, T divisor,
+                                        T* to) {
+    Numbers totals[Vectors];
+    for (Numbers& total : totals) total = neutral();
+    for (int64_t outer = 0; outer < grid.outer_count; ++outer) {
+      Numbers parts[Vectors];
+      for (Numbers& part : parts) part = neutral();
+      const T* row = grid.first + outer * grid.outer_stride + column;
+      for (int64_t inner = 0; inner < grid.inner_count; ++inner) {
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) {
-        parts[v] = combine<Kind>(parts[v], lanes.load(row + inner * grid.inner_stride + v * kLanes));
+        for (int v = 0; v < Vectors; ++v) {
+          const T* from = row + inner * grid.inner_stride + v * kWidth;
+          parts[v] =
+              combine(parts[v], IsWhole ? hn::LoadU(kNumbers, from) : hn::LoadN(kNumbers, from, count));
+        }
       }
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v) totals[v] = combine(totals[v], parts[v]);
     }
 #pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) totals[v] = combine<Kind>(totals[v], parts[v]);
+    for (int v = 0; v < Vectors; ++v) {
+      if constexpr (std::is_floating_point_v<T>) {
+        if (divisor != 1) totals[v] = hn::Div(totals[v], hn::Set(kNumbers, divisor));
+      }
+      store_some(totals[v], to + column + v * kWidth, count);
+    }
   }
-#pragma GCC unroll 4
-  for (int v = 0; v < Vectors; ++v)
-    lanes.store(divisor == 1 ? totals[v] : hn::Div(totals[v], splat(divisor)), to + column + v * kLanes);
+
+  static void across(const RowGrid<T>& grid, int64_t columns, T divisor, T* to) {
+    int64_t column = 0;
+    for (; column + 4 * kWidth <= columns; column += 4 * kWidth)
+      reduce_columns<4, true>(grid, column, kWidth, divisor, to);
+    for (; column + kWidth <= columns; column += kWidth)
+      reduce_columns<1, true>(grid, column, kWidth, divisor, to);
+    if (column < columns) reduce_columns<1, false>(grid, column, columns - column, divisor, to);
+  }
+
+  static HWY_INLINE Numbers reduce_piece(const T* x, int64_t count) {
+    Numbers part = neutral();
+    int64_t at = 0;
+    for (; at + 4 * kWidth <= count; at += 4 * kWidth) {
+      const auto pair = [&](int64_t first) HWY_ATTR {
+        return combine(hn::LoadU(kNumbers, x + first), hn::LoadU(kNumbers, x + first + kWidth));
+      };
+      part = combine(part, combine(pair(at), pair(at + 2 * kWidth)));
+    }
+    for (; at < count; at += kWidth)
+      part = combine(part, hn::LoadNOr(neutral(), kNumbers, x + at, count - at));
+    return part;
+  }
+
+  static void along(Rows<const T> from, int64_t rows, int64_t columns, T divisor, T* to) {
+    // Summing in pieces keeps the rounding error of a long row small.
+    constexpr int64_t kPiece = 4096;
+    for (int64_t row = 0; row < rows; ++row) {
+      Numbers total = reduce_piece(from.row(row), std::min(kPiece, columns));
+      for (int64_t first = kPiece; first < columns; first += kPiece)
+        total = combine(total, reduce_piece(from.row(row) + first, std::min(kPiece, columns - first)));
+      to[row] = std::is_floating_point_v<T> ? combine_lanes(total) / divisor : combine_lanes(total);
+    }
+  }
+};
+
+template <class T>
+void across_rows(Reduction reduction, const RowGrid<T>& grid, int64_t columns, T divisor, T* to) {
+  switch (reduction) {
+    case Reduction::Sum: return Reducer<Reduction::Sum, T>::across(grid, columns, divisor, to);
+    case Reduction::Max: return Reducer<Reduction::Max, T>::across(grid, columns, divisor, to);
+    case Reduction::Min: return Reducer<Reduction::Min, T>::across(grid, columns, divisor, to);
+  }
 }
 
-template <Reduction Kind>
-void across(const RowGrid<float>& grid, int64_t columns, float divisor, float* to) {
-  int64_t column = 0;
-  for (; column + 4 * kLanes <= columns; column += 4 * kLanes)
-    reduce_columns<Kind, 4>(grid, column, divisor, to, AllLanes{});
-  for_each_vector(columns - column, [&](int64_t at, auto lanes) HWY_ATTR {
-    reduce_columns<Kind, 1>(grid, column + at, divisor, to, lanes);
-  });
+template <class T>
+void along_rows(Reduction reduction, Rows<const T> from, int64_t rows, int64_t columns, T divisor, T* to) {
+  switch (reduction) {
+    case Reduction::Sum: return Reducer<Reduction::Sum, T>::along(from, rows, columns, divisor, to);
+    case Reduction::Max: return Reducer<Reduction::Max, T>::along(from, rows, columns, divisor, to);
+    case Reduction::Min: return Reducer<Reduction::Min, T>::along(from, rows, columns, divisor, to);
+  }
 }
 
-template <Reduction Kind>
-void along(Rows<const float> from, int64_t rows, int64_t columns, float divisor, float* to) {
-  // Summing in pieces keeps the rounding error of a long row small.
-  constexpr int64_t kPiece = 4096;
+// x - x has no bit set for a finite x.
+bool are_finite(Rows<const float> from, int64_t rows, int64_t columns) {
+  Vector bits = splat(0);
   for (int64_t row = 0; row < rows; ++row) {
-    Vector total = splat(kNeutral<Kind>);
-    for (int64_t first = 0; first < columns; first += kPiece) {
-      Vector part = splat(kNeutral<Kind>);
-      for_each_vector(std::min(kPiece, columns - first), [&](int64_t at, auto lanes) HWY_ATTR {
-        part = combine<Kind>(part, lanes.load(from.row(row) + first + at, kNeutral<Kind>));
-      });
-      total = combine<Kind>(total, part);
-    }
-    if (Kind == Reduction::Sum || !hn::AllFalse(kTag, hn::IsNaN(total))) {
-      to[row] = hn::ReduceSum(kTag, total) / divisor;
-    } else {
-      to[row] = (Kind == Reduction::Max ? hn::ReduceMax(kTag, total) : hn::ReduceMin(kTag, total)) / divisor;
-    }
+    for_each_vector(columns, [&](int64_t at, auto lanes) HWY_ATTR {
+      const Vector x = lanes.load(from.row(row) + at);
+      bits = hn::Or(bits, hn::Sub(x, x));
+    });
   }
-}
-
-void across_rows(Reduction reduction, const RowGrid<float>& grid, int64_t columns, float divisor, float* to) {
-  switch (reduction) {
-    case Reduction::Sum: return across<Reduction::Sum>(grid, columns, divisor, to);
-    case Reduction::Max: return across<Reduction::Max>(grid, columns, divisor, to);
-    case Reduction::Min: return across<Reduction::Min>(grid, columns, divisor, to);
-  }
-}
-
-void along_rows(Reduction reduction, Rows<const float> from, int64_t rows, int64_t columns, float divisor,
-                float* to) {
-  switch (reduction) {
-    case Reduction::Sum: return along<Reduction::Sum>(from, rows, columns, divisor, to);
-    case Reduction::Max: return along<Reduction::Max>(from, rows, columns, divisor, to);
-    case Reduction::Min: return along<Reduction::Min>(from, rows, columns, divisor, to);
-  }
+  return hn::AllFalse(kTag, hn::IsNaN(bits));
 }
 
 void deviations(Rows<const float> from, int64_t rows, int64_t columns, float* sums, float* squares) {
@@ -120,16 +161,34 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sardonyx::onednn::simd {
 
-void reduce_across_rows(Reduction reduction, const RowGrid<float>& grid, int64_t columns, float divisor,
-                        float* to) {
-  static const auto kernel = SARDONYX_DISPATCH(across_rows);
+template <class T>
+void reduce_across_rows(Reduction reduction, const RowGrid<T>& grid, int64_t columns,
+                        std::type_identity_t<T> divisor, T* to) {
+  static const auto kernel = SARDONYX_DISPATCH(across_rows<T>);
   kernel(reduction, grid, columns, divisor, to);
 }
 
-void reduce_along_rows(Reduction reduction, Rows<const float> from, int64_t rows, int64_t columns,
-                       float divisor, float* to) {
-  static const auto kernel = SARDONYX_DISPATCH(along_rows);
+template <class T>
+void reduce_along_rows(Reduction reduction, std::type_identity_t<Rows<const T>> from, int64_t rows,
+                       int64_t columns, std::type_identity_t<T> divisor, T* to) {
+  static const auto kernel = SARDONYX_DISPATCH(along_rows<T>);
   kernel(reduction, from, rows, columns, divisor, to);
+}
+
+template void reduce_across_rows(Reduction, const RowGrid<float>&, int64_t, float, float*);
+template void reduce_along_rows(Reduction, Rows<const float>, int64_t, int64_t, float, float*);
+template void reduce_across_rows(Reduction, const RowGrid<double>&, int64_t, double, double*);
+template void reduce_along_rows(Reduction, Rows<const double>, int64_t, int64_t, double, double*);
+template void reduce_across_rows(Reduction, const RowGrid<std::int32_t>&, int64_t, std::int32_t,
+                                 std::int32_t*);
+template void reduce_along_rows(Reduction, Rows<const std::int32_t>, int64_t, int64_t, std::int32_t,
+                                std::int32_t*);
+template void reduce_across_rows(Reduction, const RowGrid<int64_t>&, int64_t, int64_t, int64_t*);
+template void reduce_along_rows(Reduction, Rows<const int64_t>, int64_t, int64_t, int64_t, int64_t*);
+
+bool all_finite(Rows<const float> from, int64_t rows, int64_t columns) {
+  static const auto kernel = SARDONYX_DISPATCH(are_finite);
+  return kernel(from, rows, columns);
 }
 
 void sum_deviations(Rows<const float> from, int64_t rows, int64_t columns, float* sums, float* squares) {

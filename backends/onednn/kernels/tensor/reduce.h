@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 #include "backends/onednn/kernels/target.h"
 
 namespace sardonyx::onednn::simd {
@@ -16,13 +18,19 @@ struct RowGrid {
   int64_t inner_stride;
 };
 
-/// Reduces all the grid's rows to one, column by column, and divides that by `divisor`. NaN is kept.
-void reduce_across_rows(Reduction reduction, const RowGrid<float>& grid, int64_t columns, float divisor,
-                        float* to);
+// These two are for float32, float64, int32 and int64. They keep NaN. Integers wrap, and are not divided.
 
-/// Reduces each row to one number, and divides that by `divisor`. NaN is kept.
-void reduce_along_rows(Reduction reduction, Rows<const float> from, int64_t rows, int64_t columns,
-                       float divisor, float* to);
+/// Reduces all the grid's rows to one, column by column, and divides that by `divisor`.
+template <class T>
+void reduce_across_rows(Reduction reduction, const RowGrid<T>& grid, int64_t columns,
+                        std::type_identity_t<T> divisor, T* to);
+
+/// Reduces each row to one number, and divides that by `divisor`.
+template <class T>
+void reduce_along_rows(Reduction reduction, std::type_identity_t<Rows<const T>> from, int64_t rows,
+                       int64_t columns, std::type_identity_t<T> divisor, T* to);
+
+bool all_finite(Rows<const float> from, int64_t rows, int64_t columns);
 
 /// For each column, the sum of its differences from the first row, and the sum of their squares.
 void sum_deviations(Rows<const float> from, int64_t rows, int64_t columns, float* sums, float* squares);

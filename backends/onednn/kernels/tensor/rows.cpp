@@ -122,11 +122,19 @@ HWY_INLINE double mean_about(const float* row, int64_t columns, float origin) {
   constexpr int64_t kPiece = 2048;
   double total = 0;
   for (int64_t first = 0; first < columns; first += kPiece) {
+    const float* piece = row + first;
+    const int64_t count = std::min(kPiece, columns - first), whole = count / (4 * kLanes) * 4 * kLanes;
+    const auto term = [&](int64_t at, auto lanes) HWY_ATTR {
+      const Vector x = hn::Sub(lanes.load(piece + at, origin), splat(origin));
+      return Squared ? hn::Mul(x, x) : x;
+    };
+    const auto pair = [&](int64_t at)
+                          HWY_ATTR { return hn::Add(term(at, AllLanes{}), term(at + kLanes, AllLanes{})); };
     Vector sum = hn::Zero(kTag);
-    for_each_vector(std::min(kPiece, columns - first), [&](int64_t at, auto lanes) HWY_ATTR {
-      const Vector x = hn::Sub(lanes.load(row + first + at, origin), splat(origin));
-      sum = hn::Add(sum, Squared ? hn::Mul(x, x) : x);
-    });
+    for (int64_t at = 0; at < whole; at += 4 * kLanes)
+      sum = hn::Add(sum, hn::Add(pair(at), pair(at + 2 * kLanes)));
+    for_each_vector(count - whole,
+                    [&](int64_t at, auto lanes) HWY_ATTR { sum = hn::Add(sum, term(whole + at, lanes)); });
     total += hn::ReduceSum(kTag, sum);
   }
   return total / static_cast<double>(columns);

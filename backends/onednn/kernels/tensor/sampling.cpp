@@ -1,5 +1,7 @@
 #include "backends/onednn/kernels/tensor/sampling.h"
 
+#include <algorithm>
+
 #include "backends/onednn/kernels/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -26,6 +28,19 @@ void pick_each(const float* from, std::span<const int64_t> offsets, int64_t colu
   }
 }
 
+void shuffle_each(const Shuffles& shuffles, const float* from, float filler, float* to) {
+  const int64_t last = shuffles.count - kLanes;
+  const std::int32_t* next = shuffles.distances.data();
+  for (int64_t at = 0; const int64_t start : shuffles.starts) {
+    const Integers distances = hn::LoadU(kIntegers, next + at);
+    const Vector picked = hn::TableLookupLanes(
+        load(from + start), hn::IndicesFromVec(kTag, hn::And(distances, hn::Set(kIntegers, kLanes - 1))));
+    store(hn::IfThenElse(hn::RebindMask(kTag, hn::IsNegative(distances)), splat(filler), picked),
+          to + std::min(at, last));
+    at += kLanes;
+  }
+}
+
 void mix_each(const float* from, std::span<const Mixture> mixtures, int64_t columns, float* to) {
   for (const std::span<const Term> terms : mixtures) {
     if (columns == 1) {
@@ -33,11 +48,23 @@ void mix_each(const float* from, std::span<const Mixture> mixtures, int64_t colu
       for (const auto [offset, weight] : terms) sum += weight * from[offset];
       *to = sum;
     } else {
-      for_each_vector(columns, [=](int64_t at, auto lanes) HWY_ATTR {
+      int64_t first = 0;
+      // Several sums at once hide each other's latency.
+      for (; first + 4 * kLanes <= columns; first += 4 * kLanes) {
+        Vector sums[] = {splat(0), splat(0), splat(0), splat(0)};
+        for (const auto [offset, weight] : terms) {
+#pragma GCC unroll 4
+          for (int i = 0; i < 4; ++i)
+            sums[i] = hn::MulAdd(splat(weight), load(from + offset + first + i * kLanes), sums[i]);
+        }
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; ++i) store(sums[i], to + first + i * kLanes);
+      }
+      for_each_vector(columns - first, [=](int64_t at, auto lanes) HWY_ATTR {
         Vector sum = splat(0);
         for (const auto [offset, weight] : terms)
-          sum = hn::MulAdd(splat(weight), lanes.load(from + offset + at), sum);
-        lanes.store(sum, to + at);
+          sum = hn::MulAdd(splat(weight), lanes.load(from + offset + first + at), sum);
+        lanes.store(sum, to + first + at);
       });
     }
     to += columns;
@@ -71,6 +98,27 @@ void pick_rows(const float* from, std::span<const int64_t> offsets, int64_t colu
                float* to) {
   static const auto kernel = SARDONYX_DISPATCH(pick_each);
   kernel(from, offsets, columns, filler, to);
+}
+
+std::optional<Shuffles> Shuffles::plan(std::span<const int64_t> offsets, int64_t length) {
+  const int64_t width = lanes();
+  Shuffles shuffles{std::ssize(offsets)};
+  if (std::min(shuffles.count, length) < width) return std::nullopt;
+  for (int64_t at = 0; at < shuffles.count; at += width) {
+    const std::span<const int64_t> picks = offsets.subspan(std::min(at, shuffles.count - width), width);
+    int64_t& start = shuffles.starts.emplace_back(length - width);
+    for (const int64_t offset : picks) start = offset < 0 ? start : std::min(start, offset);
+    for (const int64_t offset : picks) {
+      if (offset >= start + width) return std::nullopt;
+      shuffles.distances.push_back(offset < 0 ? -1 : static_cast<std::int32_t>(offset - start));
+    }
+  }
+  return shuffles;
+}
+
+void Shuffles::apply(const float* from, float filler, float* to) const {
+  static const auto kernel = SARDONYX_DISPATCH(shuffle_each);
+  kernel(*this, from, filler, to);
 }
 
 void mix_rows(const float* from, std::span<const Mixture> mixtures, int64_t columns, float* to) {

@@ -1,6 +1,7 @@
 // Rows that are picked, or mixed, from other rows: the pixels of a resized or padded image, for instance.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -11,6 +12,21 @@ namespace sardonyx::onednn::simd {
 /// Row `i` of `to` becomes the `columns` floats at `from + offsets[i]`, or `filler` if that offset is
 /// negative.
 void pick_rows(const float* from, std::span<const int64_t> offsets, int64_t columns, float filler, float* to);
+
+/// `pick_rows` of single floats, where those of each vector lie within one vector's length, as in padding or
+/// upsampling.
+struct Shuffles {
+  /// Empty if they do not. The source has `length` floats.
+  static std::optional<Shuffles> plan(std::span<const int64_t> offsets, int64_t length);
+
+  void apply(const float* from, float filler, float* to) const;
+
+  int64_t count;
+  /// For each vector of the result, the last of which overlaps the one before.
+  std::vector<int64_t> starts;
+  /// For each of their lanes: its distance from the start, or a negative number for the filler.
+  std::vector<std::int32_t> distances;
+};
 
 struct Term {
   int64_t offset;

@@ -1,16 +1,25 @@
 #include "backends/onednn/kernels/typed/elementwise.h"
 
+#include <algorithm>
 #include <cmath>
 #include <concepts>
 #include <functional>
 #include <type_traits>
 
+#include "backends/onednn/kernels/dispatch.h"
 #include "core/error.h"
 
-namespace sardonyx::onednn {
-namespace {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/onednn/kernels/typed/elementwise.cpp"
+#include <hwy/foreach_target.h>
+// These come after foreach_target.h, which includes this file again for each target.
+#include <hwy/contrib/math/math-inl.h>
 
-using std::int64_t;
+#include "backends/onednn/kernels/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace sardonyx::onednn::simd::HWY_NAMESPACE {
+namespace {
 
 /// A bool as it is stored: a caller's may be any byte.
 template <class T>
@@ -36,6 +45,25 @@ void combine(ElementRun a, ElementRun b, std::byte* result, int64_t count) {
     for (int64_t i = 0; i < count; ++i) to[i] = Formula(element<T>(a, i), y);
   } else {
     for (int64_t i = 0; i < count; ++i) to[i] = Formula(element<T>(a, i), element<T>(b, i));
+  }
+}
+
+/// For what compilers do not vectorise. If there is a `Formula`, it serves the numbers that are large or not
+/// finite.
+template <class T, auto Vectorised, auto Formula = nullptr>
+void map_vectors(ElementRun a, ElementRun /*b*/, std::byte* result, int64_t count) {
+  constexpr hn::ScalableTag<T> kNumbers;
+  const auto* from = reinterpret_cast<const T*>(a.data);
+  auto* to = reinterpret_cast<T*>(result);
+  for (int64_t at = 0, lanes = hn::MaxLanes(kNumbers); at < count; at += lanes) {
+    const auto x = hn::LoadN(kNumbers, from + at, count - at);
+    if constexpr (!std::is_null_pointer_v<decltype(Formula)>) {
+      if (!hn::AllTrue(kNumbers, hn::Lt(hn::Abs(x), hn::Set(kNumbers, 700)))) {
+        std::transform(from + at, from + std::min(at + lanes, count), to + at, Formula);
+        continue;
+      }
+    }
+    store_some(Vectorised(kNumbers, x), to + at, count - at);
   }
 }
 
@@ -75,7 +103,8 @@ constexpr auto kMagnitude = []<class T>(T x) -> T {
 };
 
 constexpr auto kSign = []<class T>(T x) -> T {
-  return x > 0 ? T{1} : x == 0 || kIsNan(x) ? x : static_cast<T>(-1);
+  const auto sign = static_cast<T>(static_cast<int>(x > 0) - static_cast<int>(x < 0));
+  return sign == 0 ? x : sign;
 };
 constexpr auto kMinimum = []<class T>(T a, T b) -> T { return b < a || kIsNan(b) ? b : a; };
 constexpr auto kMaximum = []<class T>(T a, T b) -> T { return b > a || kIsNan(b) ? b : a; };
@@ -108,6 +137,27 @@ ElementLoop binary_loop(std::string_view op) {
 }
 
 template <class T>
+ElementLoop rounding_loop(std::string_view op) {
+  if (op == "Floor") return map_vectors<T, [](auto /*tag*/, auto x) HWY_ATTR { return hn::Floor(x); }>;
+  if (op == "Ceil") return map_vectors<T, [](auto /*tag*/, auto x) HWY_ATTR { return hn::Ceil(x); }>;
+  if (op == "Round") return map_vectors<T, [](auto /*tag*/, auto x) HWY_ATTR { return hn::Round(x); }>;
+  return nullptr;
+}
+
+/// Those of float32 are post-ops.
+ElementLoop function_loop(std::string_view op) {
+  if (op == "Reciprocal") return map<double, [](double x) { return 1 / x; }>;
+  if (op == "Sqrt") return map_vectors<double, [](auto /*tag*/, auto x) HWY_ATTR { return hn::Sqrt(x); }>;
+  if (op == "Exp")
+    return map_vectors<double, [](auto tag, auto x) HWY_ATTR { return hn::Exp(tag, x); },
+                       [](double x) { return std::exp(x); }>;
+  if (op == "Tanh")
+    return map_vectors<double, [](auto tag, auto x) HWY_ATTR { return hn::Tanh(tag, x); },
+                       [](double x) { return std::tanh(x); }>;
+  return nullptr;
+}
+
+template <class T>
 ElementLoop unary_loop(std::string_view op) {
   if constexpr (std::same_as<T, bool>) {
     if (op == "Not") return map<T, [](T x) { return !x; }>;
@@ -118,13 +168,35 @@ ElementLoop unary_loop(std::string_view op) {
     if (op == "Relu") return map<T, [](T x) { return kMaximum(x, T{0}); }>;
     if constexpr (std::floating_point<T>) {
       if (op == "IsNaN") return map<T, kIsNan>;
-      if (op == "Floor") return map<T, [](T x) { return std::floor(x); }>;
-      if (op == "Ceil") return map<T, [](T x) { return std::ceil(x); }>;
+      if (op == "IsInf") return map<T, [](T x) { return std::abs(x) == INFINITY; }>;
+      if (const ElementLoop loop = rounding_loop<T>(op)) return loop;
+      if constexpr (std::same_as<T, double>) return function_loop(op);
     } else {
       if (op == "BitwiseNot") return map<T, [](T x) { return static_cast<T>(~x); }>;
     }
   }
   return nullptr;
+}
+
+constexpr auto kShiftLeft = []<class T>(T x, T distance) -> T {
+  return distance < 8 * sizeof(T) ? x << distance : 0;
+};
+constexpr auto kShiftRight = []<class T>(T x, T distance) -> T {
+  return distance < 8 * sizeof(T) ? x >> distance : 0;
+};
+
+template <std::unsigned_integral T>
+ElementLoop shift_loop(bool left) {
+  return left ? combine<T, kShiftLeft> : combine<T, kShiftRight>;
+}
+
+ElementLoop shift_for(ElementType type, bool left) {
+  switch (type) {
+    case ElementType::UInt8: return shift_loop<std::uint8_t>(left);
+    case ElementType::UInt32: return shift_loop<std::uint32_t>(left);
+    case ElementType::UInt64: return shift_loop<std::uint64_t>(left);
+    default: return nullptr;
+  }
 }
 
 template <class Finder>
@@ -143,19 +215,21 @@ ElementLoop with_type(ElementType type, const Finder& find) {
 template <class To>
 constexpr auto kConvert = [](auto x) { return static_cast<To>(x); };
 
-}  // namespace
-
-ElementLoop find_loop(std::string_view op, ElementType type, int operands) {
+ElementLoop loop_for(std::string_view op, ElementType type, int operands) {
   if (operands > 2) return nullptr;
   return with_type(
       type, [&]<class T>(T /*example*/) { return operands == 1 ? unary_loop<T>(op) : binary_loop<T>(op); });
 }
 
-ElementLoop find_conversion(ElementType from, ElementType to) {
+ElementLoop conversion_for(ElementType from, ElementType to) {
   return with_type(from, [&]<class From>(From /*example*/) {
     return with_type(to, []<class To>(To /*example*/) -> ElementLoop {
       if constexpr (std::floating_point<From> && std::integral<To> && !std::same_as<To, bool>) {
         return nullptr;
+      } else if constexpr (std::same_as<From, bool>) {
+        // Compilers do not vectorise the conversion of a bool.
+        return map<std::uint8_t,
+                   [](std::uint8_t x) { return static_cast<To>(std::min<std::uint8_t>(x, 1)); }>;
       } else {
         return map<From, kConvert<To>>;
       }
@@ -163,4 +237,22 @@ ElementLoop find_conversion(ElementType from, ElementType to) {
   });
 }
 
-}  // namespace sardonyx::onednn
+}  // namespace
+}  // namespace sardonyx::onednn::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sardonyx::onednn::simd {
+
+ElementLoop find_loop(std::string_view op, ElementType type, int operands) {
+  return SARDONYX_DISPATCH(loop_for)(op, type, operands);
+}
+
+ElementLoop find_shift(ElementType type, bool left) { return SARDONYX_DISPATCH(shift_for)(type, left); }
+
+ElementLoop find_conversion(ElementType from, ElementType to) {
+  return SARDONYX_DISPATCH(conversion_for)(from, to);
+}
+
+}  // namespace sardonyx::onednn::simd
+#endif

@@ -7,7 +7,7 @@
 
 #include "sardonyx/element_type.h"
 
-namespace sardonyx::onednn {
+namespace sardonyx::onednn::simd {
 
 struct ElementRun {
   const std::byte* data;
@@ -22,7 +22,8 @@ using ElementLoop = void (*)(ElementRun a, ElementRun b, std::byte* result, std:
 
 /// For the ONNX operator of that name, with one operand or two of this type.
 ElementLoop find_loop(std::string_view op, ElementType type, int operands);
+ElementLoop find_shift(ElementType type, bool left);
 /// None from floats to integers, which have to saturate.
 ElementLoop find_conversion(ElementType from, ElementType to);
 
-}  // namespace sardonyx::onednn
+}  // namespace sardonyx::onednn::simd

@@ -29,7 +29,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const PanelProduct<Float64Gemm>& pro
   }
   for_each_accumulator<Rows, Vectors>([&](int r, int v) HWY_ATTR {
     if (const int64_t first = column + v * kDoubleLanes; first < product.n)
-      hn::StoreN(sums[r][v], kDoubles, product.accumulators.row(row + r) + first, product.n - first);
+      store_some(sums[r][v], product.accumulators.row(row + r) + first, product.n - first);
   });
 }
 

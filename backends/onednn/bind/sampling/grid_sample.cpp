@@ -4,7 +4,8 @@
 #include <array>
 #include <cmath>
 
-#include "backends/onednn/bind/typed/claimers.h"
+#include "backends/onednn/bind/claimers.h"
+#include "backends/onednn/kernels/thread_local.h"
 #include "core/threads/parallel.h"
 #include "ops/nn/sampling.h"
 
@@ -13,7 +14,8 @@ namespace {
 
 using ops::GridSample;
 
-constexpr int64_t kPointsAtOnce = 512;
+constexpr int64_t kPointsAtOnce = 2048;
+constexpr int64_t kFloatsInCacheLine = 16;
 
 /// The two neighbours along one axis. One that does not count has a weight of 0.
 struct Neighbours {
@@ -39,6 +41,8 @@ struct Corners {
   std::array<std::int32_t, 4> offset;
   std::array<float, 4> weight;
 };
+
+struct CornersOfPoints : GrowingBuffer {};
 
 Corners corners_of(const GridSample& op, const float* point, const Shape& shape) {
   const Neighbours across = neighbours_of(op, point[0], static_cast<double>(shape[3])),
@@ -69,7 +73,7 @@ void sample(const GridSample& op, const KernelCall& call) {
   const int64_t blocks = ceil_div(points, kPointsAtOnce);
   parallel_for(shape[0] * blocks, grain_for(4 * channels * std::min(points, kPointsAtOnce)),
                [&](int64_t begin, int64_t end) {
-                 std::array<Corners, kPointsAtOnce> corners;
+                 auto* corners = for_this_thread<CornersOfPoints>().at_least<Corners>(kPointsAtOnce);
                  for (int64_t task = begin; task < end; ++task) {
                    const int64_t image = task / blocks, first = task % blocks * kPointsAtOnce,
                                  count = std::min(kPointsAtOnce, points - first);
@@ -78,7 +82,15 @@ void sample(const GridSample& op, const KernelCall& call) {
                    for (int64_t channel = image * channels; channel < (image + 1) * channels; ++channel) {
                      const float* from = input_floats(call, 0) + channel * plane;
                      float* to = output_floats(call) + channel * points + first;
-                     for (int64_t i = 0; i < count; ++i) to[i] = blend(from, corners[i]);
+                     // Points jump about, so the CPU cannot foresee which part of the next plane they will
+                     // need.
+                     const int64_t fetched =
+                         channel + 1 < shape[0] * channels && plane <= count * kFloatsInCacheLine ? plane : 0;
+                     for (int64_t i = 0; i < count; ++i) {
+                       if (i * kFloatsInCacheLine < fetched)
+                         __builtin_prefetch(from + plane + i * kFloatsInCacheLine);
+                       to[i] = blend(from, corners[i]);
+                     }
                    }
                  }
                });
@@ -86,18 +98,16 @@ void sample(const GridSample& op, const KernelCall& call) {
 
 }  // namespace
 
-bool try_grid_sample(Planner& planner, const Node& node) {
-  if (!node.is("GridSample") || !planner.is_float(node.inputs[0]) || !planner.is_float(node.inputs[1]))
-    return false;
+void claim_grid_sample(Planner& planner, const Node& node) {
+  if (!planner.is_float(node.inputs[1])) return planner.refuse(node, "its grid is not float32");
   const auto& op = node.op->as<GridSample>();
   const Shape& shape = planner.shape(node.inputs[0]);
   if (shape.size() != 4 || shape[2] * shape[3] > (1 << 30) || op.mode != ops::Interpolation::Linear ||
       op.padding == GridSample::Padding::Reflection)
-    return false;
+    return planner.refuse(node, "it is not bilinear, reflects, or has very large images");
   Claim claim = claim_as_it_is(node, "grid_sample");
   claim.run = [&op](const KernelCall& call) { sample(op, call); };
   planner.add(std::move(claim));
-  return true;
 }
 
 }  // namespace sardonyx::onednn
