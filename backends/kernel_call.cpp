@@ -50,7 +50,8 @@ PresentCache KernelCall::place_present(int index, const Tensor* past, ElementTyp
       value.is_tensor() && value.tensor().type() == type && value.tensor().size() >= element_count(shape);
   const bool is_past = is_offered && past != nullptr && past->bytes().data() == value.tensor().bytes().data();
   if (is_offered && (!is_past || past->shape() == shape)) {
-    value = Tensor(type, shape, value.tensor().mutable_bytes().data(), nullptr);
+    // A planned output has this shape already, and may own its data.
+    if (value.shape() != shape) value = Tensor(type, shape, value.tensor().mutable_bytes().data(), nullptr);
     return {value.tensor().mutable_bytes().data(), shape[2], is_past};
   }
   value = context_.allocate(type, shape);

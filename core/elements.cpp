@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/cells.h"
+#include "core/indexing/cells.h"
 #include "core/indexing/strided_walk.h"
 #include "core/threads/parallel.h"
 
@@ -15,6 +15,12 @@ void copy_run(const Cell* from, int64_t from_step, Cell* to, int64_t to_step, in
   if (to_step == 1 && from_step == 1) {
     std::copy_n(from, count, to);
   } else if (to_step == 1 && from_step == 0) {
+    // Bytes are filled fastest.
+    if constexpr (std::is_trivially_copyable_v<Cell> && sizeof(Cell) > 1) {
+      if (*from == Cell{})
+        return copy_run(reinterpret_cast<const std::byte*>(from), 0, reinterpret_cast<std::byte*>(to), 1,
+                        count * int64_t{sizeof(Cell)});
+    }
     std::fill_n(to, count, Cell(*from));
   } else {
     for (int64_t i = 0; i < count; ++i) to[i * to_step] = from[i * from_step];

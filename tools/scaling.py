@@ -83,6 +83,12 @@ def appending(count: int) -> str:
     return loop(count, "SequenceEmpty()", "t = SequenceInsert(s, x)  u = Neg(x)").replace("(y, ", "(")
 
 
+def reading_what_grows(count: int) -> str:
+    """Each trip reads the newest item of the sequence that it appends to."""
+    body = "newest = SequenceAt(s, i)  u = Neg(newest)  t = SequenceInsert(s, u)"
+    return loop(count, "SequenceConstruct(x)", body).replace("(y, ", "(")
+
+
 def indexing(count: int) -> str:
     """Each trip reads one item of a sequence that is as long as the loop."""
     graph = loop(count, "Neg(x)", "u = SequenceAt(items, i)  t = Add(s, u)")
@@ -114,6 +120,7 @@ GROWTHS = [
     Growth("initializers", initializers, 10_000),
     Growth("loop trips", trips, 50_000),
     Growth("loop trips", appending, 50_000),
+    Growth("loop trips", reading_what_grows, 50_000),
     Growth("loop trips", indexing, 20_000),
     Growth("elements", elements, 2_000_000),
 ]

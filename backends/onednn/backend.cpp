@@ -56,6 +56,7 @@ Claimer claimer_for(std::string_view op) {
       {"com.microsoft.MultiHeadAttention", claim_fused_attention},
       {"com.microsoft.GroupQueryAttention", claim_fused_attention},
       {"com.microsoft.DecoderMaskedMultiHeadAttention", claim_fused_attention},
+      {"com.microsoft.SparseAttention", claim_sparse_attention},
       {"LinearAttention", claim_linear_attention},
       {"com.microsoft.LinearAttention", claim_linear_attention},
       {"com.microsoft.MatMulNBits", claim_gemm_nbits},

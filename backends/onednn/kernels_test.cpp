@@ -206,6 +206,21 @@ TEST_F(OneDnnKernels, Pooling) {
   EXPECT_GT(fast_averages, 5);
 }
 
+TEST_F(OneDnnKernels, MaximaOfFewChannels) {
+  for (int round = 0; round < 60; ++round) {
+    DifferentialTest test;
+    ASSERT_TRUE(test.agrees(
+        test.node("MaxPool", {image(test, {between(1, 2), between(1, 16), between(7, 12), between(7, 70)})},
+                  {{"kernel_shape", several(2, 1, 4)},
+                   {"strides", several(2, 1, 3)},
+                   {"dilations", several(2, 1, 2)},
+                   {"pads", several(4, 0, 2)},
+                   {"ceil_mode", between(0, 1)}}),
+        0))
+        << round;
+  }
+}
+
 TEST_F(OneDnnKernels, WindowsThatAreMostlyPaddingAreNotGivenToOneDnn) {
   for (const int64_t far : {60'000, 2'147'483'647}) {
     DifferentialTest test;
@@ -241,7 +256,6 @@ TEST_F(OneDnnKernels, Reductions) {
     }
     const Shape shape{between(1, 3), between(1, 150), between(1, 5), between(1, 21)};
     DifferentialTest test;
-    test.allow_refusal("its axes are not neighbours");
     const ValueId x = test.node("Abs", {coin() ? test.feed(shape) : test.channels_last(shape)});
     ASSERT_TRUE(test.agrees(
         test.node(ops[between(0, 3)], {x, test.constant(ints(axes))}, {{"keepdims", between(0, 1)}})))
@@ -267,6 +281,22 @@ TEST_F(OneDnnKernels, Softmax) {
     const ValueId x = coin() ? test.feed(shape, -30, 30) : test.channels_last(shape);
     ASSERT_TRUE(test.agrees(test.node(coin() ? "Softmax" : "LogSoftmax", {x}, {{"axis", between(-4, 3)}})))
         << round;
+  }
+}
+
+TEST_F(OneDnnKernels, CrossEntropy) {
+  for (int round = 0; round < 30; ++round) {
+    const int64_t batch = between(1, 9), classes = between(2, 90);
+    const Shape rest = several(between(0, 2), 1, 5), labels = joined({batch}, rest);
+    DifferentialTest test;
+    const std::vector results = test.node_with_outputs(
+        static_cast<int>(between(1, 2)), "SoftmaxCrossEntropyLoss",
+        {test.feed(joined({batch, classes}, rest), -9, 9),
+         test.feed(i64(labels, several(element_count(labels), 0, classes - 1))),
+         coin() ? test.weights({classes}, 0.5, 2) : kAbsent},
+        {{"reduction", one_of({"none", "sum", "mean"})}, {"ignore_index", between(0, classes)}});
+    if (results.size() > 1) test.output(results[1]);
+    ASSERT_TRUE(test.agrees(results[0])) << round;
   }
 }
 

@@ -1,8 +1,9 @@
-// Transposed convolutions, group normalisation, recurrent layers and the rarer functions, on seeded odd
-// sizes.
+// The rarer layers and functions, on seeded odd sizes.
+#include <array>
 #include <cmath>
 
 #include "backends/onednn/seeded_test_support.h"
+#include "core/convert.h"
 
 namespace sardonyx::test {
 namespace {
@@ -53,6 +54,179 @@ TEST_F(OneDnnLayers, AnyTransposedConvolution) {
     fast += test.step_of("ConvTranspose").backend == "onednn" ? 1 : 0;
   }
   EXPECT_TRUE(fast > 60 || !has_fast_primitives()) << fast;
+}
+
+TEST_F(OneDnnLayers, FiltersOfOneChannel) {
+  int direct = 0;
+  for (int round = 0; round < 120; ++round) {
+    const int64_t rank = between(1, 2), groups = between(1, 3);
+    const char* op = coin() ? "Conv" : "ConvTranspose";
+    DifferentialTest test;
+    test.allow_refusal("ConvTranspose");
+    const ValueId x =
+        test.feed(joined(joined({between(1, 2), groups}, several(rank - 1, 11, 14)), {between(30, 120)}));
+    const ValueId y = test.node(op,
+                                {x, test.weights(joined({groups, 1}, several(rank, 1, 5))),
+                                 coin() ? test.weights({groups}) : kAbsent},
+                                {{"group", groups},
+                                 {"strides", several(rank, 1, 3)},
+                                 {"dilations", several(rank, 1, 2)},
+                                 {"pads", several(2 * rank, 0, 3)}});
+    ASSERT_TRUE(test.agrees(maybe_scaled(test, y, groups, rank))) << round;
+    direct += test.kernel_of(op) == "direct_convolution" ? 1 : 0;
+  }
+  EXPECT_GT(direct, 30);
+}
+
+TEST_F(OneDnnLayers, DeformableConvolution) {
+  for (int round = 0; round < 40; ++round) {
+    const int64_t batch = between(1, 2), groups = between(1, 3), channels = groups * between(1, 12);
+    const int64_t outputs = between(1, 40), stride = between(1, 2), pad = between(0, 2);
+    const Shape size = several(2, 4, 11), kernel = several(2, 1, 3);
+    const int64_t taps = groups * kernel[0] * kernel[1];
+    const Shape result{(size[0] + 2 * pad - kernel[0]) / stride + 1,
+                       (size[1] + 2 * pad - kernel[1]) / stride + 1};
+    Tensor offsets = random(joined({batch, 2 * taps}, result), round, -3, 3);
+    offsets.mutable_data<float>()[0] = std::array{0.F, -1.F, 1e30F, INFINITY, NAN}[round % 5];
+    DifferentialTest test;
+    const ValueId y = test.node(
+        "DeformConv",
+        {image(test, joined({batch, channels}, size)), test.weights(joined({outputs, channels}, kernel)),
+         test.feed(offsets), coin() ? test.weights({outputs}) : kAbsent,
+         coin() ? test.feed(joined({batch, taps}, result)) : kAbsent},
+        {{"offset_group", groups}, {"strides", Ints(2, stride)}, {"pads", Ints(4, pad)}});
+    ASSERT_TRUE(test.agrees(maybe_scaled(test, y, outputs, 2))) << round;
+  }
+}
+
+TEST_F(OneDnnLayers, Col2Im) {
+  for (int round = 0; round < 60; ++round) {
+    const int64_t rank = between(1, 2);
+    const Ints size = several(rank, 7, 20), kernel = several(rank, 1, 3), strides = several(rank, 1, 3),
+               dilations = several(rank, 1, 3), pads = several(2 * rank, 0, 4);
+    int64_t positions = 1;
+    for (int64_t i = 0; i < rank; ++i)
+      positions *= (size[i] + pads[i] + pads[rank + i] - dilations[i] * (kernel[i] - 1) - 1) / strides[i] + 1;
+    DifferentialTest test;
+    ASSERT_TRUE(
+        test.agrees(test.node("Col2Im",
+                              {test.feed({between(1, 2), between(1, 3) * element_count(kernel), positions}),
+                               test.constant(ints(size)), test.constant(ints(kernel))},
+                              {{"strides", strides}, {"dilations", dilations}, {"pads", pads}})))
+        << round;
+  }
+}
+
+TEST_F(OneDnnLayers, RoiAlign) {
+  for (int round = 0; round < 40; ++round) {
+    const int64_t regions = between(1, 9);
+    DifferentialTest test;
+    ASSERT_TRUE(test.agrees(
+        test.node("RoiAlign",
+                  {image(test, {2, between(1, 40), between(1, 12), between(1, 12)}),
+                   test.feed({regions, 4}, -3, 15), test.feed(ints(several(regions, 0, 1)))},
+                  {{"output_height", between(1, 4)},
+                   {"output_width", between(1, 4)},
+                   {"sampling_ratio", between(0, 3)},
+                   {"coordinate_transformation_mode", one_of({"half_pixel", "output_half_pixel"})}})))
+        << round;
+  }
+}
+
+TEST_F(OneDnnLayers, MixturesOfExperts) {
+  for (int round = 0; round < 60; ++round) {
+    const int64_t tokens = between(1, 30), experts = between(1, 5), bits = std::array{0, 2, 4, 8}[round % 4];
+    const int64_t hidden = bits == 0 ? between(1, 70) : 32 * between(1, 3),
+                  inner = bits == 0 ? between(1, 70) : 32 * between(1, 3);
+    const int64_t fusion = between(0, 2), block_size = 16 * between(0, 2);
+    const bool is_gated = coin(), has_zero_points = coin();
+    DifferentialTest test(1);
+    const auto bytes = [&](const Shape& shape) {
+      return test.constant(
+          make_tensor<int64_t>(ElementType::UInt8, shape, several(element_count(shape), 0, 255)));
+    };
+    std::vector<Shape> layers{{is_gated && fusion > 0 ? 2 * inner : inner, hidden}, {hidden, inner}};
+    if (is_gated && fusion == 0) layers.push_back({inner, hidden});
+    std::vector inputs{test.feed({tokens, hidden}), test.feed({tokens, experts})};
+    std::vector<ValueId> zero_points;
+    for (const Shape& layer : layers) {
+      const int64_t rows = layer[0], columns = layer[1];
+      if (bits == 0) {
+        inputs.push_back(test.weights({experts, rows, columns}, -0.2, 0.2));
+      } else {
+        Shape scales = block_size > 0 ? Shape{experts, rows, columns / block_size} : Shape{experts, rows};
+        inputs.push_back(bytes({experts, rows, columns * bits / 8}));
+        inputs.push_back(test.weights(scales, 0, 0.4F / static_cast<float>(1 << bits)));
+        scales.back() = (scales.back() * bits + 7) / 8;
+        if (has_zero_points) zero_points.push_back(bytes(scales));
+      }
+      inputs.push_back(coin() ? test.weights({experts, rows}) : kAbsent);
+    }
+    Attributes attributes{{"k", between(1, experts)},
+                          {"normalize_routing_weights", between(0, 1)},
+                          {"activation_type", is_gated ? "swiglu" : one_of({"relu", "gelu", "silu"})},
+                          {"swiglu_fusion", is_gated ? fusion : 0}};
+    if (bits > 0) {
+      inputs.resize(11, kAbsent);
+      inputs.insert(inputs.end(), zero_points.begin(), zero_points.end());
+      attributes["expert_weight_bits"] = bits;
+      if (block_size > 0) attributes["block_size"] = block_size;
+    }
+    ASSERT_TRUE(
+        test.agrees(test.node(bits > 0 ? "com.microsoft.QMoE" : "com.microsoft.MoE", inputs, attributes)))
+        << round;
+  }
+}
+
+TEST_F(OneDnnLayers, LinearModels) {
+  for (int round = 0; round < 60; ++round) {
+    const int64_t features = between(1, 70), scores = between(1, 12);
+    const auto floats = [&](int64_t count) {
+      const Tensor values = random({count}, between(1, 9999), -0.1, 0.1);
+      return Floats(values.data<float>().begin(), values.data<float>().end());
+    };
+    Attributes attributes{{"coefficients", floats(scores * features)},
+                          {"intercepts", floats(scores)},
+                          {"post_transform", one_of({"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO"})}};
+    DifferentialTest test(1);
+    const ValueId x = test.feed({between(1, 300), features}, -50, 50);
+    if (coin()) {
+      attributes["targets"] = scores;
+      ASSERT_TRUE(test.agrees(test.node("ai.onnx.ml.LinearRegressor", {x}, attributes), 1e-6)) << round;
+      continue;
+    }
+    attributes["classlabels_ints"] = several(std::max<int64_t>(scores, 2), -99, 99);
+    const std::vector results = test.node_with_outputs(2, "ai.onnx.ml.LinearClassifier", {x}, attributes);
+    test.output(results[0]);
+    ASSERT_TRUE(test.agrees(results[1], 1e-6)) << round;
+  }
+}
+
+TEST_F(OneDnnLayers, NormalizationReadsAndWritesHalves) {
+  for (int round = 0; round < 20; ++round) {
+    const ElementType type = coin() ? ElementType::Float16 : ElementType::BFloat16;
+    const auto halves = [&](const Shape& shape) {
+      return tensor(type, shape, widen<double>(random(shape, round)));
+    };
+    const int64_t columns = between(2, 900);
+    DifferentialTest test;
+    ASSERT_TRUE(test.agrees(
+        test.node(one_of({"LayerNormalization", "RMSNormalization"}),
+                  {test.feed(halves({between(1, 40), columns})), test.constant(halves({columns}))}),
+        type == ElementType::Float16 ? 1e-3 : 8e-3))
+        << round;
+    EXPECT_EQ(test.steps().size(), 1);
+  }
+}
+
+TEST_F(OneDnnLayers, GatesAndScalersArePostOps) {
+  DifferentialTest test(1);
+  ValueId x =
+      test.node("ImageScaler", {image(test, {2, 3, 5, 19})}, {{"scale", 0.3F}, {"bias", Floats{1, -2, 3}}});
+  x = test.node("Mean", {x, test.feed({2, 3, 5, 19}), test.feed({2, 3, 5, 19})});
+  x = test.node("com.microsoft.ScaledSiLU", {x}, {{"alpha", 1.7F}});
+  EXPECT_TRUE(test.agrees(
+      test.node("com.microsoft.GatedAdd", {test.feed({2, 3, 5, 19}), x, test.feed({2, 3, 5, 1})})));
 }
 
 TEST_F(OneDnnLayers, WeightsSharedWithAConvolution) {
@@ -164,9 +338,11 @@ TEST_F(OneDnnLayers, FunctionsAreAccurateAndKeepInfinities) {
                                     -3e38, 1e9, -0.5, 8388609});
   for (const Tensor& x :
        {special, random({1001}, 1, -30, 30), random({1001}, 2, 0, 2), random({1001}, 3, -9e3, 9e3)}) {
-    for (const char* op : {"Log", "Softplus", "Mish", "Sin", "Cos", "Floor", "Ceil"})
+    for (const char* op : {"Exp", "Tanh", "Log", "Softplus", "Mish", "Sin", "Cos", "Floor", "Ceil", "Round",
+                           "Asin", "Acos", "Atan", "Softsign", "Celu", "Selu", "ThresholdedRelu"})
       EXPECT_TRUE(is_accurate(op, x)) << op;
-    for (const double exponent : {0.5, -0.5, -1.0}) EXPECT_TRUE(is_accurate("Pow", x, exponent)) << exponent;
+    for (const double exponent : {0.5, -0.5, -1.0, 0.0, 1.7, -2.0, 5.0, 1.0 * INFINITY})
+      EXPECT_TRUE(is_accurate("Pow", x, exponent)) << exponent;
   }
 }
 

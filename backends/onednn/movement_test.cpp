@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backends/onednn/seeded_test_support.h"
+#include "ops/extensions/nchwc.h"
 
 namespace sardonyx::test {
 namespace {
@@ -99,7 +100,7 @@ TEST_F(OneDnnMovement, PixelsBecomeTokensWithoutACopy) {
       test.node("Reshape", {test.channels_last({2, 7, 3, 5}), test.constant(ints({2, 7, 15}))});
   ASSERT_TRUE(test.agrees(test.node("Transpose", {flat}, {{"perm", Ints{0, 2, 1}}}), 0));
   EXPECT_EQ(test.kernel_of("Transpose"), "view");
-  EXPECT_EQ(test.conversions(), 1);
+  EXPECT_EQ(test.conversions(), 0);
 }
 
 TEST_F(OneDnnMovement, Pad) {
@@ -213,7 +214,20 @@ TEST_F(OneDnnMovement, AnImageStaysChannelsLastThroughThemAll) {
   x = test.node("DepthToSpace", {x}, {{"blocksize", 2}});
   x = test.node("ConvTranspose", {x, test.weights({6, 5, 2, 2})}, {{"strides", Ints{2, 2}}});
   ASSERT_TRUE(test.agrees(test.node("Slice", {x, test.constant(ints({0, 1})), test.constant(ints({1, 4}))})));
-  EXPECT_EQ(test.conversions(), 2);
+  EXPECT_EQ(test.conversions(), 1);
+}
+
+TEST_F(OneDnnMovement, BlockedImages) {
+  for (int round = 0; round < 30; ++round) {
+    const Shape shape{between(1, 2), ops::nchwc_block() * between(1, 3), between(2, 9), between(2, 9)};
+    DifferentialTest test(1);
+    ValueId x = test.node("com.microsoft.nchwc.ReorderInput", {image(test, shape)});
+    if (coin()) test.output(x);
+    if (coin()) x = test.node("Relu", {x});
+    if (coin()) x = test.node("com.microsoft.nchwc.MaxPool", {x}, {{"kernel_shape", Ints{2, 2}}});
+    x = test.node("com.microsoft.nchwc.ReorderOutput", {x}, {{"channels", shape[1]}});
+    ASSERT_TRUE(test.agrees(coin() ? x : test.node("Abs", {x}), 0)) << round;
+  }
 }
 
 }  // namespace

@@ -190,7 +190,7 @@ TEST_F(OneDnnQuantized, ArithmeticOnBytesBroadcasts) {
   for (int round = 0; round < 40; ++round) {
     const Shape shape{between(1, 2), between(1, 70), between(1, 9), between(1, round % 8 == 0 ? 300 : 9)};
     Shape other = shape;
-    for (int64_t& size : other) size = between(0, 2) == 0 ? 1 : size;
+    for (int64_t& size : other) size = round % 3 != 0 && between(0, 2) == 0 ? 1 : size;
     const ElementType type = byte_type();
     DifferentialTest test;
     ValueId a = dequantized(test, byte_image(test, type, shape), type, 0.37),
@@ -217,6 +217,67 @@ TEST_F(OneDnnQuantized, AveragesOfBytes) {
                                        {"count_include_pad", between(0, 1)}})))
         << round;
     EXPECT_EQ(test.kernel_of("AveragePool"), "byte_average");
+  }
+}
+
+TEST_F(OneDnnQuantized, AveragesOfWholePlanes) {
+  for (int round = 0; round < 20; ++round) {
+    const ElementType type = byte_type();
+    DifferentialTest test;
+    const ValueId x = byte_image(test, type, {2, between(1, 40), between(1, 30), between(2, 30)});
+    ASSERT_TRUE(test.agrees(test.node("GlobalAveragePool", {dequantized(test, x, type, 0.3)}))) << round;
+  }
+}
+
+TEST_F(OneDnnQuantized, InterpolationGivesTheSameBytes) {
+  for (int round = 0; round < 80; ++round) {
+    const Shape shape{between(1, 2), between(1, 4), between(1, 12), between(1, 40)};
+    // Doubling makes ties common.
+    const Ints size = coin() ? Ints{shape[0], shape[1], 2 * shape[2], 2 * shape[3]}
+                             : Ints{shape[0], shape[1], between(1, 20), between(1, 60)};
+    DifferentialTest test;
+    ASSERT_TRUE(test.agrees(
+        test.node("Resize",
+                  {byte_image(test, byte_type(), shape), kAbsent, kAbsent, test.constant(ints(size))},
+                  {{"mode", coin() ? "linear" : "cubic"},
+                   {"coordinate_transformation_mode", coin() ? "half_pixel" : "asymmetric"},
+                   {"antialias", between(0, 1)}}),
+        0))
+        << round;
+  }
+}
+
+TEST_F(OneDnnQuantized, ScalesAlongAnAxis) {
+  for (int round = 0; round < 30; ++round) {
+    const Shape shape{between(2, 3), between(2, 9), between(16, 90)};
+    const int64_t axis = between(0, 1);
+    DifferentialTest test;
+    const auto convert = [&](const char* op, ValueId x, ElementType type) {
+      return test.node(
+          op, {x, test.weights({shape[axis]}, 0.01, 0.1), test.constant(levels(type, {shape[axis]}))},
+          {{"axis", axis}});
+    };
+    const ElementType type = byte_type();
+    test.output(convert("QuantizeLinear", test.feed(shape, -9, 9), type));
+    ASSERT_TRUE(test.agrees(convert("DequantizeLinear", test.feed(levels(type, shape)), type), 0)) << round;
+  }
+}
+
+TEST_F(OneDnnQuantized, HalvesAreQuantizedAndSumsDequantized) {
+  for (int round = 0; round < 10; ++round) {
+    const Shape shape{between(1, 5000)};
+    const std::vector values = widen<double>(random(shape, round, -9, 9));
+    Ints sums(shape[0]);
+    for (int64_t& sum : sums) sum = between(INT32_MIN, INT32_MAX) >> between(0, 30);
+    DifferentialTest test;
+    test.output(test.node("QuantizeLinear", {test.feed(tensor(Float16, shape, values)),
+                                             test.constant(tensor(Float16, {}, {0.07})),
+                                             test.constant(levels(byte_type(), {}))}));
+    ASSERT_TRUE(
+        test.agrees(test.node("DequantizeLinear",
+                              {test.feed(make_tensor<int64_t>(Int32, shape, sums)), test.number(0.37)}),
+                    0))
+        << round;
   }
 }
 

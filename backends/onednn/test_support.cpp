@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <ranges>
 #include <stdexcept>
 
@@ -28,7 +29,14 @@ ValueId DifferentialTest::feed(const Tensor& tensor) {
 }
 
 ValueId DifferentialTest::channels_last(const Shape& shape) {
-  return node("MaxPool", {feed(shape)}, {{"kernel_shape", Ints(shape.size() - 2, 1)}});
+  Shape stored = shape;
+  std::rotate(stored.begin() + 1, stored.begin() + 2, stored.end());
+  Ints order(shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::rotate(order.begin() + 1, order.end() - 1, order.end());
+  // The pooling keeps the Transpose from being merged into what follows.
+  return node("MaxPool", {node("Transpose", {feed(stored)}, {{"perm", order}})},
+              {{"kernel_shape", Ints(shape.size() - 2, 1)}});
 }
 
 testing::AssertionResult DifferentialTest::agrees(ValueId result, double tolerance) {

@@ -32,6 +32,10 @@ class OneDnnTyped : public SeededTest {
                                   : make_tensor<int64_t>(type, shape, integers);
   }
 
+  Tensor smooth(ElementType type, const Shape& shape) {
+    return make_tensor<double>(type, shape, widen<double>(random(shape, between(1, 9999))));
+  }
+
   ElementType number_type() { return std::array{Float32, Float64, Int32, Int64}[between(0, 3)]; }
 };
 
@@ -42,9 +46,12 @@ TEST_F(OneDnnTyped, Elementwise) {
       {{"Add", "Sub", "Mul", "Div", "Min", "Max"}, {UInt8, Int32, Int64, Float64}},
       {{"BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitwiseNot", "Abs", "Sign"}, {UInt8, Int32, Int64}},
       {{"Neg", "Abs", "Relu", "Sign"}, {Int32, Int64, Float64}},
+      {{"IsInf"}, {Float32, Float64}},
+      {{"Sqrt", "Reciprocal", "Round"}, {Float64}},
       {{"IsNaN", "Floor", "Ceil", "Sign"}, {Float16, BFloat16, Float64}},
       {{"And", "Or", "Xor", "Equal", "Not"}, {Bool}}};
-  const Strings unary{"BitwiseNot", "Abs", "Sign", "Neg", "Relu", "IsNaN", "Floor", "Ceil", "Not"};
+  const Strings unary{"BitwiseNot", "Abs", "Sign",  "Neg",  "Relu",       "IsNaN", "Floor",
+                      "Ceil",       "Not", "IsInf", "Sqrt", "Reciprocal", "Round"};
   for (const auto& [ops, types] : groups) {
     for (const std::string& op : ops) {
       for (const ElementType type : types) {
@@ -57,6 +64,29 @@ TEST_F(OneDnnTyped, Elementwise) {
           ASSERT_TRUE(test.agrees(test.node(op, operands), 0)) << op << ' ' << to_string(type);
         }
       }
+    }
+  }
+}
+
+TEST_F(OneDnnTyped, ShiftsPastTheWidthOfTheType) {
+  for (const ElementType type : {UInt8, UInt32, UInt64}) {
+    for (const char* direction : {"LEFT", "RIGHT"}) {
+      DifferentialTest test;
+      const ValueId amounts = test.feed(make_tensor<int64_t>(type, {700}, several(700, 0, 70)));
+      EXPECT_TRUE(test.agrees(
+          test.node("BitShift", {test.feed(numbers(type, {3, 700})), amounts}, {{"direction", direction}}),
+          0));
+    }
+  }
+}
+
+TEST_F(OneDnnTyped, FunctionsInFloat64AreAccurateInEachElement) {
+  for (const char* op : {"Exp", "Tanh"}) {
+    for (const Tensor& x : {numbers(Float64, {999}), smooth(Float64, {999}),
+                            tensor(Float64, {999}, widen<double>(random({999}, 1, -750, 750)))}) {
+      GraphBuilder builder;
+      builder.output(builder.node(op, {builder.input_like("x", x)}));
+      EXPECT_TRUE(close(run(builder, {x}, Backend::OneDnn)[0], run(builder, {x})[0], 2e-15, 1e-305)) << op;
     }
   }
 }
@@ -103,6 +133,31 @@ TEST_F(OneDnnTyped, Selection) {
   }
 }
 
+TEST_F(OneDnnTyped, Hardmax) {
+  for (int round = 0; round < 30; ++round) {
+    DifferentialTest test;
+    const ValueId x = test.feed(numbers(Float32, {between(3, 40), between(90, 700)}, coin() ? 8 : 600));
+    ASSERT_TRUE(test.agrees(test.node("Hardmax", {x}), 0)) << round;
+  }
+}
+
+TEST_F(OneDnnTyped, Reductions) {
+  for (int round = 0; round < 160; ++round) {
+    Ints axes;
+    for (int axis = 0; axis < 4; ++axis) {
+      if ((round >> axis & 1) != 0) axes.push_back(axis);
+    }
+    const ElementType type = number_type();
+    const std::string op = one_of({"ReduceSum", "ReduceMax", "ReduceMin"});
+    const Shape shape{between(2, 3), between(22, 90), between(2, 5), between(3, 21)};
+    DifferentialTest test;
+    const ValueId x = test.feed(op == "ReduceSum" && kFloats.contains(type) ? smooth(type, shape)
+                                                                            : numbers(type, shape, 900));
+    const double tolerance = op != "ReduceSum" ? 0 : type == Float32 ? 1e-5 : type == Float64 ? 1e-13 : 0;
+    ASSERT_TRUE(test.agrees(test.node(op, {x, test.constant(ints(axes))}), tolerance)) << round;
+  }
+}
+
 TEST_F(OneDnnTyped, Cumulative) {
   for (int round = 0; round < 60; ++round) {
     DifferentialTest test;
@@ -126,13 +181,29 @@ TEST_F(OneDnnTyped, IndexedElements) {
                   indices = test.feed(i64(shape, several(element_count(shape), -data[axis], data[axis] - 1)));
     test.output(test.node("GatherElements", {x, indices}, {{"axis", axis}}));
     ASSERT_TRUE(test.agrees(test.node("ScatterElements", {x, indices, test.feed(numbers(type, shape, 99999))},
-                                      {{"axis", axis}, {"reduction", one_of({"none", "add"})}}),
+                                      {{"axis", axis}, {"reduction", one_of({"none", "add", "max", "min"})}}),
                             kFloats.contains(type) ? 1e-6 : 0))
         << round;
   }
   DifferentialTest test;
   test.output(test.node("GatherElements", {test.feed({300}), test.feed(ints(Ints(300, 300)))}));
   EXPECT_TRUE(fails_with("300", [&] { model_of(test).compile().session().run(test.inputs()); }));
+}
+
+TEST_F(OneDnnTyped, ScatterOfSlices) {
+  for (int round = 0; round < 40; ++round) {
+    DifferentialTest test;
+    const ElementType type = number_type();
+    const Shape data = several(3, 6, 9);
+    const int64_t depth = between(1, 3), slices = between(256, 300);
+    const ValueId indices = test.feed(i64({slices, depth}, several(slices * depth, -6, 5)));
+    const ValueId updates =
+        test.feed(numbers(type, joined({slices}, {data.begin() + depth, data.end()}), 99999));
+    ASSERT_TRUE(test.agrees(test.node("ScatterND", {test.feed(numbers(type, data, 99999)), indices, updates},
+                                      {{"reduction", one_of({"none", "add", "max", "min"})}}),
+                            0))
+        << round;
+  }
 }
 
 TEST_F(OneDnnTyped, GridSample) {
@@ -155,13 +226,87 @@ TEST_F(OneDnnTyped, ProductsInFloat64) {
   for (int round = 0; round < 60; ++round) {
     DifferentialTest test;
     const int64_t depth = between(16, 90);
-    const auto doubles = [&](const Shape& shape) {
-      return make_tensor<double>(Float64, shape, widen<double>(random(shape, round)));
-    };
+    const auto doubles = [&](const Shape& shape) { return smooth(Float64, shape); };
     const Tensor right = doubles(joined(coin() ? Shape{} : Shape{between(1, 3)}, {depth, between(16, 150)}));
     const ValueId left = test.feed(doubles(joined(coin() ? Shape{} : Shape{2, 1, between(1, 40)}, {depth})));
     ASSERT_TRUE(
         test.agrees(test.node("MatMul", {left, coin() ? test.constant(right) : test.feed(right)}), 1e-14))
+        << round;
+  }
+}
+
+TEST_F(OneDnnTyped, GemmInFloat64) {
+  for (int round = 0; round < 30; ++round) {
+    const int64_t m = between(1, 30), k = between(16, 60), n = between(16, 90), is_transposed = between(0, 1);
+    DifferentialTest test;
+    const Tensor right = smooth(Float64, is_transposed != 0 ? Shape{n, k} : Shape{k, n});
+    ASSERT_TRUE(test.agrees(
+        test.node("Gemm",
+                  {test.feed(smooth(Float64, {m, k})), coin() ? test.constant(right) : test.feed(right),
+                   coin() ? test.feed(smooth(Float64, {coin() ? m : 1, coin() ? n : 1})) : kAbsent},
+                  {{"transB", is_transposed}, {"alpha", 0.3F}, {"beta", static_cast<float>(between(0, 2))}}),
+        1e-14))
+        << round;
+  }
+}
+
+TEST_F(OneDnnTyped, ProductsOfIntegersWrapAround) {
+  for (int round = 0; round < 30; ++round) {
+    const ElementType type = coin() ? Int32 : Int64;
+    const int64_t depth = between(16, 60);
+    DifferentialTest test;
+    ASSERT_TRUE(
+        test.agrees(test.node("MatMul", {test.feed(numbers(type, {between(1, 2), 1, between(1, 70), depth})),
+                                         test.feed(numbers(type, {between(1, 3), depth, between(16, 90)}))}),
+                    0))
+        << round;
+  }
+}
+
+TEST_F(OneDnnTyped, Distances) {
+  for (int round = 0; round < 30; ++round) {
+    const ElementType type = coin() ? Float32 : Float64;
+    const int64_t depth = between(8, 40);
+    DifferentialTest test(1);
+    ASSERT_TRUE(test.agrees(test.node("com.microsoft.CDist",
+                                      {test.feed(smooth(type, {between(1, 150), depth})),
+                                       test.feed(smooth(type, {between(32, 90), depth}))},
+                                      {{"metric", one_of({"euclidean", "sqeuclidean"})}}),
+                            type == Float32 ? 1e-6 : 1e-14))
+        << round;
+  }
+}
+
+TEST_F(OneDnnTyped, FourierTransforms) {
+  for (int round = 0; round < 150; ++round) {
+    const ElementType type = coin() ? Float32 : Float64;
+    const bool is_inverse = coin(), is_real = coin(), is_onesided = is_real != is_inverse && coin();
+    const int64_t axis = between(0, 2);
+    Shape shape = joined(several(3, 1, 4), {is_real ? 1 : 2});
+    shape[axis] = between(2, 31) * (is_inverse && is_onesided ? 1 : between(1, 4));
+    Tensor signal = smooth(type, shape);
+    if (type == Float32 && round % 10 == 0) signal.mutable_data<float>().back() = INFINITY;
+    DifferentialTest test;
+    const ValueId length = coin() ? test.constant(i64({}, {between(2, 31) * between(1, 3)})) : kAbsent;
+    ASSERT_TRUE(test.agrees(test.node("DFT", {test.feed(signal), length, test.constant(i64({}, {axis}))},
+                                      {{"inverse", int64_t{is_inverse}}, {"onesided", int64_t{is_onesided}}}),
+                            type == Float32 ? 1e-6 : 1e-13))
+        << round;
+  }
+}
+
+TEST_F(OneDnnTyped, ShortTimeFourierTransforms) {
+  for (int round = 0; round < 40; ++round) {
+    const bool is_real = coin(), has_window = coin();
+    const int64_t length = between(2, 31) * between(1, 4);
+    DifferentialTest test;
+    ASSERT_TRUE(test.agrees(
+        test.node("STFT",
+                  {test.feed({between(1, 2), length + between(0, 90), is_real ? 1 : 2}),
+                   test.constant(i64({}, {between(1, 40)})), has_window ? test.feed({length}) : kAbsent,
+                   !has_window || coin() ? test.constant(i64({}, {length})) : kAbsent},
+                  {{"onesided", is_real ? between(0, 1) : 0}}),
+        1e-6))
         << round;
   }
 }

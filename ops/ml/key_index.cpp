@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <string>
@@ -37,10 +38,15 @@ void find_keys(std::span<const Key> keys, const PositionOf<Key>& positions, Ints
 
 Ints codes_of_floats(const Tensor& numbers) {
   Ints codes(numbers.size());
-  // Adding 0 turns -0 into 0, and -1 is the bit pattern of a NaN.
-  std::ranges::transform(widen<double>(numbers), codes.begin(), [](double number) {
-    return std::isnan(number) ? -1 : std::bit_cast<int64_t>(number + 0.0);
-  });
+  std::array<double, 512> buffer;
+  for (int64_t first = 0; first < numbers.size(); first += std::ssize(buffer)) {
+    const std::span block(buffer.data(), std::min(std::ssize(buffer), numbers.size() - first));
+    widen(numbers, first, block);
+    // Adding 0 turns -0 into 0, and -1 is the bit pattern of a NaN.
+    std::ranges::transform(block, &codes[first], [](double number) {
+      return std::isnan(number) ? -1 : std::bit_cast<int64_t>(number + 0.0);
+    });
+  }
   return codes;
 }
 

@@ -82,9 +82,12 @@ bool is_arithmetic(const Node& node) {
                                          "Sum",
                                          "Swish",
                                          "Tanh",
+                                         "com.microsoft.GatedAdd",
+                                         "com.microsoft.GatedRMSNorm",
                                          "com.microsoft.GroupQueryAttention",
                                          "com.microsoft.MatMulNBits",
-                                         "com.microsoft.MultiHeadAttention"};
+                                         "com.microsoft.MultiHeadAttention",
+                                         "com.microsoft.ScaledSiLU"};
   // The type of its statistics is an attribute.
   const bool has_statistics = node.is("LayerNormalization") && node.outputs.size() > 1;
   const bool follows_its_scale =

@@ -28,6 +28,7 @@ void claim_where(Planner& planner, const Node& node);
 void claim_fused_attention(Planner& planner, const Node& node);
 std::optional<CachePorts> cache_ports_of(const Node& node, ElementType queries, ElementType values);
 void claim_gemm_nbits(Planner& planner, const Node& node);
+void claim_sparse_attention(Planner& planner, const Node& node);
 void claim_linear_attention(Planner& planner, const Node& node);
 void claim_experts(Planner& planner, const Node& node);
 void claim_cross_entropy(Planner& planner, const Node& node);

@@ -134,6 +134,18 @@ TEST(Loop, AppendsToASequenceWhetherOrNotTheBodyReadsIt) {
   EXPECT_TRUE(close(outputs[1], ints({3, 1, 2, 3})));
 }
 
+TEST(Loop, ASequenceThatGrowsInPlaceLeavesItsOtherReadersAlone) {
+  const auto outputs = run_text(R"(g (int64 m) => (a, b, lengths) { first = SequenceConstruct(m)
+    grown, before, lengths = Loop(m, "", first, first) <body = f (i, c, p, q) => (c, p1, p, n) {
+      p1 = SequenceInsert(p, i)  n = SequenceLength(first) }>
+    a = ConcatFromSequence<axis = 0, new_axis = 1>(grown)
+    b = ConcatFromSequence<axis = 0, new_axis = 1>(before) })",
+                                {count(3)});
+  EXPECT_TRUE(close(outputs[0], ints({3, 0, 1, 2})));
+  EXPECT_TRUE(close(outputs[1], ints({3, 0, 1})));
+  EXPECT_TRUE(close(outputs[2], ints({1, 1, 1})));
+}
+
 TEST(Loop, NestsDeeplyWithoutExponentialCost) {
   std::string body = "w = Concat<axis = 0>(v, x)";
   for (int level = 0; level < 28; ++level) {

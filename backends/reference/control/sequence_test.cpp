@@ -32,7 +32,7 @@ TEST(SequenceOperators, Split) {
   EXPECT_TRUE(close(split(ramp({2, 0})), floats({})));
   EXPECT_TRUE(fails_with("positive", [&] { split(x, scalar(0)); }));
   EXPECT_TRUE(fails_with("negative", [&] { split(x, ints({4, -1})); }));
-  EXPECT_TRUE(fails_with("add up", [&] { split(x, ints({1, 1})); }));
+  EXPECT_TRUE(fails_with("adds up", [&] { split(x, ints({1, 1})); }));
   EXPECT_THROW(split(ramp({0, int64_t{1} << 50})), Error);
 }
 

@@ -5,7 +5,6 @@
 #include <functional>
 
 #include "backends/reference/extensions/families.h"
-#include "backends/reference/lanes.h"
 #include "backends/reference/math/elementwise.h"
 #include "backends/reference/memory_budget.h"
 #include "core/convert.h"
@@ -42,15 +41,20 @@ void eliminate(std::span<double> rows, int64_t n, const RunContext& context) {
 void inverse(const KernelCall& call) {
   const Tensor& x = call.input(0);
   const int64_t n = x.shape().back();
-  call.context().require_memory(byte_size(ElementType::Float64, Shape{3, n, n}));
-  transform_lanes(x, {x.size() / (n * n), n * n, 1}, &call.output(0), [&](int64_t, std::span<double> matrix) {
-    std::vector<double> rows(2 * n * n);
-    for (int64_t i = 0; i < n; ++i) {
-      std::copy_n(&matrix[i * n], n, &rows[i * 2 * n]);
-      rows[i * 2 * n + n + i] = 1;
+  call.context().require_memory(byte_size(ElementType::Float64, Shape{n, 2 * n}));
+  parallel_for(x.size() / (n * n), ceil_div(grain_for(n * n), n), [&](int64_t begin, int64_t end) {
+    std::vector<double> augmented(2 * n * n);
+    const std::span<double> rows(augmented);
+    for (int64_t first = begin * n * n; first < end * n * n; first += n * n) {
+      std::ranges::fill(rows, 0);
+      for (int64_t i = 0; i < n; ++i) {
+        widen(x, first + i * n, rows.subspan(i * 2 * n, n));
+        rows[i * 2 * n + n + i] = 1;
+      }
+      eliminate(rows, n, call.context());
+      for (int64_t i = 0; i < n; ++i)
+        narrow<double>(rows.subspan(i * 2 * n + n, n), call.output(0), first + i * n);
     }
-    eliminate(rows, n, call.context());
-    for (int64_t i = 0; i < n; ++i) std::copy_n(&rows[i * 2 * n + n], n, &matrix[i * n]);
   });
 }
 

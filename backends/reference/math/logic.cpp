@@ -6,7 +6,7 @@
 #include "backends/reference/families.h"
 #include "backends/reference/math/elementwise.h"
 #include "backends/reference/memory_budget.h"
-#include "core/cells.h"
+#include "core/indexing/cells.h"
 #include "core/threads/parallel.h"
 #include "core/type_set.h"
 #include "ops/math/arithmetic.h"

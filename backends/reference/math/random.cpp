@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
-#include <utility>
 
 #include "backends/reference/families.h"
 #include "backends/reference/math/elementwise.h"
@@ -26,17 +25,21 @@ class RandomStream {
     return (high * 0x1p26 + low) * 0x1p-53;
   }
 
-  /// Marsaglia's polar method, which makes two numbers from each point of the unit disc.
-  double normal() {
-    if (spare_normal_) return *std::exchange(spare_normal_, std::nullopt);
-    while (true) {
-      const double x = 2 * uniform() - 1;
-      const double y = 2 * uniform() - 1;
+  /// Marsaglia's polar method, which makes two numbers from each point of the unit disc. There is an even
+  /// number of them.
+  void fill_normally(std::span<double> numbers) {
+    // A point that is not kept is overwritten, which takes no unpredictable branch.
+    for (std::size_t i = 0; i < numbers.size();) {
+      const double x = numbers[i + 1] = 2 * uniform() - 1;
+      const double y = numbers[i] = 2 * uniform() - 1;
       const double square = x * x + y * y;
-      if (square >= 1 || square == 0) continue;
-      const double factor = std::sqrt(-2 * std::log(square) / square);
-      spare_normal_ = factor * x;
-      return factor * y;
+      i += 2 * (static_cast<std::size_t>(square < 1) - static_cast<std::size_t>(square == 0));
+    }
+    for (std::size_t i = 0; i < numbers.size(); i += 2) {
+      const double square = numbers[i + 1] * numbers[i + 1] + numbers[i] * numbers[i],
+                   factor = std::sqrt(-2 * std::log(square) / square);
+      numbers[i] *= factor;
+      numbers[i + 1] *= factor;
     }
   }
 
@@ -45,7 +48,6 @@ class RandomStream {
   std::mersenne_twister_engine<std::uint32_t, 32, 624, 397, 31, 0x9908B0DF, 11, 0xFFFFFFFF, 7, 0x9D2C5680, 15,
                                0xEFC60000, 18, 1812433253>
       bits_;
-  std::optional<double> spare_normal_;
 };
 
 /// Sets each element of `result`, in order, to `draw` of the same element of `source`, or of 0 without one.
@@ -62,7 +64,14 @@ void draw_elements(const Tensor* source, Tensor& result, const Draw& draw) {
 
 void random_normal(const ops::RandomTensor& op, const KernelCall& call) {
   RandomStream stream(op.seed);
-  draw_elements(nullptr, call.output(0), [&](double) { return op.mean + op.scale * stream.normal(); });
+  Tensor& y = call.output(0);
+  BlockBuffer<double> buffer;
+  for (int64_t position = 0; position < y.size(); position += kBlockElements) {
+    const int64_t count = std::min(kBlockElements, y.size() - position);
+    stream.fill_normally(buffer.first(round_up(count, 2)));
+    for (double& value : buffer.first(count)) value = op.mean + op.scale * value;
+    narrow<double>(buffer.first(count), y, position);
+  }
 }
 
 void random_uniform(const ops::RandomTensor& op, const KernelCall& call) {

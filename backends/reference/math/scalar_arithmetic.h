@@ -1,6 +1,7 @@
 // Arithmetic on one number of any compute type, as NumPy does it: integers wrap, and NaN propagates.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
@@ -33,8 +34,8 @@ inline constexpr auto magnitude = []<class T>(T x) -> T {
   return is_negative(x) ? negate(x) : x;
 };
 
-inline constexpr auto minimum = []<class T>(T a, T b) { return b < a || is_nan(b) ? b : a; };
-inline constexpr auto maximum = []<class T>(T a, T b) { return b > a || is_nan(b) ? b : a; };
+inline constexpr auto minimum = []<class T>(T a, T b) { return is_nan(b) ? b : std::min(a, b); };
+inline constexpr auto maximum = []<class T>(T a, T b) { return is_nan(b) ? b : std::max(a, b); };
 
 /// The greatest value of an element type whose compute type is `T`. For a float that is infinity.
 template <class T>

@@ -29,10 +29,11 @@ using ops::KeyIndex;
 void pick(const Tensor& values, const Ints& positions, const Tensor& fallback, Tensor& to,
           const RunContext& context) {
   if (to.type() == ElementType::String) {
+    const auto strings = values.data<std::string>();
     int64_t characters = 0;
     for (const int64_t position : positions)
       characters +=
-          position != KeyIndex::kMissing ? character_count(values, position, 1) : character_count(fallback);
+          position != KeyIndex::kMissing ? std::ssize(strings[position]) : character_count(fallback);
     context.require_memory(characters);
   }
   pick_elements(values, 0, positions, to, 0);

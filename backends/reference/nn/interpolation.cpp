@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/cells.h"
+#include "core/indexing/cells.h"
 
 namespace sardonyx::reference {
 
@@ -18,7 +18,8 @@ void pick_elements(const Tensor& from, int64_t from_offset, std::span<const int6
   with_cell_of(from.type(), [&]<class Cell>() {
     const Cell* source = cells_of<Cell>(from) + from_offset;
     Cell* target = mutable_cells_of<Cell>(to) + to_offset;
-    for (const int64_t offset : offsets) *target++ = offset < 0 ? Cell{} : source[offset];
+    const Cell zero{};
+    for (const int64_t offset : offsets) *target++ = offset < 0 ? zero : source[offset];
   });
 }
 

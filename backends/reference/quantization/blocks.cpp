@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/cells.h"
+#include "core/indexing/cells.h"
 #include "core/threads/parallel.h"
 
 namespace sardonyx::reference {

@@ -1,9 +1,11 @@
 #include "ops/tensor/generator.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/reference/families.h"
 #include "backends/reference/math/elementwise.h"
+#include "backends/reference/math/scalar_arithmetic.h"
 #include "backends/reference/memory_budget.h"
 #include "core/convert.h"
 #include "core/elements.h"
@@ -22,7 +24,10 @@ void constant_of_shape(const ops::ConstantOfShape& op, const KernelCall& call) {
 template <ComputeType T>
 void fill_range(T start, T delta, Tensor& y) {
   compute_blocks<T>(y, [=](int64_t first, std::span<T> block) {
-    for (T& value : block) value = start + static_cast<T>(first++) * delta;
+    // Floats would drift if they were added up.
+    for (T next = start + static_cast<T>(first) * delta; T& value : block)
+      value = std::exchange(
+          next, std::integral<T> ? scalar::add(next, delta) : start + static_cast<T>(++first) * delta);
   });
 }
 

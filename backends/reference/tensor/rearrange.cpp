@@ -4,9 +4,10 @@
 
 #include "backends/reference/families.h"
 #include "backends/reference/memory_budget.h"
-#include "core/cells.h"
+#include "backends/reference/quantization/blocks.h"
 #include "core/convert.h"
 #include "core/error.h"
+#include "core/indexing/cells.h"
 #include "core/indexing/strided_view.h"
 #include "core/threads/parallel.h"
 
@@ -48,16 +49,20 @@ void reverse_sequence(const ops::ReverseSequence& op, const KernelCall& call) {
   Tensor& y = call.output(0);
   const Ints lengths = widen<int64_t>(call.input(1));
   const int64_t steps = x.shape()[op.time_axis];
-  copy_elements(x, y);
+  // The first two axes as one.
+  Ints sources(steps * std::ssize(lengths));
+  const Shape strides = strides_of(ShapeView(x.shape()).first(2));
   for (int64_t batch = 0; batch < std::ssize(lengths); ++batch) {
     const int64_t length = lengths[batch];
     if (length < 0 || length > steps)
       invalid_input("sequence length {} is not within [0, {}]", length, steps);
-    StridedView forwards = StridedView(x.shape()).narrow(op.batch_axis, batch, 1);
-    StridedView backwards = forwards;
-    backwards.narrow(op.time_axis, length - 1, length, -1)
-        .copy(x, forwards.narrow(op.time_axis, 0, length), y);
+    const auto place = [&](int64_t step) {
+      return batch * strides[op.batch_axis] + step * strides[op.time_axis];
+    };
+    for (int64_t step = 0; step < steps; ++step)
+      sources[place(step)] = place(step < length ? length - 1 - step : step);
   }
+  gather_blocks(x, split_at_axes(x.shape(), 0, 2), sources, y);
 }
 
 void trilu(const ops::Trilu& op, const KernelCall& call) {

@@ -237,9 +237,10 @@ void unique(const ops::Unique& op, const KernelCall& call) {
   constexpr int64_t kWordsPerSlice = 12;
   call.context().require_memory(
       byte_size(ElementType::Int64, Shape{call.input(0).size() + kWordsPerSlice * slices.count()}));
-  const SliceOrder order = slice_order(call.input(0), slices.split());
+  SliceOrder order;
   const SliceOrder is_before = [&](int64_t a, int64_t b) {
     call.context().check_cancelled();
+    if (!order) order = slice_order(call.input(0), slices.split());
     return order(a, b);
   };
   Groups groups = group_equals(call.input(0), slices.count(), is_before);

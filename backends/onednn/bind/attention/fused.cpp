@@ -109,6 +109,14 @@ std::optional<CachePorts> cache_ports_of(const Node& node, ElementType queries, 
   return has_cache ? std::optional(spelling->ports) : std::nullopt;
 }
 
+// Its cache has a fixed size, so a plan for one token serves the next.
+void claim_sparse_attention(Planner& planner, const Node& node) {
+  if (node.output(0) == kAbsent) return planner.refuse(node, "it leaves out its result");
+  Claim claim = claim_as_it_is(node, simd::kernel_name("fused_attention"));
+  claim.run = [op = node.op.get()](const KernelCall& call) { run(*op, {read_sparse_attention}, call); };
+  planner.add(std::move(claim));
+}
+
 void claim_fused_attention(Planner& planner, const Node& node) {
   const Spelling spelling = *spelling_of(node);
   if (!spelling.refusal.empty()) return planner.refuse(node, std::string(spelling.refusal));

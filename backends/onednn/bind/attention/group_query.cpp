@@ -1,6 +1,9 @@
-// ONNX Runtime's GroupQueryAttention.
+// ONNX Runtime's GroupQueryAttention and SparseAttention.
+#include <algorithm>
+
 #include "backends/onednn/bind/attention/operands.h"
 #include "backends/onednn/kernels/attention/rows.h"
+#include "backends/reference/extensions/attention_call.h"
 #include "core/convert.h"
 #include "core/error.h"
 #include "core/indexing/broadcast.h"
@@ -11,7 +14,7 @@ namespace {
 
 using Op = ops::GroupQueryAttention;
 
-void take_projections(const Op& op, AttentionOperands& operands) {
+void take_projections(const ops::GroupedHeads& op, AttentionOperands& operands) {
   const KernelCall& call = operands.call;
   Heads packed = heads_of(call.input(0), op.query_heads + 2 * op.key_heads);
   for (int input = 0; Projection* rows : {&operands.attention.queries, &operands.keys, &operands.values}) {
@@ -20,7 +23,10 @@ void take_projections(const Op& op, AttentionOperands& operands) {
     if (!call.has_input(1)) packed.data = packed.row(0, packed.heads, 0);
     ++input;
   }
-  if (!call.has_input(Op::kQueryNorm)) return;
+}
+
+void take_norms(const Op& op, AttentionOperands& operands) {
+  const KernelCall& call = operands.call;
   operands.attention.queries.gain = call.input(Op::kQueryNorm).bytes().data();
   operands.attention.queries.epsilon = op.query_epsilon;
   operands.keys.gain = call.input(Op::kKeyNorm).bytes().data();
@@ -50,12 +56,13 @@ void take_lengths(int64_t total, AttentionOperands& operands) {
   operands.present_length = std::max(operands.past_length, total);
 }
 
-void take_angles(const Op& op, bool is_first_prompt, AttentionOperands& operands) {
-  const Tensor &cosines = operands.call.input(Op::kCosines),
-               *given = operands.call.optional_input(Op::kPositions);
+/// The sines are the input after the cosines. `given` is null if each token has its place in its sequence.
+void take_angles(const ops::GroupedHeads& op, int cosines_input, const Tensor* given, bool is_first_prompt,
+                 AttentionOperands& operands) {
+  const Tensor& cosines = operands.call.input(cosines_input);
   const int64_t length = operands.attention.queries.length, pairs = cosines.shape()[1];
   Angles& angles = operands.angles;
-  angles = {cosines.bytes().data(), operands.call.input(Op::kSines).bytes().data(), pairs, pairs,
+  angles = {cosines.bytes().data(), operands.call.input(cosines_input + 1).bytes().data(), pairs, pairs,
             op.interleaved};
   if (given != nullptr) {
     angles.positions = positions_of(*given, operands.batch, length, is_first_prompt);
@@ -76,10 +83,13 @@ void read_group_query_attention(const Operation& operation, AttentionOperands& o
   const KernelCall& call = operands.call;
   FlashAttention& attention = operands.attention;
   take_projections(op, operands);
+  if (call.has_input(Op::kQueryNorm)) take_norms(op, operands);
   operands.take_past(Op::kPastKey, op.scale);
   const auto total = scalar_of<int64_t>(call.input(Op::kTotalLength));
   take_lengths(total, operands);
-  if (op.rotates) take_angles(op, attention.queries.length == total, operands);
+  if (op.rotates)
+    take_angles(op, Op::kCosines, call.optional_input(Op::kPositions), attention.queries.length == total,
+                operands);
   attention.softcap = op.softcap;
   attention.left_window = op.window - 1;
   attention.right_window = op.causal ? 0 : -1;
@@ -87,6 +97,23 @@ void read_group_query_attention(const Operation& operation, AttentionOperands& o
   if (op.smooth || call.has_input(Op::kSinks)) attention.sinks.resize(op.query_heads);
   if (const Tensor* sinks = call.optional_input(Op::kSinks))
     simd::read_floats(sinks->type(), sinks->bytes().data(), op.query_heads, attention.sinks.data());
+}
+
+void read_sparse_attention(const Operation& operation, AttentionOperands& operands) {
+  const auto& op = operation.as<ops::SparseAttention>();
+  FlashAttention& attention = operands.attention;
+  reference::AttentionCall checked = reference::AttentionCall::of(operation, operands.call);
+  take_projections(op, operands);
+  operands.take_past(Op::kPastKey, op.scale);
+  operands.present_length = operands.past_length;
+  operands.keeps_unused_rows = true;
+  std::ranges::transform(checked.sequences, attention.sequences.begin(), [](const auto& sequence) {
+    return KeySpan{sequence.past, sequence.end_key, sequence.past};
+  });
+  if (op.rotates) take_angles(op, ops::SparseAttention::kCosines, nullptr, false, operands);
+  attention.right_window = 0;
+  attention.layouts = {op.block_size, std::move(checked.layouts)};
+  for (auto& layout : attention.layouts.visible) std::ranges::for_each(layout, std::ranges::sort);
 }
 
 }  // namespace sardonyx::onednn

@@ -55,5 +55,6 @@ struct AttentionOperands {
 void read_attention(const Operation& op, AttentionOperands& operands);
 void read_multi_head_attention(const Operation& op, AttentionOperands& operands);
 void read_group_query_attention(const Operation& op, AttentionOperands& operands);
+void read_sparse_attention(const Operation& op, AttentionOperands& operands);
 
 }  // namespace sardonyx::onednn

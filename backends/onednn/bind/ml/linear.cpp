@@ -3,9 +3,10 @@
 #include "ops/ml/linear.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "backends/onednn/bind/claimers.h"
-#include "backends/onednn/kernels/tensor/rows.h"
+#include "backends/onednn/kernels/elementwise/elementwise.h"
 #include "backends/onednn/kernels/typed/pairwise.h"
 #include "backends/reference/ml/prediction.h"
 #include "backends/reference/nn/interpolation.h"
@@ -13,6 +14,16 @@
 
 namespace sardonyx::onednn {
 namespace {
+
+// Rows of a few classes would not fill a vector, so all are exponentiated as one.
+void finish_softmax(simd::Rows<float> differences, int64_t rows) {
+  simd::apply({simd::ElementOp::Exp}, differences, rows, differences.stride, {});
+  for (int64_t row = 0; row < rows; ++row) {
+    const std::span powers(differences.row(row), differences.stride);
+    const auto factor = static_cast<float>(1 / std::accumulate(powers.begin(), powers.end(), 0.0));
+    for (float& power : powers) power *= factor;
+  }
+}
 
 void predict(const ops::LinearModel& op, const KernelCall& call, int64_t begin, int64_t end) {
   const auto& [transform, count, labels] = op.prediction;
@@ -26,15 +37,14 @@ void predict(const ops::LinearModel& op, const KernelCall& call, int64_t begin, 
     std::ranges::transform(op.intercepts, scores, scores.begin(), std::plus());
     // Two classes with one margin between them score [-margin, margin].
     if (std::ssize(op.intercepts) < count) scores[0] = -(scores[1] = scores[0]);
-    const int64_t best = reference::best_class(scores);
-    if (labels) classes[row - begin] = best;
+    if (labels) classes[row - begin] = reference::best_class(scores);
     if (!is_softmax) reference::apply_transform(transform, scores);
     // The differences are rounded, and not the scores, which may be far larger.
-    const double origin = is_softmax ? scores[best] : 0;
+    const double origin = is_softmax ? std::ranges::max(scores) : 0;
     std::ranges::transform(scores, results.row(row),
                            [=](double score) { return static_cast<float>(score - origin); });
   }
-  if (is_softmax) simd::softmax_rows(results.from(begin), results.from(begin), end - begin, count);
+  if (is_softmax) finish_softmax(results.from(begin), end - begin);
   if (labels) reference::pick_elements(*labels, 0, classes, call.output(0), begin);
 }
 

@@ -2,9 +2,10 @@
 #include <algorithm>
 
 #include "backends/onednn/bind/claimers.h"
+#include "backends/onednn/bind/movement/interpolator.h"
 #include "backends/onednn/bind/movement/lookup.h"
-#include "backends/onednn/kernels/tensor/sampling.h"
 #include "backends/onednn/planning/epilogue.h"
+#include "backends/onednn/planning/quantization.h"
 #include "backends/reference/nn/resize_axis.h"
 #include "core/threads/parallel.h"
 #include "core/threads/workers.h"
@@ -19,6 +20,9 @@ using Axes = std::vector<ResizeAxis>;
 Layout choose_layout(const Planner& planner, const Node& node) {
   const Shape& input = planner.shape(node.inputs[0]);
   const Shape& output = planner.shape(node.outputs[0]);
+  // The order of the axes decides the order of the sums, and so the ties.
+  if (planner.is_bytes(node.inputs[0]) && node.op->as<ops::Resize>().mode != ops::Interpolation::Nearest)
+    return Layout::RowMajor;
   if (planner.graph()[node.outputs[0]].escapes && element_count(output) > element_count(input))
     return Layout::RowMajor;
   const bool is_one_pixel = input.size() > 2 && element_count(ShapeView(input).subspan(2)) == 1;
@@ -34,78 +38,6 @@ void claim_nearest(Planner& planner, const Node& node, const Axes& axes, Layout 
   claim_lookup(planner, node, layout, lookup, "resize_nearest");
 }
 
-// With positions in the input for offsets.
-std::vector<simd::Mixture> mixtures_of(const ResizeAxis& axis) {
-  std::vector<simd::Mixture> mixtures(axis.output_size);
-  for (int64_t i = 0; i < axis.output_size; ++i) {
-    for (const auto [index, weight] :
-         axis.is_unchanged() ? std::vector<reference::Tap>{{i, 1}} : axis.taps(i))
-      mixtures[i].push_back({index, static_cast<float>(weight)});
-  }
-  return mixtures;
-}
-
-// Resizes planes of [height, width, depth]. Each line of the input is resized along the width once, into a
-// ring that holds as many lines as one line of the output is mixed from.
-class Interpolator {
- public:
-  Interpolator(const ResizeAxis& y, const ResizeAxis& x, int64_t depth)
-      : height_(y.input_size),
-        input_line_(x.input_size * depth),
-        depth_(depth),
-        across_(mixtures_of(x)),
-        down_(mixtures_of(y)),
-        down_in_ring_(down_) {
-    for (simd::Mixture& mixture : across_) {
-      for (simd::Term& term : mixture) term.offset *= depth;
-    }
-    for (const simd::Mixture& mixture : down_) {
-      if (!mixture.empty())
-        ring_lines_ = std::max(ring_lines_, mixture.back().offset - mixture.front().offset + 1);
-    }
-    for (simd::Mixture& mixture : down_in_ring_) {
-      for (simd::Term& term : mixture) term.offset = term.offset % ring_lines_ * line_floats();
-    }
-  }
-
-  int64_t line_floats() const { return std::ssize(across_) * depth_; }
-  int64_t ring_floats() const { return round_up(ring_lines_ * line_floats(), 16); }
-
-  std::size_t footprint() const {
-    std::size_t bytes = 0;
-    for (const auto* mixtures : {&across_, &down_, &down_in_ring_}) {
-      for (const simd::Mixture& mixture : *mixtures)
-        bytes += sizeof(simd::Mixture) + mixture.size() * sizeof(simd::Term);
-    }
-    return bytes;
-  }
-
-  void write_lines(const float* input, float* output, float* ring, int64_t begin, int64_t end,
-                   FunctionRef<void(int64_t)> on_line) const {
-    Ints held(ring_lines_, -1);
-    for (int64_t line = begin; line < end; ++line) {
-      const int64_t y = line % std::ssize(down_);
-      for (const simd::Term& term : down_[y]) {
-        const int64_t source = line / std::ssize(down_) * height_ + term.offset;
-        const int64_t slot = term.offset % ring_lines_;
-        if (std::exchange(held[slot], source) == source) continue;
-        simd::mix_rows(input + source * input_line_, across_, depth_, ring + slot * line_floats());
-      }
-      simd::mix_rows(ring, {&down_in_ring_[y], 1}, line_floats(), output + line * line_floats());
-      on_line(line);
-    }
-  }
-
- private:
-  int64_t height_;
-  int64_t input_line_;
-  int64_t depth_;
-  int64_t ring_lines_ = 1;
-  std::vector<simd::Mixture> across_;
-  std::vector<simd::Mixture> down_;
-  std::vector<simd::Mixture> down_in_ring_;
-};
-
 void claim_interpolation(Planner& planner, const Node& node, const Axes& axes, Layout layout) {
   // A leading axis of 1 is the height when the first axis is the only one to change.
   Axes stored{{axes[0].op, 1, 1}};
@@ -120,7 +52,7 @@ void claim_interpolation(Planner& planner, const Node& node, const Axes& axes, L
   const Shape& output = planner.shape(node.outputs[0]);
   // With antialiasing, a narrow column that becomes a wide row would be widened whole first.
   constexpr int64_t kMostGrowth = 64;
-  if (interpolator.ring_floats() >
+  if (interpolator.scratch_floats() >
       kMostGrowth * (element_count(planner.shape(node.inputs[0])) + element_count(output)))
     return planner.refuse(node, "it shrinks one axis and stretches the next too far");
   const int64_t floats = interpolator.line_floats();
@@ -130,14 +62,18 @@ void claim_interpolation(Planner& planner, const Node& node, const Axes& axes, L
   const auto workers = static_cast<int>(std::clamp<int64_t>(lines / grain_for(floats), 1, worker_count()));
   Claim claim{.inputs = {planner.place(node.inputs[0], layout)},
               .kernel = simd::kernel_name("interpolate"),
-              .scratch_bytes = workers * interpolator.ring_floats() * sizeof(float),
+              .scratch_bytes = workers * interpolator.scratch_floats() * sizeof(float),
               .footprint = interpolator.footprint()};
   claim.run = [=, epilogue = fuse_epilogue(claim, planner, {{}, {&node}, node.outputs[0]},
                                            {layout, columns})](const KernelCall& call) {
-    float* result = output_floats(call);
     parallel_for_workers(workers, lines, [&](int worker, int64_t begin, int64_t end) {
-      float* ring = scratch_floats(call) + worker * interpolator.ring_floats();
-      interpolator.write_lines(input_floats(call, 0), result, ring, begin, end, [&](int64_t line) {
+      float* scratch = scratch_floats(call) + worker * interpolator.scratch_floats();
+      if (const ElementType type = call.input(0).type(); type != ElementType::Float32) {
+        return interpolator.write_lines(input_as<std::uint8_t>(call, 0), output_as<std::uint8_t>(call),
+                                        quantization_of(type, nullptr, nullptr).flip, scratch, begin, end);
+      }
+      float* result = output_floats(call);
+      interpolator.write_lines(input_floats(call, 0), result, scratch, begin, end, [&](int64_t line) {
         epilogue.apply(call, {result + line * floats, columns}, {line * rows, rows, 0, columns});
       });
     });
@@ -150,8 +86,6 @@ void claim_interpolation(Planner& planner, const Node& node, const Axes& axes, L
 void claim_resize(Planner& planner, const Node& node) {
   const auto& op = node.op->as<ops::Resize>();
   if (op.transform == ops::Resize::Transform::TfCropAndResize) return planner.refuse(node, "it crops");
-  if (planner.is_bytes(node.inputs[0]) && op.mode != ops::Interpolation::Nearest)
-    return planner.refuse(node, "it interpolates integers");
   const auto is_known = [&](int input) {
     return node.input(input) == kAbsent || planner.graph()[node.input(input)].constant;
   };

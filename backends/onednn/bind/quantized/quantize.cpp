@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "backends/onednn/bind/claimers.h"
+#include "backends/onednn/kernels/attention/rows.h"
 #include "backends/onednn/planning/quantization.h"
 #include "core/threads/parallel.h"
 #include "ops/math/quantization.h"
@@ -73,6 +75,35 @@ bool try_along_axis(Planner& planner, const Node& node) {
   return true;
 }
 
+// The quotient is rounded to the scale's type. A float32 has enough bits that doing so twice changes nothing.
+void quantize_halves(const KernelCall& call) {
+  constexpr int64_t kBlock = 1024;
+  const ElementType type = call.input(0).type();
+  simd::Quantization by = quantization_of(call.output(0).type(), &call.input(1), call.optional_input(2));
+  const float scale = std::exchange(by.scale, 1);
+  parallel_for(call.input(0).size(), kElementsPerTask, [&](int64_t begin, int64_t end) {
+    std::array<float, kBlock> floats;
+    std::array<std::uint16_t, kBlock> quotients;
+    for (int64_t first = begin; first < end; first += kBlock) {
+      const int64_t count = std::min(kBlock, end - first);
+      simd::read_floats(type, input_as<std::byte>(call, 0) + 2 * first, count, floats.data());
+      simd::apply({simd::ElementOp::Div}, {floats.data(), 0}, 1, count, {{&scale, 0}, true});
+      simd::write_floats(floats.data(), count, type, reinterpret_cast<std::byte*>(quotients.data()));
+      simd::read_floats(type, reinterpret_cast<const std::byte*>(quotients.data()), count, floats.data());
+      simd::quantize({floats.data(), 0}, 1, count, by, {output_as<uint8_t>(call) + first, 0});
+    }
+  });
+}
+
+bool is_of_float16(const Planner& planner, const Node& quantize) {
+  const auto is_float16 = [&](ValueId value) {
+    return planner.graph()[value].type.element == ElementType::Float16;
+  };
+  return is_float16(quantize.inputs[0]) && is_float16(quantize.inputs[1]) &&
+         planner.is_bytes(quantize.outputs[0]) && element_count(planner.shape(quantize.inputs[1])) == 1 &&
+         !quantize.op->as<ops::LinearQuantization>().precision;
+}
+
 void dequantize_sums(const KernelCall& call) {
   parallel_for(call.input(0).size(), kElementsPerTask, [&](int64_t begin, int64_t end) {
     simd::dequantize(input_as<std::int32_t>(call, 0) + begin, end - begin, *input_floats(call, 1),
@@ -124,6 +155,7 @@ void claim_with(Planner& planner, const Node& node, std::string_view name,
 void claim_quantize(Planner& planner, const Node& node) {
   if (match_fake_quantization(planner, node)) return claim_elementwise(planner, node);
   if (has_one_scale(planner, node)) return claim_with(planner, node, "quantize", quantize);
+  if (is_of_float16(planner, node)) return claim_with(planner, node, "quantize", quantize_halves);
   if (!try_along_axis(planner, node))
     planner.refuse(node, "it is not from float32 to 8 bits, with one scale for many neighbours");
 }

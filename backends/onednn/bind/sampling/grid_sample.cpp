@@ -66,34 +66,35 @@ float blend(const float* plane, const Corners& at) {
   return sum;
 }
 
+/// Points jump about, so the CPU cannot foresee what they need of the next plane. It is fetched, unless
+/// `next` is 0.
+void sample_plane(const float* plane, std::span<const Corners> points, int64_t next, float* to) {
+  for (int64_t i = 0; i < std::ssize(points); ++i) {
+    if (i * kFloatsInCacheLine < next) __builtin_prefetch(plane + next + i * kFloatsInCacheLine);
+    to[i] = blend(plane, points[i]);
+  }
+}
+
 void sample(const GridSample& op, const KernelCall& call) {
   const Shape& shape = call.input(0).shape();
   const int64_t channels = shape[1], plane = shape[2] * shape[3],
                 points = call.input(1).size() / 2 / shape[0];
-  const int64_t blocks = ceil_div(points, kPointsAtOnce);
-  parallel_for(shape[0] * blocks, grain_for(4 * channels * std::min(points, kPointsAtOnce)),
-               [&](int64_t begin, int64_t end) {
-                 auto* corners = for_this_thread<CornersOfPoints>().at_least<Corners>(kPointsAtOnce);
-                 for (int64_t task = begin; task < end; ++task) {
-                   const int64_t image = task / blocks, first = task % blocks * kPointsAtOnce,
-                                 count = std::min(kPointsAtOnce, points - first);
-                   const float* grid = input_floats(call, 1) + 2 * (image * points + first);
-                   for (int64_t i = 0; i < count; ++i) corners[i] = corners_of(op, grid + 2 * i, shape);
-                   for (int64_t channel = image * channels; channel < (image + 1) * channels; ++channel) {
-                     const float* from = input_floats(call, 0) + channel * plane;
-                     float* to = output_floats(call) + channel * points + first;
-                     // Points jump about, so the CPU cannot foresee which part of the next plane they will
-                     // need.
-                     const int64_t fetched =
-                         channel + 1 < shape[0] * channels && plane <= count * kFloatsInCacheLine ? plane : 0;
-                     for (int64_t i = 0; i < count; ++i) {
-                       if (i * kFloatsInCacheLine < fetched)
-                         __builtin_prefetch(from + plane + i * kFloatsInCacheLine);
-                       to[i] = blend(from, corners[i]);
-                     }
-                   }
-                 }
-               });
+  const int64_t blocks = std::max(ceil_div(points, kPointsAtOnce), ceil_div(worker_count(), shape[0]));
+  parallel_for(
+      shape[0] * blocks, grain_for(4 * channels * ceil_div(points, blocks)), [&](int64_t begin, int64_t end) {
+        auto* corners = for_this_thread<CornersOfPoints>().at_least<Corners>(kPointsAtOnce);
+        for (int64_t task = begin; task < end; ++task) {
+          const int64_t image = task / blocks, first = task % blocks * points / blocks,
+                        count = (task % blocks + 1) * points / blocks - first;
+          const float* grid = input_floats(call, 1) + 2 * (image * points + first);
+          for (int64_t i = 0; i < count; ++i) corners[i] = corners_of(op, grid + 2 * i, shape);
+          for (int64_t channel = image * channels; channel < (image + 1) * channels; ++channel) {
+            const bool fetches = channel + 1 < shape[0] * channels && plane <= count * kFloatsInCacheLine;
+            sample_plane(input_floats(call, 0) + channel * plane, {corners, corners + count},
+                         fetches ? plane : 0, output_floats(call) + channel * points + first);
+          }
+        }
+      });
 }
 
 }  // namespace

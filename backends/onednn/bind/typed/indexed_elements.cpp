@@ -1,9 +1,9 @@
-// GatherElements and ScatterElements are one walk over the indices, which pairs each with an element of the
-// data.
+// GatherElements and the scatters are one walk over the indices, which pairs each update or result with an
+// element of the data.
 #include "backends/onednn/bind/typed/claimers.h"
 #include "backends/reference/math/scalar_arithmetic.h"
-#include "core/cells.h"
 #include "core/elements.h"
+#include "core/indexing/cells.h"
 #include "core/indexing/strided_walk.h"
 #include "core/threads/parallel.h"
 #include "ops/tensor/indexing.h"
@@ -18,12 +18,19 @@ class IndexWalk {
   IndexWalk(const Shape& data, const Shape& indices, int axis)
       : size_(data[axis]), stride_(strides_of(data)[axis]), walk_(indices, {strides_without(data, axis)}) {}
 
+  /// For ScatterND, whose indices name slices by their first `depth` coordinates.
+  IndexWalk(const Shape& data, int64_t depth, int64_t slices)
+      : leading_(data.begin(), data.begin() + depth),
+        stride_(element_count(ShapeView(data).subspan(depth))),
+        walk_(Shape{slices}, {{0}}) {}
+
   int64_t size() const { return walk_.size(); }
 
-  /// Calls `visit(position among the indices, offset in the data)`.
+  /// Calls `visit(position among the updates or results, offset in the data)`.
   template <class Visit>
   void for_each(const Tensor& indices, int64_t begin, int64_t end, const Visit& visit) const {
     walk_.for_each_run(begin, end, [&](const StridedWalk::Run& run) {
+      if (!leading_.empty()) return visit_slices(indices.data<int64_t>().data(), run, visit);
       indices.type() == ElementType::Int64 ? visit_run(indices.data<int64_t>().data(), run, visit)
                                            : visit_run(indices.data<std::int32_t>().data(), run, visit);
     });
@@ -40,13 +47,25 @@ class IndexWalk {
     }
   }
 
+  template <class Visit>
+  void visit_slices(const int64_t* indices, const StridedWalk::Run& run, const Visit visit) const {
+    indices += run.position * std::ssize(leading_);
+    for (int64_t slice = run.position, length = stride_; slice < run.position + run.length; ++slice) {
+      int64_t target = 0;
+      for (const int64_t size : leading_) target = target * size + ops::normalize_index(*indices++, size);
+      for (int64_t i = 0; i < length; ++i) visit(slice * length + i, target * length + i);
+    }
+  }
+
   static Shape strides_without(const Shape& shape, int axis) {
     Shape strides = strides_of(shape);
     strides[axis] = 0;
     return strides;
   }
 
-  int64_t size_, stride_;
+  /// Of ScatterND alone.
+  Shape leading_;
+  int64_t size_ = 0, stride_;
   StridedWalk walk_;
 };
 
@@ -94,20 +113,20 @@ Kernel kernel_for(bool gathers, ScatterReduction reduction, ElementType type) {
 }  // namespace
 
 bool try_indexed_elements(Planner& planner, const Node& node) {
-  const bool gathers = node.is("GatherElements");
-  if (!gathers && !node.is("ScatterElements") && !node.is("Scatter")) return false;
+  const bool gathers = node.is("GatherElements"), has_slices = node.is("ScatterND");
+  if (!gathers && !has_slices && !node.is("ScatterElements") && !node.is("Scatter")) return false;
   if (!planner.has_usable_size(node.inputs[0]) || !is_worth_binding(planner, node.inputs[1])) return false;
   const Kernel kernel =
       kernel_for(gathers, gathers ? ScatterReduction::None : node.op->as<ops::Scatter>().reduction,
                  planner.graph()[node.inputs[0]].type.element);
   if (kernel == nullptr) return false;
-  const Shape& data = planner.shape(node.inputs[0]);
-  const int axis = normalize_axis(
-      gathers ? node.op->as<ops::Gather>().axis : node.op->as<ops::Scatter>().axis, std::ssize(data));
+  const Shape &data = planner.shape(node.inputs[0]), &indices = planner.shape(node.inputs[1]);
+  const int64_t axis = gathers ? node.op->as<ops::Gather>().axis : node.op->as<ops::Scatter>().axis;
   Claim claim = claim_as_it_is(node, "indexed_elements");
-  claim.run = [kernel, walk = IndexWalk(data, planner.shape(node.inputs[1]), axis)](const KernelCall& call) {
-    kernel(walk, call);
-  };
+  claim.run = [kernel, walk = has_slices
+                                  ? IndexWalk(data, indices.back(), element_count(indices) / indices.back())
+                                  : IndexWalk(data, indices, normalize_axis(axis, std::ssize(data)))](
+                  const KernelCall& call) { kernel(walk, call); };
   planner.add(std::move(claim));
   return true;
 }

@@ -277,6 +277,18 @@ class BlockWalk {
             heads.row_stride * heads.element_bytes() / 4};
   }
 
+  void hide_unlisted_blocks(int64_t index, int64_t first, int64_t count) {
+    const auto& [size, visible] = attention_.layouts;
+    const auto [head, token] = query_of(attention_, block_, index);
+    const auto& listed = visible[head % std::ssize(visible)]
+                                [(attention_.sequences[block_.sequence].first_query + token) / size];
+    for (int64_t block = first / size, key = 0; key < count; ++block) {
+      const int64_t end = std::min((block + 1) * size - first, count);
+      if (std::ranges::binary_search(listed, block)) key = end;
+      for (; key < end; ++key) scores_[at(index, key, kKeysInTile)] = kHidden;
+    }
+  }
+
   void adjust_scores(int64_t first, int64_t count) {
     if (attention_.softcap != 0) {
       const simd::Rows<float> all{scores_, has_lanes_ ? width_ : kKeysInTile};
@@ -288,6 +300,7 @@ class BlockWalk {
     bool is_whole = true;
     for (int64_t i = 0; i < block_.count; ++i) {
       is_whole = is_whole && first_[i] <= first && first + count <= end_[i];
+      if (!attention_.layouts.visible.empty()) hide_unlisted_blocks(i, first, count);
       if (!is_biased_[i]) continue;
       for (const ScoreBias& bias : attention_.biases) {
         const float* terms = bias_row(bias, i) + first;

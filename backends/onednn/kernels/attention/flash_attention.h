@@ -19,11 +19,20 @@ struct ScoreBias {
   float hides_from = std::numeric_limits<float>::lowest() / 10;
 };
 
+/// A query sees only the blocks of keys that are listed for its own block.
+struct BlockLayouts {
+  int64_t block_size = 0;
+  /// By layout and block of queries, each sorted. The heads take turns at the layouts.
+  std::vector<std::vector<std::vector<int64_t>>> visible;
+};
+
 struct FlashAttention {
   Projection queries;
   Heads keys, values, results;
   std::vector<KeySpan> sequences;
   std::vector<ScoreBias> biases;
+  /// Empty if attention is dense.
+  BlockLayouts layouts;
   float scale = 1;
   /// Scores become `softcap * tanh(score / softcap)`, unless it is 0.
   float softcap = 0;

@@ -58,18 +58,41 @@ void quantize_floats(Rows<const float> from, int64_t rows, int64_t columns, cons
   }
 }
 
+constexpr hn::Rebind<uint8_t, decltype(kTag)> kBytes;
+
+// With some bits above it, a byte is the float 2^23 + byte.
+HWY_INLINE Vector dequantized(hn::Vec<decltype(kBytes)> bytes, const Quantization& by) {
+  const Vector shifted =
+      hn::BitCast(kTag, hn::Xor(hn::PromoteTo(kIntegers, bytes), hn::Set(kIntegers, 0x4B000000 | by.flip)));
+  return hn::Mul(hn::Sub(shifted, splat(0x1p23F + static_cast<float>(by.zero_point))), splat(by.scale));
+}
+
+// Scales in simple ratios make many ties, so this always divides.
+HWY_FLATTEN void combine(bool multiplies, const QuantizedRun& left, const QuantizedRun& right, int64_t count,
+                         const Quantization& shared, uint8_t* to) {
+  const QuantizedRun a = left, b = right;
+  const Quantization by = shared;
+  const auto result = [&](int64_t at, int64_t lanes) HWY_ATTR {
+    const Vector x = dequantized(hn::LoadN(kBytes, a.data + at, lanes), a.by),
+                 y = dequantized(hn::LoadN(kBytes, b.data + at, lanes), b.by);
+    return by_division(multiplies ? hn::Mul(x, y) : hn::Add(x, y), by);
+  };
+  const auto flip = hn::Set(kPairOfBytes, by.flip);
+  int64_t at = 0;
+  for (; at + 2 * kLanes <= count; at += 2 * kLanes)
+    hn::StoreU(hn::Xor(whole_parts(result(at, kLanes), result(at + kLanes, kLanes)), flip), kPairOfBytes,
+               to + at);
+  for (; at < count; at += kLanes) {
+    const int64_t lanes = std::min<int64_t>(kLanes, count - at);
+    store_up_to(lanes, hn::Xor(whole_parts(result(at, lanes), hn::Zero(kIntegers)), flip), to + at);
+  }
+}
+
 void dequantize_bytes(Rows<const uint8_t> from, int64_t rows, int64_t columns, const Quantization& shared,
                       Rows<float> to) {
   const Quantization by = shared;
   if (from.stride == columns && to.stride == columns) columns *= std::exchange(rows, 1);
-  constexpr hn::Rebind<uint8_t, decltype(kTag)> kBytes;
-  // With these bits above it, a byte is the float 2^23 + byte.
-  const Integers exponent_and_flip = hn::Set(kIntegers, 0x4B000000 | by.flip);
-  const Vector zero = splat(0x1p23F + static_cast<float>(by.zero_point));
-  const auto to_floats = [&](hn::Vec<decltype(kBytes)> bytes) HWY_ATTR {
-    const Vector shifted = hn::BitCast(kTag, hn::Xor(hn::PromoteTo(kIntegers, bytes), exponent_and_flip));
-    return hn::Mul(hn::Sub(shifted, zero), splat(by.scale));
-  };
+  const auto to_floats = [&](hn::Vec<decltype(kBytes)> bytes) HWY_ATTR { return dequantized(bytes, by); };
   for (int64_t row = 0; row < rows; ++row) {
     int64_t at = 0;
     for (; at + kLanes <= columns; at += kLanes)
@@ -116,6 +139,12 @@ void dequantize(Rows<const std::uint8_t> from, int64_t rows, int64_t columns, co
                 Rows<float> to) {
   static const auto kernel = SARDONYX_DISPATCH(dequantize_bytes);
   kernel(from, rows, columns, by, to);
+}
+
+void combine_bytes(bool multiplies, const QuantizedRun& a, const QuantizedRun& b, int64_t count,
+                   const Quantization& by, std::uint8_t* to) {
+  static const auto kernel = SARDONYX_DISPATCH(combine);
+  kernel(multiplies, a, b, count, by, to);
 }
 
 void dequantize(const std::int32_t* from, int64_t count, float scale, float* to) {

@@ -23,6 +23,15 @@ void quantize(Rows<const float> from, int64_t rows, int64_t columns, const Quant
 void dequantize(Rows<const std::uint8_t> from, int64_t rows, int64_t columns, const Quantization& by,
                 Rows<float> to);
 
+struct QuantizedRun {
+  const std::uint8_t* data;
+  Quantization by;
+};
+
+/// Dequantises both, adds or multiplies them, and quantises that, all in registers.
+void combine_bytes(bool multiplies, const QuantizedRun& a, const QuantizedRun& b, int64_t count,
+                   const Quantization& by, std::uint8_t* to);
+
 void dequantize(const std::int32_t* from, int64_t count, float scale, float* to);
 
 /// The least and the greatest of the numbers and 0. Both are NaN if one of the numbers is.

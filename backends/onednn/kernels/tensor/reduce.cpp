@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "backends/onednn/kernels/dispatch.h"
 
@@ -98,6 +99,11 @@ struct Reducer {
   }
 
   static void along(Rows<const T> from, int64_t rows, int64_t columns, T divisor, T* to) {
+    if (Kind == Reduction::Sum && std::is_floating_point_v<T> && columns < kWidth) {
+      for (int64_t row = 0; row < rows; ++row)
+        to[row] = std::accumulate(from.row(row), from.row(row) + columns, T{0}) / divisor;
+      return;
+    }
     // Summing in pieces keeps the rounding error of a long row small.
     constexpr int64_t kPiece = 4096;
     for (int64_t row = 0; row < rows; ++row) {

@@ -17,6 +17,8 @@ HWY_BEFORE_NAMESPACE();
 namespace sardonyx::onednn::simd::HWY_NAMESPACE {
 namespace {
 
+constexpr int64_t kCacheLine = 64;
+
 /// `Width` is 1, or 0 for any number of lines.
 template <class T, class Combine, int Width>
 void accumulate_lines(const Accumulation how, const T* x, T* __restrict y) {
@@ -25,6 +27,12 @@ void accumulate_lines(const Accumulation how, const T* x, T* __restrict y) {
   std::array<Total, Width == 1 ? 1 : Accumulation::kMostLines> totals;
   std::fill_n(totals.begin(), width, how.multiplies ? 1 : 0);
   for (int64_t step = 0, at = 0; step < how.steps; ++step, at += how.stride) {
+    // The CPU does not foresee the jump to the next step.
+    for (int64_t i = 0; Width != 1 && width != how.stride && step + 1 < how.steps && i < width;
+         i += kCacheLine / sizeof(T)) {
+      __builtin_prefetch(x + at + how.stride + i);
+      __builtin_prefetch(y + at + how.stride + i);
+    }
     if (how.exclusive) {
       for (int64_t i = 0; i < width; ++i)
         y[at + i] =

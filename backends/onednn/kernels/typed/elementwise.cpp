@@ -92,6 +92,18 @@ constexpr auto kDivide = []<class T>(T a, T b) -> T {
   return static_cast<T>(a / b);
 };
 
+/// A double holds the quotient of two int32 closely enough to truncate it, and can be vectorised.
+void divide_int32(ElementRun a, ElementRun b, std::byte* result, int64_t count) {
+  const auto* divisors = reinterpret_cast<const std::int32_t*>(b.data);
+  int64_t unusual = 0;
+  for (int64_t i = 0; i < (b.repeats ? 1 : count); ++i)
+    unusual += static_cast<int>(divisors[i] == 0) + static_cast<int>(divisors[i] == -1);
+  if (unusual != 0) return combine<std::int32_t, kDivide>(a, b, result, count);
+  combine<std::int32_t, [](std::int32_t x, std::int32_t y) {
+    return static_cast<std::int32_t>(static_cast<double>(x) / y);
+  }>(a, b, result, count);
+}
+
 constexpr auto kIsNan = []<class T>(T x) -> bool {
   if constexpr (std::floating_point<T>) return std::isnan(x);
   return false;
@@ -124,7 +136,7 @@ ElementLoop binary_loop(std::string_view op) {
     if (op == "Add") return combine<T, kWrapping<std::plus<>>>;
     if (op == "Sub") return combine<T, kWrapping<std::minus<>>>;
     if (op == "Mul") return combine<T, kWrapping<std::multiplies<>>>;
-    if (op == "Div") return combine<T, kDivide>;
+    if (op == "Div") return std::same_as<T, std::int32_t> ? divide_int32 : combine<T, kDivide>;
     if (op == "Min") return combine<T, kMinimum>;
     if (op == "Max") return combine<T, kMaximum>;
     if constexpr (std::integral<T>) {
