@@ -56,26 +56,30 @@ TEST_F(OneDnnLayers, AnyTransposedConvolution) {
   EXPECT_TRUE(fast > 60 || !has_fast_primitives()) << fast;
 }
 
-TEST_F(OneDnnLayers, FiltersOfOneChannel) {
+TEST_F(OneDnnLayers, ConvolutionsThatOneDnnMayLack) {
   int direct = 0;
   for (int round = 0; round < 120; ++round) {
-    const int64_t rank = between(1, 2), groups = between(1, 3);
-    const char* op = coin() ? "Conv" : "ConvTranspose";
+    const int64_t rank = between(1, 2), groups = between(1, 3), channels = between(1, 2),
+                  outputs = between(1, 2);
+    const bool is_transposed = coin();
+    const char* op = is_transposed ? "ConvTranspose" : "Conv";
+    const Shape kernels =
+        joined(is_transposed ? Shape{groups * channels, outputs} : Shape{groups * outputs, channels},
+               several(rank, 1, 5));
     DifferentialTest test;
-    test.allow_refusal("ConvTranspose");
-    const ValueId x =
-        test.feed(joined(joined({between(1, 2), groups}, several(rank - 1, 11, 14)), {between(30, 120)}));
+    const ValueId x = test.feed(
+        joined(joined({between(1, 2), groups * channels}, several(rank - 1, 11, 14)), {between(30, 120)}));
     const ValueId y = test.node(op,
-                                {x, test.weights(joined({groups, 1}, several(rank, 1, 5))),
-                                 coin() ? test.weights({groups}) : kAbsent},
+                                {x, is_transposed ? test.weights(kernels) : test.feed(kernels),
+                                 coin() ? test.weights({groups * outputs}) : kAbsent},
                                 {{"group", groups},
                                  {"strides", several(rank, 1, 3)},
                                  {"dilations", several(rank, 1, 2)},
                                  {"pads", several(2 * rank, 0, 3)}});
-    ASSERT_TRUE(test.agrees(maybe_scaled(test, y, groups, rank))) << round;
+    ASSERT_TRUE(test.agrees(maybe_scaled(test, y, groups * outputs, rank))) << round;
     direct += test.kernel_of(op) == "direct_convolution" ? 1 : 0;
   }
-  EXPECT_GT(direct, 30);
+  EXPECT_TRUE(direct > 60 || has_fast_primitives()) << direct;
 }
 
 TEST_F(OneDnnLayers, DeformableConvolution) {

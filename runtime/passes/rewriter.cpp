@@ -74,7 +74,8 @@ bool Rewriter::replace(std::vector<const Node*> nodes, std::span<const ValueId> 
 }
 
 void Rewriter::merge(const Node& duplicate, const Node& original) {
-  log(std::array{&original, &duplicate}, {});
+  // The original's sources grow with each merge, so listing them all each time would be quadratic.
+  log_.push_back({.pass = pass_, .nodes = {label(graph_, original), label(graph_, duplicate)}});
   for (std::size_t i = 0; i < duplicate.outputs.size(); ++i)
     merged_[duplicate.outputs[i]] = original.outputs[i];
   std::vector<SourceNode>& sources = graph_.nodes[position_of(original)].sources;

@@ -21,7 +21,6 @@ const Features& own_kernels() {
                               "depthwise",
                               "depthwise_block",
                               "dequantize",
-                              "direct_convolution",
                               "dynamic_quantize",
                               "elementwise",
                               "few_bits_product",

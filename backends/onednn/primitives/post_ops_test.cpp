@@ -101,7 +101,7 @@ TEST_P(BroadcastPostOps, MatchTheReferenceAndFuseWhereAKernelExists) {
       }
       ASSERT_TRUE(test.agrees(output));
       EXPECT_EQ(test.step_of(op).backend, "onednn");
-      if (!anchor.is_primitive) {
+      if (!anchor.is_primitive || test.kernel_of(anchor.op) == "direct_convolution") {
         EXPECT_TRUE(is_fused(test, anchor, op));
       } else if (op != "PRelu") {
         const bool has_form = anchor_is_first || op != "Div";

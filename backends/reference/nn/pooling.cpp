@@ -66,12 +66,12 @@ class CellFinder {
 
  private:
   void collect(ShapeView position, int axis, int64_t base, std::vector<int64_t>& offsets) const {
-    const Taps& taps = taps_[axis][position[axis]];
-    for (int64_t i = 0; i < taps.count; ++i) {
-      const int64_t cell = taps.first_cell + i * window_.dilations[axis];
-      axis + 1 == window_.rank() ? offsets.push_back(base + cell)
-                                 : collect(position, axis + 1, base + cell * strides_[axis], offsets);
-    }
+    const Taps taps = taps_[axis][position[axis]];
+    const int64_t step = window_.dilations[axis], end = taps.first_cell + taps.count * step;
+    const bool is_last = axis + 1 == window_.rank();
+    for (int64_t cell = taps.first_cell; cell < end; cell += step)
+      is_last ? offsets.push_back(base + cell)
+              : collect(position, axis + 1, base + cell * strides_[axis], offsets);
   }
 
   const ops::Window& window_;

@@ -25,6 +25,7 @@ from .timing import (
 )
 
 STREAM_CALLS, SHORTEST, LONGEST = 200, 8, 256
+ONE_ROW_CALLS = 2000
 PROMPT_LENGTHS, DECODED_TOKENS = (128, 512, 2048), 64
 
 
@@ -75,6 +76,12 @@ def _stream_cases(workshop: Workshop) -> Iterator[Case]:
 def _published_cases(workshop: Workshop) -> Iterator[Case]:
     for case in _model_cases(workshop):
         yield replace(case, sides=(ONEDNN, ONNXRUNTIME))
+
+
+def _one_row_cases(workshop: Workshop) -> Iterator[Case]:
+    for model in workshop.models:
+        row = {name: column[:1] for name, column in model.feeds(model.sizes[0]).items()}
+        yield Case(model.name, model.file, [row], ONE_ROW_CALLS, sides=(ONEDNN, ONNXRUNTIME))
 
 
 def _fewer_bits_cases(workshop: Workshop) -> Iterator[Case]:
@@ -168,6 +175,9 @@ PUBLISHED = Section(
     _published_cases,
     lambda m: m.published and not (m.fewer_bits or _is_decoder(m)),
 )
+ONE_ROW = Section(
+    "one-row", "One row of a table", _one_row_cases, lambda m: m.exporter.startswith("field.tabular.")
+)
 DECODING = Section(
     "decoding", "Decoding in 4 bits", _four_bit_decoding_cases, lambda m: m.name == "smollm2_int4_prompt"
 )
@@ -200,6 +210,7 @@ DEFAULT = (
     FLOAT_DECODING,
     STEPS,
     PUBLISHED,
+    ONE_ROW,
     CHAINS,
     REFERENCES,
 )
