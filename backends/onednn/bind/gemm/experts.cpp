@@ -86,6 +86,7 @@ std::vector<Weights> pack_layer(Planner& planner, const Node& node, const Expert
                                  : pack_parameters(planner, node.input(layer.zero_points), sizes, of_blocks,
                                                    stored_blocks > 1, zero_point);
   std::vector<Weights> experts;
+  experts.reserve(sizes.experts);
   for (int64_t expert = 0; expert < sizes.experts; ++expert) {
     experts.push_back(
         {simd::BitPanel{
