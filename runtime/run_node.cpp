@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/reference/kernel.h"
+#include "core/convert.h"
 
 namespace sardonyx {
 namespace {
@@ -67,6 +68,19 @@ std::vector<Value> run_unsized_node(const Node& node, std::span<const Value* con
     if (inputs[i] != nullptr) sized[i] = &(contents[i] = with_content(*inputs[i]));
   }
   return run_node(node, inputs, sizer.size_outputs(node, sized), context, subgraphs);
+}
+
+bool may_be_idle(const Node& node, std::span<const Value* const> inputs) {
+  const auto is_empty = [](const Value* input) {
+    return input != nullptr && input->is_tensor() && input->tensor().size() == 0;
+  };
+  const auto stops = [](const Value* input) {
+    return input != nullptr && (input->tensor().size() != 1 || scalar_of<int64_t>(input->tensor()) <= 0);
+  };
+  inputs = inputs.first(node.own_input_count());
+  // A Scan's first input is the lengths of its sequences, and a Loop's first two its count and its condition.
+  if (node.is("Scan")) return inputs[0] != nullptr || std::ranges::any_of(inputs, is_empty);
+  return node.is("Loop") && std::ranges::any_of(inputs.first(std::min<std::size_t>(inputs.size(), 2)), stops);
 }
 
 Tensor borrowed(const Tensor& tensor) {

@@ -28,6 +28,9 @@ std::vector<Value> run_node(const Node& node, std::span<const Value* const> inpu
 std::vector<Value> run_unsized_node(const Node& node, std::span<const Value* const> inputs, Sizer& sizer,
                                     RunContext& context, SubgraphRunner* subgraphs);
 
+/// Whether the body of a Loop or Scan might never run. Only the shape rule can then size the scan outputs.
+bool may_be_idle(const Node& node, std::span<const Value* const> inputs);
+
 /// The same elements without their owner, so that whoever wants to keep them has to take a copy.
 Tensor borrowed(const Tensor& tensor);
 

@@ -94,6 +94,24 @@ TEST_F(OneDnnFusedAttention, AHiddenValueThatIsNotFiniteActsAsOnTheReference) {
   }
 }
 
+TEST_F(OneDnnFusedAttention, OfADecoderWithACacheOfFixedSize) {
+  for (int round = 0; round < 20; ++round) {
+    const int64_t batch = between(1, 2), heads = between(1, 3), size = between(1, 40), room = between(2, 300);
+    DifferentialTest test(1);
+    const auto token = [&] { return test.feed({batch, 1, heads * size}); };
+    const auto cache = [&] { return test.feed({batch, heads, room, size}); };
+    const std::vector results = test.node_with_outputs(
+        3, "com.microsoft.DecoderMaskedMultiHeadAttention",
+        {token(), token(), token(), kAbsent, kAbsent, cache(), cache(),
+         test.feed(make_tensor<int64_t>(ElementType::Int32, {1}, several(1, 0, room - 1))), kAbsent, kAbsent,
+         coin() ? test.weights({3 * heads * size}) : kAbsent},
+        {{"num_heads", heads}, {"past_present_share_buffer", 1}});
+    test.output(results[1]);
+    test.output(results[2]);
+    ASSERT_TRUE(test.agrees(results[0])) << round;
+  }
+}
+
 TEST_F(OneDnnFusedAttention, Sparse) {
   for (int round = 0; round < 30; ++round) {
     const int64_t key_heads = between(1, 2), heads = key_heads * between(1, 3), size = 16 * between(1, 2);

@@ -631,5 +631,27 @@ TEST_F(OneDnnQuantized, HalvesAreComputedInFloat32ButRoundedForOtherReaders) {
   }
 }
 
+TEST_F(OneDnnQuantized, MaxPoolChoosesItsIndicesAmongRoundedHalves) {
+  DifferentialTest test;
+  test.allow_refusal("MaxPool");
+  const Tensor small = tensor(Float16, {1, 1, 300}, widen<double>(random({300}, 1, 0, 1e-3)));
+  const ValueId sums = test.node("Add", {test.feed(small), test.constant(tensor(Float16, {}, {1}))});
+  EXPECT_TRUE(test.agrees(test.node_with_outputs(2, "MaxPool", {sums}, {{"kernel_shape", Ints{3}}})[1], 0));
+}
+
+TEST_F(OneDnnQuantized, ExpertLayersOfTwoWidthsMayShareZeroPoints) {
+  DifferentialTest test(1);
+  const ValueId zero_points = test.constant(levels(UInt8, {1, 32, 1})), scales = test.weights({1, 32, 1});
+  EXPECT_TRUE(
+      test.agrees(test.node("com.microsoft.QMoE",
+                            {test.feed({3, 32}), test.feed({3, 1}), test.constant(levels(UInt8, {1, 32, 16})),
+                             scales, kAbsent, test.constant(levels(UInt8, {1, 32, 32})), scales, kAbsent,
+                             kAbsent, kAbsent, kAbsent, zero_points, zero_points},
+                            {{"activation_type", "identity"},
+                             {"block_size", 32},
+                             {"fc1_expert_weight_bits", 4},
+                             {"fc2_expert_weight_bits", 8}})));
+}
+
 }  // namespace
 }  // namespace sardonyx::test

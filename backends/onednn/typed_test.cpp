@@ -196,7 +196,8 @@ TEST_F(OneDnnTyped, ScatterOfSlices) {
     const ElementType type = number_type();
     const Shape data = several(3, 6, 9);
     const int64_t depth = between(1, 3), slices = between(256, 300);
-    const ValueId indices = test.feed(i64({slices, depth}, several(slices * depth, -6, 5)));
+    const ValueId indices = test.feed(
+        make_tensor<int64_t>(coin() ? Int32 : Int64, {slices, depth}, several(slices * depth, -6, 5)));
     const ValueId updates =
         test.feed(numbers(type, joined({slices}, {data.begin() + depth, data.end()}), 99999));
     ASSERT_TRUE(test.agrees(test.node("ScatterND", {test.feed(numbers(type, data, 99999)), indices, updates},

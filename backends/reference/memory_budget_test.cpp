@@ -53,6 +53,28 @@ TEST(MemoryBudget, IsNeededForEachPartOfAnEmptyTensor) {
                       5000));
 }
 
+TEST(MemoryBudget, IsNotNeededForMoreThanTheResult) {
+  for (const std::string_view nodes : {
+           R"(first = SequenceEmpty()  y = Loop(n, "", first) <body = b (i, c, p) => (c, q) {
+              f = Cast<to = 1>(i)  w = Add(x, f)  parts = SplitToSequence(w)  one = SequenceAt(parts, i)
+              q = SequenceInsert(p, one) }>)",
+           "y = SoftmaxCrossEntropyLoss(scores, targets)",
+           R"(box = Constant<value = float[1, 4] {0, 0, 1, 1}>()  image = Constant<value = int32[1] {0}>()
+              size = Constant<value = int32[2] {2, 2}>()  y = com.microsoft.CropAndResize(images, box, image, size))"}) {
+    const Model model =
+        load_text(fmt::format("g (int64 n, float[250, 100] x, float[200, 1000] scores, int64[200] targets, "
+                              "float[8, 3, 99, 99] images) => (y) {{ {} }}",
+                              nodes));
+    Session session = model.compile({.backend = Backend::Reference}).session({.max_memory = 1'000'000});
+    EXPECT_NO_THROW(session.run({{"n", i64({}, {50})},
+                                 {"x", ramp({250, 100})},
+                                 {"scores", ramp({200, 1000})},
+                                 {"targets", ints(Ints(200))},
+                                 {"images", ramp({8, 3, 99, 99})}}))
+        << nodes;
+  }
+}
+
 TEST(MemoryBudget, IsNotNeededToFindThatEmptySlicesAreEqual) {
   constexpr int64_t kMany = int64_t{1} << 50;
   EXPECT_TRUE(close(Op("Unique", {{"axis", 0}})(ramp({kMany, 0})), ramp({1, 0})));

@@ -19,13 +19,6 @@ bool overlap(Bytes a, Bytes b) {
          before(b.data(), a.data() + a.size());
 }
 
-bool overlap(Bytes bytes, const Value& value) {
-  if (value.is_tensor()) return overlap(bytes, value.tensor().bytes());
-  if (value.is_map()) return overlap(bytes, value.map().keys) || overlap(bytes, value.map().values);
-  return value.is_sequence() &&
-         std::ranges::any_of(value.sequence().items, [&](const Value& item) { return overlap(bytes, item); });
-}
-
 bool is_aligned(const OutputBuffer& buffer) {
   const std::size_t part = buffer.type == ElementType::Complex64 ? sizeof(float) : element_size(buffer.type);
   const std::size_t alignment = std::clamp<std::size_t>(part, 1, sizeof(double));
@@ -33,6 +26,13 @@ bool is_aligned(const OutputBuffer& buffer) {
 }
 
 }  // namespace
+
+bool overlap(Bytes bytes, const Value& value) {
+  if (value.is_tensor()) return overlap(bytes, value.tensor().bytes());
+  if (value.is_map()) return overlap(bytes, value.map().keys) || overlap(bytes, value.map().values);
+  return value.is_sequence() &&
+         std::ranges::any_of(value.sequence().items, [&](const Value& item) { return overlap(bytes, item); });
+}
 
 Destinations::Destinations(const PreparedGraph& prepared, std::span<const OutputBuffer> buffers,
                            std::span<const NamedValue> inputs) {

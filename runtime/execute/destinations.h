@@ -10,6 +10,9 @@
 
 namespace sardonyx {
 
+/// Whether any tensor of `value` lies partly in `bytes`.
+bool overlap(std::span<const std::byte> bytes, const Value& value);
+
 /// The caller's buffers for one run's outputs.
 class Destinations {
  public:

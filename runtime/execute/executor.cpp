@@ -48,8 +48,11 @@ void Executor::release_arenas() {
 
 std::vector<Value> Executor::run(std::vector<Value> inputs, Destinations destinations) {
   destinations_ = std::move(destinations);
-  return compute(std::move(inputs),
-                 [&](ValueId output, const Value& value) { return destinations_.deliver(output, value); });
+  return compute(std::move(inputs), [&](ValueId output, const Value& value) {
+    // A buffer may hold the caller's past, which must not be left half overwritten.
+    const ThreadScope uncancelled(worker_count());
+    return destinations_.deliver(output, value);
+  });
 }
 
 std::vector<Value> Executor::compute(std::vector<Value> inputs,
@@ -177,9 +180,10 @@ void Executor::run_unplanned(const Segment& before) {
   std::vector<Value> results;
   const double milliseconds = milliseconds_for([&] {
     try {
-      results = before.last_outputs ? run_node(node, inputs, *before.last_outputs, context_, this,
-                                               is_spent ? &frame_.at(first) : nullptr)
-                                    : run_unsized_node(node, inputs, sizer_, context_, this);
+      results = before.last_outputs && !may_be_idle(node, inputs)
+                    ? run_node(node, inputs, *before.last_outputs, context_, this,
+                               is_spent ? &frame_.at(first) : nullptr)
+                    : run_unsized_node(node, inputs, sizer_, context_, this);
     } catch (...) {
       rethrow_current_in(describe(graph_, node));
     }

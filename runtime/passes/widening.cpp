@@ -102,7 +102,7 @@ bool is_arithmetic(const Node& node) {
 bool makes_choices(const Node& node) {
   constexpr std::string_view kNames[] = {
       "ArgMax", "ArgMin", "Hardmax", "TopK", "com.microsoft.MoE", "com.microsoft.QMoE"};
-  return is_any(node, kNames);
+  return is_any(node, kNames) || (node.is("MaxPool") && node.output(1) != kAbsent);
 }
 
 // Worth widening only between nodes that are. An embedding table stays as it is.

@@ -17,7 +17,7 @@ bool sizes_its_outputs(const Node& node, std::span<const SizedValue* const> inpu
   const auto is_container = [](const ValueType& type) {
     return type.optional || type.kind == ValueKind::Sequence;
   };
-  return node.is("If") || node.is("Loop") || node.is("Scan") ||
+  return node.is("Loop") || node.is("Scan") ||
          std::ranges::any_of(outputs, is_container, &SizedValue::type) ||
          (!node.op->traits().view && !inputs.empty() && inputs[0] != nullptr &&
           is_container(inputs[0]->type));
@@ -84,7 +84,11 @@ bool SegmentSizer::size_node(const Node& node, const Frame& frame, Segment& segm
   const bool folded = !node.cache && fold_node(node, inputs_, outputs, kMaxFoldedBytes);
 
   if (!all_present(node, outputs, [](const SizedValue& output) { return is_sized(output); })) {
-    if (sizes_its_outputs(node, inputs_, outputs)) segment.last_outputs = std::move(outputs);
+    if (node.is("If")) {
+      segment.last_outputs.emplace(outputs.size());
+    } else if (sizes_its_outputs(node, inputs_, outputs)) {
+      segment.last_outputs = std::move(outputs);
+    }
     return false;
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) {

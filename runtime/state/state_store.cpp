@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/type_set.h"
+#include "runtime/execute/destinations.h"
 #include "runtime/execute/feed.h"
 
 namespace sardonyx {
@@ -30,7 +31,7 @@ Value deep_copy(const Value& value) {
 }
 
 bool shares_memory(const Value& a, const Value& b) {
-  return !a.is_tensor() || (b.is_tensor() && a.tensor().bytes().data() == b.tensor().bytes().data());
+  return !a.is_tensor() || overlap(a.tensor().bytes(), b);
 }
 
 Tensor cut_to(const Tensor& tensor, int axis, int64_t length) {

@@ -246,6 +246,15 @@ TEST(State, CarriesARecurrentState) {
                          [&] { model.compile().session({.state = {{"y", "state"}, {"stateN", "state"}}}); }));
 }
 
+TEST(State, SharesNoMemoryWithAReturnedSequence) {
+  const Model model = load_text(
+      "g (float[2] x, float[2] old) => (parts, next) { next = Add(old, x) parts = SplitToSequence(next) }");
+  Session session = model.compile().session({.state = {{"next", "old"}}});
+  Tensor part = session.run({{"x", ramp({2})}})[0].sequence().items[1].tensor();
+  part.mutable_data<float>()[0] = 99;
+  EXPECT_TRUE(close(session.state("old"), ramp({2})));
+}
+
 TEST(State, AnEmptyOutputReplacesItUnlessThePairKeepsIt) {
   const Model model =
       load_text("g (float[n] x, float[m] old) => (y, next) { y = Neg(old) next = Identity(x) }");

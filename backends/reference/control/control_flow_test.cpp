@@ -115,6 +115,20 @@ TEST(Loop, RefusesAScanOutputThatChangesShape) {
                         {count(2), ramp({1})}));
 }
 
+TEST(Loop, WithoutATripSizesItsScanOutputsByWhatItCaptures) {
+  constexpr std::string_view kLoop = R"(g (int64 m, bool go, float[a, b] x, int64[2] s) => (y, z) {
+    y, z = Loop(m, go) <body = f (i, c) => (c, float[p, q] o, filled) { o = Relu(x)  filled = ConstantOfShape(s) }> })";
+  for (const bool is_stopped : {false, true}) {
+    const auto outputs = run_text(
+        kLoop, {count(is_stopped ? 3 : 0), Tensor({}, std::vector{!is_stopped}), ramp({1, 2}), ints({2, 3})});
+    EXPECT_EQ(outputs[0].shape(), (Shape{0, 1, 2}));
+    EXPECT_EQ(outputs[1].shape(), (Shape{0, 2, 3}));
+  }
+  constexpr std::string_view kScan = R"(g (float[n, 4] x, int64[2] s) => (y) {
+    y = Scan(x) <num_scan_inputs = 1, body = f (r) => (o) { o = Reshape(r, s) }> })";
+  EXPECT_EQ(run_text(kScan, {ramp({0, 4}), ints({2, 2})})[0].shape(), (Shape{0, 2, 2}));
+}
+
 TEST(Loop, CollectsASequence) {
   constexpr std::string_view kText = R"(g (int64 m, float[n] x) => (y) { none = SequenceEmpty()
     all = Loop(m, "", none) <body = b (i, c, s) => (c, t) { t = SequenceInsert(s, x) }>

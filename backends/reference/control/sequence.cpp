@@ -25,13 +25,16 @@ int64_t position_in(const Sequence& sequence, const KernelCall& call, int index,
   return position < 0 ? position + length : position;
 }
 
-/// A sequence may outlive its tensors' memory. Strings are always copied, so that their characters are
-/// counted.
-Tensor lasting(const Tensor& tensor, RunContext& context) {
-  if (tensor.owns_data() && tensor.type() != ElementType::String) return tensor;
+Tensor counted_copy(const Tensor& tensor, RunContext& context) {
   Tensor copy = context.allocate(tensor.type(), tensor.shape(), character_count(tensor));
   copy_elements(tensor, copy);
   return copy;
+}
+
+/// A sequence may outlive its tensors' memory. Strings are always copied, so that their characters are
+/// counted.
+Tensor lasting(const Tensor& tensor, RunContext& context) {
+  return tensor.owns_data() && tensor.type() != ElementType::String ? tensor : counted_copy(tensor, context);
 }
 
 void sequence_empty(const ops::SequenceEmpty& op, const KernelCall& call) {
@@ -64,7 +67,9 @@ void sequence_erase(const KernelCall& call) {
 
 void sequence_at(const KernelCall& call) {
   const Sequence& sequence = sequence_input(call);
-  call.set_output(0, sequence.items[position_in(sequence, call, 1, std::ssize(sequence.items) - 1)]);
+  const Value& item = sequence.items[position_in(sequence, call, 1, std::ssize(sequence.items) - 1)];
+  // A part of a split tensor would keep all the others alive.
+  call.set_output(0, item.is_tensor() ? counted_copy(item.tensor(), call.context()) : item);
 }
 
 void sequence_length(const KernelCall& call) {

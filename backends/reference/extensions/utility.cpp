@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
 #include "backends/reference/extensions/families.h"
-#include "backends/reference/math/elementwise.h"
 #include "backends/reference/memory_budget.h"
 #include "core/convert.h"
 #include "core/elements.h"
@@ -147,8 +145,13 @@ void crop_and_resize(const ops::CropAndResize& op, const KernelCall& call) {
   const std::vector<double> boxes = widen<double>(call.input(1));
   const Ints images = widen<int64_t>(call.input(2));
   const int64_t points = y.shape()[2] * y.shape()[3];
-  Tensor widened = call.context().allocate(ElementType::Float64, x.shape());
-  map_elements<double>(x, widened, std::identity());
+  const float* floats = x.type() == ElementType::Float32 ? x.data<float>().data() : nullptr;
+  const auto pixel_at = [&](int64_t offset) -> double {
+    if (floats != nullptr) return floats[offset];
+    double pixel = 0;
+    widen<double>(x, offset, {&pixel, 1});
+    return pixel;
+  };
   call.context().require_memory(
       checked_multiply(points, sizeof(double) + 2 * sizeof(std::optional<Neighbours>)));
   parallel_for(std::ssize(images), grain_for(4 * channels * points), [&](int64_t begin, int64_t end) {
@@ -162,12 +165,13 @@ void crop_and_resize(const ops::CropAndResize& op, const KernelCall& call) {
           CropAxis{boxes[4 * box + 1], boxes[4 * box + 3], y.shape()[3], width}.all_neighbours(op.nearest);
       for (int64_t channel = 0; channel < channels; ++channel) {
         call.context().check_cancelled();
-        const double* plane = &widened.data<double>()[(images[box] * channels + channel) * height * width];
+        const int64_t plane = (images[box] * channels + channel) * height * width;
         double* next = crop.data();
         for (const auto& rows : down) {
           for (const auto& columns : across) {
             const auto along_row = [&](int64_t row) {
-              return interpolate(*columns, [&](int64_t column) { return plane[row * width + column]; });
+              return interpolate(*columns,
+                                 [&](int64_t column) { return pixel_at(plane + row * width + column); });
             };
             *next++ = rows && columns ? interpolate(*rows, along_row) : op.extrapolation_value;
           }

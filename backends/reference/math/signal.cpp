@@ -144,7 +144,8 @@ void mel_weight_matrix(const KernelCall& call) {
   const int64_t bins = y.shape()[0], bands = y.shape()[1];
   // As in ONNX's test data, corners snap down to whole bins, and the last is a step short of the upper edge.
   const double step = (to_mel(upper) - to_mel(lower)) / static_cast<double>(bands + 2);
-  call.context().require_memory(byte_size(ElementType::Float64, Shape{2, bands + 2}));
+  // A bin lies in about two triangles, and has an offset, a weight and a rounded one in each.
+  call.context().require_memory(byte_size(ElementType::Float64, Shape{8, bins + bands + 2}));
   std::vector<double> corners(bands + 2);
   for (int64_t i = 0; i < bands + 2; ++i) {
     corners[i] = std::floor((length + 1) * to_hertz(to_mel(lower) + static_cast<double>(i) * step) / rate);

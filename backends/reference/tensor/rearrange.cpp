@@ -49,6 +49,7 @@ void reverse_sequence(const ops::ReverseSequence& op, const KernelCall& call) {
   Tensor& y = call.output(0);
   const Ints lengths = widen<int64_t>(call.input(1));
   const int64_t steps = x.shape()[op.time_axis];
+  call.context().require_memory(byte_size(ElementType::Int64, ShapeView(x.shape()).first(2)));
   // The first two axes as one.
   Ints sources(steps * std::ssize(lengths));
   const Shape strides = strides_of(ShapeView(x.shape()).first(2));

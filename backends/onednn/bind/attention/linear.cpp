@@ -9,6 +9,7 @@
 #include "backends/onednn/kernels/thread_local.h"
 #include "core/elements.h"
 #include "core/threads/parallel.h"
+#include "core/threads/workers.h"
 #include "ops/nn/linear_attention.h"
 
 namespace sardonyx::onednn {
@@ -62,6 +63,7 @@ void run(const Op& op, const Shape& state_shape, const KernelCall& call) {
                 call.input(Op::kDecay).size(), {});
   const int64_t columns = simd::recurrent_columns(), parts = ceil_div(state_shape[3], columns),
                 part_size = state_shape[2] * columns;
+  call.context().require_memory(byte_size(ElementType::Float32, Shape{worker_count(), part_size}));
   parallel_for(
       state_shape[0] * op.value_heads * parts, grain_for(part_size * call.input(0).shape()[1]),
       [&](int64_t begin, int64_t end) {

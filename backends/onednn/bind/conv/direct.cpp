@@ -33,8 +33,8 @@ class DirectConvolution {
 
   /// Whether the padding leaves a line within a few times its size.
   bool is_modest() const {
-    constexpr int64_t kMostGrowth = 8, kHarmlessCells = 256;
-    const int64_t most = kMostGrowth * (x_.input + x_.kernel) + kHarmlessCells;
+    constexpr int64_t kMostGrowth = 8, kHarmlessCells = 65536;
+    const int64_t most = kMostGrowth * (x_.input + x_.output) + kHarmlessCells / input_lines_;
     return x_.pad >= 0 && std::max({x_.pad, x_.stride, phase_length_}) <= most &&
            phase_length_ <= most / phases_;
   }

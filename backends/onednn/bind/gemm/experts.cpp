@@ -46,7 +46,7 @@ bool can_pack(Planner& planner, const Node& node, const ExpertLayer& layer, cons
 
 /// For each expert, panels of `parameter(stored, expert, row, the row's stored block)`.
 const float* pack_parameters(Planner& planner, ValueId value, const LayerSizes& sizes, const Panels& panels,
-                             bool has_blocks,
+                             int bits, bool has_blocks,
                              FunctionRef<double(const Tensor&, int64_t, int64_t, int64_t)> parameter) {
   const auto pack = [&](const Tensor& stored, float* to) {
     for (int64_t expert = 0; expert < sizes.experts; ++expert) {
@@ -55,9 +55,10 @@ const float* pack_parameters(Planner& planner, ValueId value, const LayerSizes& 
       });
     }
   };
-  return planner.weights().packed<float>(planner.graph()[value].constant,
-                                         fmt::format("{} by {} for each expert", panels.k, panels.n),
-                                         sizes.experts * panels.size(), pack);
+  return planner.weights().packed<float>(
+      planner.graph()[value].constant,
+      fmt::format("{} by {} for each expert of {} bits", panels.k, panels.n, bits),
+      sizes.experts * panels.size(), pack);
 }
 
 std::vector<Weights> pack_layer(Planner& planner, const Node& node, const ExpertLayer& layer,
@@ -79,12 +80,12 @@ std::vector<Weights> pack_layer(Planner& planner, const Node& node, const Expert
   const auto zero_point = [&](const Tensor& stored, int64_t expert, int64_t row, int64_t block) {
     return reference::zero_point_of(layer, &stored, expert, sizes.outputs, row, block);
   };
-  const float* scales =
-      pack_parameters(planner, node.input(layer.scales), sizes, of_blocks, stored_blocks > 1, scale);
+  const float* scales = pack_parameters(planner, node.input(layer.scales), sizes, of_blocks, layer.bits,
+                                        stored_blocks > 1, scale);
   const float* zero_points = node.input(layer.zero_points) == kAbsent
                                  ? nullptr
                                  : pack_parameters(planner, node.input(layer.zero_points), sizes, of_blocks,
-                                                   stored_blocks > 1, zero_point);
+                                                   layer.bits, stored_blocks > 1, zero_point);
   std::vector<Weights> experts;
   experts.reserve(sizes.experts);
   for (int64_t expert = 0; expert < sizes.experts; ++expert) {

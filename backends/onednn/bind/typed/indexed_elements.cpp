@@ -30,7 +30,6 @@ class IndexWalk {
   template <class Visit>
   void for_each(const Tensor& indices, int64_t begin, int64_t end, const Visit& visit) const {
     walk_.for_each_run(begin, end, [&](const StridedWalk::Run& run) {
-      if (!leading_.empty()) return visit_slices(indices.data<int64_t>().data(), run, visit);
       indices.type() == ElementType::Int64 ? visit_run(indices.data<int64_t>().data(), run, visit)
                                            : visit_run(indices.data<std::int32_t>().data(), run, visit);
     });
@@ -40,6 +39,7 @@ class IndexWalk {
   // `visit` is a copy, which stores cannot be taken to change.
   template <class Index, class Visit>
   void visit_run(const Index* indices, const StridedWalk::Run& run, const Visit visit) const {
+    if (!leading_.empty()) return visit_slices(indices, run, visit);
     const int64_t size = size_, stride = stride_, step = walk_.step(0), last = run.position + run.length;
     for (int64_t i = run.position, offset = run.offsets[0]; i < last; ++i, offset += step) {
       const int64_t index = indices[i];
@@ -47,8 +47,8 @@ class IndexWalk {
     }
   }
 
-  template <class Visit>
-  void visit_slices(const int64_t* indices, const StridedWalk::Run& run, const Visit visit) const {
+  template <class Index, class Visit>
+  void visit_slices(const Index* indices, const StridedWalk::Run& run, const Visit visit) const {
     indices += run.position * std::ssize(leading_);
     for (int64_t slice = run.position, length = stride_; slice < run.position + run.length; ++slice) {
       int64_t target = 0;
