@@ -62,13 +62,18 @@ ValueId multi_head(Draft& draft) {
                            ? kAbsent
                            : draft.fixed_input(Tensor(
                                  {s.batch}, std::vector<std::int32_t>(s.batch, dice.between(1, s.keys()))));
+  // Added to the default of -10,000, a float32 score keeps three decimals. That shows once an infinity has
+  // ruled out every other key.
+  constexpr float kMaskedScore = -200;
   return with_present(draft, draft.node_with_outputs(
                                  3, "com.microsoft.MultiHeadAttention",
                                  {fixed(draft, rows), fixed(draft, rows), fixed(draft, rows),
                                   dice.coin() ? draft.weights({3 * rows[2]}) : kAbsent, mask,
                                   dice.coin() ? fixed(draft, {1, s.key_heads, s.tokens, s.keys()}) : kAbsent,
                                   cache(draft, s), cache(draft, s)},
-                                 {{"num_heads", s.key_heads}, {"unidirectional", dice.flag()}}));
+                                 {{"num_heads", s.key_heads},
+                                  {"unidirectional", dice.flag()},
+                                  {"mask_filter_value", kMaskedScore}}));
 }
 
 ValueId group_query(Draft& draft) {

@@ -32,6 +32,7 @@ struct Truth {
     }
     const auto watch = [&](const Node&, std::span<const Value* const> read, Tensor& result) {
       is_wild |= !is_tame(read, result);
+      has_empty_value |= result.size() == 0;
     };
     try {
       values = Stepwise(watch).run(graph, inputs);
@@ -45,6 +46,8 @@ struct Truth {
   std::optional<std::string> refusal;
   bool is_poisoned = false;
   bool is_wild = false;
+  /// Among those that were computed before any refusal.
+  bool has_empty_value = false;
   Tolerance tolerance;
 };
 
@@ -124,7 +127,7 @@ class Checker {
     }
     // A node whose results are all empty is not run, so it refuses nothing.
     if (truth.refusal)
-      return has_empty_symbol(truth) || has_empty_value()
+      return has_empty_symbol(truth) || truth.has_empty_value || truths_.front().has_empty_value
                  ? std::nullopt
                  : Difference("it runs, but should not: " + *truth.refusal);
     if (truth.is_wild && !is_exact) return std::nullopt;
@@ -148,12 +151,6 @@ class Checker {
       for (const auto& [name, value] : ids_) real[name] = truth.values[value];
       report("inferred shapes", run, conformance::first_contradiction(solve->solver, real));
     }
-  }
-
-  bool has_empty_value() const {
-    return std::ranges::any_of(truths_.front().values, [](const Value& value) {
-      return value.is_tensor() && value.tensor().size() == 0;
-    });
   }
 
   bool has_empty_symbol(const Truth& truth) const {
