@@ -64,7 +64,7 @@ ValueId multi_head(Draft& draft) {
                                  {s.batch}, std::vector<std::int32_t>(s.batch, dice.between(1, s.keys()))));
   // Added to the default of -10,000, a float32 score keeps three decimals. That shows once an infinity has
   // ruled out every other key.
-  constexpr float kMaskedScore = -200;
+  constexpr float kMaskedScore = -30;
   return with_present(draft, draft.node_with_outputs(
                                  3, "com.microsoft.MultiHeadAttention",
                                  {fixed(draft, rows), fixed(draft, rows), fixed(draft, rows),
