@@ -112,7 +112,7 @@ struct Experts {
     const simd::Rows<const float> input{input_floats(call, 0), hidden};
     const simd::Rows<float> output{output_floats(call), hidden};
     std::fill_n(output.data, call.output(0).size(), 0.F);
-    const int64_t most = std::ssize(std::ranges::max(routes, {}, std::ranges::size));
+    const int64_t most = std::ssize(*std::ranges::max_element(routes, {}, std::ranges::size));
     Tensor memory = call.context().allocate(ElementType::Float32, {most, hidden + 3 * inner});
     const simd::Rows<float> tokens{memory.mutable_data<float>().data(), hidden};
     for (int64_t expert = 0; expert < std::ssize(routes); ++expert) {

@@ -40,10 +40,6 @@ HWY_INLINE PairOfBytes whole_parts(Integers first, Integers second) {
                       hn::OrderedDemote2To(kWholes, hn::ShiftRight<16>(first), hn::ShiftRight<16>(second)));
 }
 
-HWY_INLINE void store_up_to(int64_t count, PairOfBytes bytes, std::uint8_t* to) {
-  count >= 2 * kLanes ? hn::StoreU(bytes, kPairOfBytes, to) : hn::StoreN(bytes, kPairOfBytes, to, count);
-}
-
 }  // namespace sardonyx::onednn::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -117,8 +117,8 @@ HWY_INLINE void requantize_pair(const IntegerSums& sums, int64_t at, const Requa
   const int64_t rows = sums.block.rows, count = IsWhole ? 2 * kLanes : left.count() + right.count();
   const auto store_row = [&](int64_t row, Integers first, Integers second) HWY_ATTR {
     const PairOfBytes bytes = whole_parts(first, second);
-    store_up_to(count, is_plain ? bytes : hn::Xor(hn::Min(hn::Max(bytes, lowest), highest), flip),
-                to.row(row) + at);
+    store_some(is_plain ? bytes : hn::Xor(hn::Min(hn::Max(bytes, lowest), highest), flip), to.row(row) + at,
+               count);
   };
   // The inner loop makes no call, so that its constants stay in registers.
   for (int64_t row = 0; row < rows; ++row) {

@@ -53,7 +53,7 @@ void quantize_floats(Rows<const float> from, int64_t rows, int64_t columns, cons
       hn::StoreU(to_bytes(load(x + at), load(x + at + kLanes)), kPairOfBytes, to.row(row) + at);
     if (const int64_t left = columns - at; left > 0) {
       const Vector second = left > kLanes ? hn::LoadN(kTag, x + at + kLanes, left - kLanes) : splat(0);
-      store_up_to(left, to_bytes(hn::LoadN(kTag, x + at, left), second), to.row(row) + at);
+      store_some(to_bytes(hn::LoadN(kTag, x + at, left), second), to.row(row) + at, left);
     }
   }
 }
@@ -84,7 +84,7 @@ HWY_FLATTEN void combine(bool multiplies, const QuantizedRun& left, const Quanti
                to + at);
   for (; at < count; at += kLanes) {
     const int64_t lanes = std::min<int64_t>(kLanes, count - at);
-    store_up_to(lanes, hn::Xor(whole_parts(result(at, lanes), hn::Zero(kIntegers)), flip), to + at);
+    store_some(hn::Xor(whole_parts(result(at, lanes), hn::Zero(kIntegers)), flip), to + at, lanes);
   }
 }
 
