@@ -230,5 +230,21 @@ TEST_F(OneDnnMovement, BlockedImages) {
   }
 }
 
+TEST_F(OneDnnMovement, APoolingBetweenBlockedImagesReordersNothing) {
+  const std::vector<std::pair<std::string, Attributes>> operators{
+      {"MaxPool", {{"kernel_shape", Ints{3, 2}}, {"strides", Ints{2, 1}}, {"pads", Ints{1, 0, 1, 1}}}},
+      {"AveragePool", {{"kernel_shape", Ints{2, 3}}, {"pads", Ints{0, 1, 1, 1}}}},
+      {"GlobalMaxPool", {}},
+      {"GlobalAveragePool", {}},
+      {"Upsample", {{"scales", Ints{1, 1, 2, 3}}}},
+      {"Upsample", {{"scales", Ints{1, 1, 3, 2}}, {"mode", "linear"}}}};
+  for (const auto& [name, attributes] : operators) {
+    DifferentialTest test(1);
+    const ValueId x = test.feed({2, ops::nchwc_block() * between(2, 3), between(3, 9), between(3, 9)});
+    ASSERT_TRUE(test.agrees(test.node("com.microsoft.nchwc." + name, {x}, attributes))) << name;
+    for (const Step& step : test.steps()) EXPECT_NE(step.kernel, "reorder") << name;
+  }
+}
+
 }  // namespace
 }  // namespace sardonyx::test

@@ -138,6 +138,7 @@ struct AttentionForm {
   Shape mask{2, 1, 1, 29};
   int64_t softmax_axis = -1;
   bool exposes_weights = false;
+  bool keys_come_transposed = false;
 };
 
 std::size_t steps_for(const AttentionForm& form) {
@@ -146,7 +147,8 @@ std::size_t steps_for(const AttentionForm& form) {
     return test.node("Transpose", {test.feed({2, length, count, form.depth})}, {{"perm", order}});
   };
   ValueId q = heads(form.queries, 3, {0, 2, 1, 3});
-  ValueId k = heads(form.keys, form.key_heads, {0, 2, 3, 1});
+  ValueId k = form.keys_come_transposed ? test.feed({2, form.key_heads, form.depth, form.keys})
+                                        : heads(form.keys, form.key_heads, {0, 2, 3, 1});
   if (form.scales_operands) {
     q = with_number(test, "Mul", q, 0.6);
     k = test.node("Mul", {test.number(0.6), k});
@@ -172,6 +174,8 @@ TEST(OneDnnPatterns, Attention) {
   EXPECT_EQ(steps_for({.queries = 70, .keys = 131, .mask = {70, 131}}), 1U);
   EXPECT_EQ(steps_for({.key_heads = 1, .mask = {2, 1, 29, 29}}), 1U);
   EXPECT_EQ(steps_for({.keys = 1, .depth = 1, .mask = {}}), 1U);
+  for (int64_t queries = 1; queries <= 5; ++queries)
+    EXPECT_EQ(steps_for({.queries = queries, .keys = 131, .mask = {131}, .keys_come_transposed = true}), 1U);
 
   EXPECT_GT(steps_for({.mask = {29, 29}, .softmax_axis = -2}), 1U);
   EXPECT_GT(steps_for({.exposes_weights = true}), 1U);

@@ -1,32 +1,16 @@
-// The kernels for integers, packed weights and half precision.
+// The kernels for 8-bit activations.
 #include <cmath>
-#include <random>
 
 #include "backends/onednn/kernels/target.h"
-#include "backends/onednn/test_support.h"
-#include "core/convert.h"
-#include "loader/loader.h"
-#include "runtime/model_access.h"
+#include "backends/onednn/quantized_test_support.h"
 
 namespace sardonyx::test {
 namespace {
 
 using enum ElementType;
 
-class OneDnnQuantized : public testing::Test {
+class OneDnnQuantized : public QuantizedTest {
  protected:
-  int64_t between(int64_t low, int64_t high) { return std::uniform_int_distribution(low, high)(engine_); }
-  bool coin() { return between(0, 1) == 1; }
-  ElementType byte_type() { return coin() ? Int8 : UInt8; }
-
-  /// Half are at the ends of the range, where other kernels saturate.
-  Tensor levels(ElementType type, const Shape& shape) {
-    Ints values(element_count(shape));
-    for (int64_t& value : values)
-      value = (coin() ? between(0, 255) : 255 * between(0, 1)) - (type == Int8 ? 128 : 0);
-    return make_tensor<int64_t>(type, shape, values);
-  }
-
   /// Of an input, weights and a result.
   struct Layer {
     bool is_matmul;
@@ -60,8 +44,6 @@ class OneDnnQuantized : public testing::Test {
     const ValueId x = test.feed(levels(type, shape));
     return coin() ? x : test.node("MaxPool", {x}, {{"kernel_shape", Ints{1, 1}}});
   }
-
-  std::mt19937 engine_{1};
 };
 
 TEST_F(OneDnnQuantized, IntegerProductsAreExact) {
@@ -199,7 +181,18 @@ TEST_F(OneDnnQuantized, ArithmeticOnBytesBroadcasts) {
     ASSERT_TRUE(test.agrees(
         quantized(test, test.node(round % 2 == 0 ? "Add" : "Mul", {a, b}), round % 2 == 0 ? 0.74 : 9), 0))
         << round;
-    EXPECT_EQ(test.kernel_of("DequantizeLinear"), "elementwise");
+    EXPECT_EQ(test.kernel_of("DequantizeLinear"), other == shape ? "byte_arithmetic" : "elementwise");
+  }
+}
+
+TEST_F(OneDnnQuantized, ArithmeticOnBytesSaturatesAtAnyScale) {
+  for (const char* op : {"Add", "Mul"}) {
+    for (const double scale : {1e-30, 1e-5, 1e-3, 0.02, -0.5, 1e30}) {
+      DifferentialTest test;
+      const ValueId a = dequantized(test, test.feed(levels(UInt8, {999})), UInt8, 0.25),
+                    b = dequantized(test, test.feed(levels(Int8, {999})), Int8, 0.75);
+      EXPECT_TRUE(test.agrees(quantized(test, test.node(op, {a, b}), scale), 0)) << op << " " << scale;
+    }
   }
 }
 
@@ -295,173 +288,6 @@ TEST_F(OneDnnQuantized, BytesAreMovedInEitherLayout) {
     test.output(test.node("Resize", {x, kAbsent, test.constant(f32({4}, {1, 1, 2, 2}))}));
     test.output(test.node("DepthToSpace", {x}, {{"blocksize", int64_t{2}}}));
     ASSERT_TRUE(test.agrees(test.node("Concat", {x, x}, {{"axis", between(0, 3)}}), 0)) << round;
-  }
-}
-
-TEST_F(OneDnnQuantized, NarrowWeightsServeEveryProduct) {
-  for (int round = 0; round < 48; ++round) {
-    const int64_t depth = between(33, round % 8 == 0 ? 700 : 70), columns = between(33, 90),
-                  rows = coin() ? between(1, 2) : between(3, 70);
-    DifferentialTest test;
-    const bool is_fast = round >= 36;
-    test.set_precision(is_fast ? Precision::Fast : Precision::Full);
-    const auto weights = [&](const Shape& shape, int64_t axis) {
-      if (round % 2 == 0) {
-        const Tensor halves = make_tensor<double>(coin() ? Float16 : BFloat16, shape,
-                                                  widen<double>(random(shape, round, -0.2F, 0.2F)));
-        return test.node("Cast", {test.constant(halves)}, {{"to", int64_t{1}}});
-      }
-      const ElementType type = byte_type();
-      const Shape scales = axis < 0 ? Shape{} : Shape{shape[axis]};
-      return test.node("DequantizeLinear",
-                       {test.constant(levels(type, shape)), test.weights(scales, 0, 1e-3F),
-                        test.constant(levels(type, scales))},
-                       {{"axis", std::max<int64_t>(axis, 0)}});
-    };
-    test.output(test.node("Gemm", {test.feed({rows, depth}), weights({columns, depth}, 0)},
-                          {{"transB", int64_t{1}}}));
-    test.output(test.node("Conv", {test.feed({1, 33, 6, 5}), weights({columns, 33, 3, 3}, between(0, 1))},
-                          {{"pads", Ints(4, 1)}}));
-    test.output(test.node("LSTM",
-                          {test.feed({3, rows, depth}), weights({1, 4 * columns, depth}, 1),
-                           weights({1, 4 * columns, columns}, -1)},
-                          {{"hidden_size", columns}}));
-    ASSERT_TRUE(test.agrees(test.node("MatMul", {test.feed({rows, depth}), weights({depth, columns}, 1)}),
-                            is_fast ? 1e-2 : 1e-5))
-        << round;
-  }
-}
-
-TEST_F(OneDnnQuantized, FastPrecisionRoundsWhereTheCpuGainsAndSaysSo) {
-  for (const Precision precision : {Precision::Full, Precision::Fast}) {
-    DifferentialTest test;
-    test.set_precision(precision);
-    const ValueId image =
-        test.node("Conv", {test.feed({2, 33, 9, 7}), test.weights({70, 33, 3, 2})}, {{"pads", Ints(4, 1)}});
-    const ValueId tokens = test.node(
-        "MatMul",
-        {test.node("Conv", {image, test.weights({20, 70, 1, 1}, -0.01F, 0.01F)}), test.weights({8, 19})});
-    const ValueId scores = test.node("MatMul", {test.feed({3, 70, 21}), test.feed({3, 21, 45})});
-    test.output(test.node("MatMul", {test.node("Softmax", {scores}), test.feed({3, 45, 19})}));
-    ASSERT_TRUE(test.agrees(tokens, precision == Precision::Fast ? 2e-2 : 1e-5));
-    for (const char* op : {"Conv", "MatMul", "Softmax"}) {
-      EXPECT_EQ(test.step_of(op).note.find("bfloat16") != std::string::npos,
-                precision == Precision::Fast && onednn::simd::gains_by_bfloat16())
-          << op;
-    }
-  }
-}
-
-TEST_F(OneDnnQuantized, FewBitsTakeInt8InputsOnlyWhereBothAllowIt) {
-  for (int round = 0; round < 32; ++round) {
-    const int64_t block_size = 16 << between(0, 3), depth = between(40, 300), columns = between(20, 150);
-    const int64_t rows = round % 8 < 4 ? between(1, 15) : between(16, 80),
-                  blocks = ceil_div(depth, block_size);
-    const bool is_fast = round % 4 != 0, is_allowed = round % 4 != 1;
-    Tensor x = random({rows, depth}, round);
-    if (round >= 24) x.mutable_data<float>()[3] = INFINITY;
-    DifferentialTest test;
-    test.set_precision(is_fast ? Precision::Fast : Precision::Full);
-    const ValueId y =
-        test.node("com.microsoft.MatMulNBits",
-                  {test.feed(x), test.constant(levels(UInt8, {columns, blocks, block_size / 2})),
-                   test.weights({columns, blocks}),
-                   coin() ? kAbsent : test.constant(levels(UInt8, {columns, ceil_div(blocks, 2)}))},
-                  {{"K", depth},
-                   {"N", columns},
-                   {"block_size", block_size},
-                   {"accuracy_level", int64_t{is_allowed ? 4 : 0}}});
-    ASSERT_TRUE(test.agrees(y, is_fast ? 2e-2 : 1e-5)) << round;
-    if (rows < 16) {
-      EXPECT_EQ(test.steps().back().note == "it rounds its input to int8", is_fast && is_allowed) << round;
-    }
-  }
-}
-
-TEST_F(OneDnnQuantized, AHugeActivationDoesNotDrownSmallTerms) {
-  for (const int64_t rows : {1, 2, 9, 40}) {
-    Tensor x = random({rows, 32}, 1), codes = levels(UInt8, {20, 1, 16});
-    for (int64_t row = 0; row < rows; ++row) x.mutable_data<float>()[row * 32 + 2] = 1e9F;
-    // Its weight is 0 in every column.
-    for (int64_t column = 0; column < 20; ++column)
-      codes.mutable_data<std::uint8_t>()[column * 16 + 1] = 0x38;
-    DifferentialTest test;
-    EXPECT_TRUE(test.agrees(
-        test.node("com.microsoft.MatMulNBits", {test.feed(x), test.constant(codes), test.weights({20, 1})},
-                  {{"K", int64_t{32}}, {"N", int64_t{20}}, {"block_size", int64_t{32}}})));
-  }
-}
-
-TEST_F(OneDnnQuantized, EveryBlockFormatStaysPacked) {
-  for (int round = 0; round < 60; ++round) {
-    const int64_t block_size = 16 << between(0, 2), depth = 32 * between(1, 6), columns = between(1, 70),
-                  blocks = ceil_div(depth, block_size);
-    DifferentialTest test(23);
-    test.allow_refusal("Gather");
-    const ValueId x = test.feed({coin() ? 1 : between(3, 20), depth});
-    const Attributes sizes{{"K", depth}, {"N", columns}, {"block_size", block_size}};
-    const auto with = [&](Attributes more) { return more.insert(sizes.begin(), sizes.end()), more; };
-    ValueId y = kAbsent;
-    if (round % 3 == 0) {
-      y = test.node("com.microsoft.MatMulBnb4",
-                    {x, test.constant(levels(UInt8, {depth * columns / 2})),
-                     test.weights({ceil_div(depth * columns, block_size)})},
-                    with({{"quant_type", between(0, 1)}}));
-    } else if (round % 3 == 1) {
-      const int64_t bits = between(3, 7);
-      Ints groups(depth);
-      for (int64_t k = 0; k < depth; ++k) groups[k] = k / block_size;
-      std::ranges::shuffle(groups, engine_);
-      y = test.node("com.microsoft.MatMulNBits",
-                    {x, test.constant(levels(UInt8, {columns, blocks, block_size * bits / 8})),
-                     test.weights({columns, blocks}),
-                     coin() ? kAbsent : test.constant(levels(UInt8, {columns, ceil_div(blocks * bits, 8)})),
-                     coin() ? kAbsent : test.constant(make_tensor<int64_t>(Int32, {depth}, groups))},
-                    with({{"bits", bits}}));
-    } else {
-      const ElementType type = std::array{Int4, UInt4, Float4E2M1, Int8, UInt8}[round / 3 % 5];
-      const bool is_turned = coin();
-      const auto numbers = [&](const Shape& shape) {
-        return test.constant(make_tensor<double>(
-            type, shape,
-            widen<double>(random(shape, between(1, 99), type == UInt4 || type == UInt8 ? 0 : -7, 7))));
-      };
-      const Shape scales = is_turned ? Shape{columns, blocks} : Shape{blocks, columns};
-      const ValueId w =
-          test.node("DequantizeLinear",
-                    {numbers(is_turned ? Shape{columns, depth} : Shape{depth, columns}), test.weights(scales),
-                     type == Float4E2M1 || coin() ? kAbsent : numbers(scales)},
-                    {{"axis", int64_t{is_turned ? 1 : 0}}, {"block_size", block_size}});
-      y = is_turned ? test.node("Gemm", {x, w, test.weights({columns})}, {{"transB", int64_t{1}}})
-                    : test.node("MatMul", {x, w});
-    }
-    ASSERT_TRUE(test.agrees(test.node("Relu", {y}))) << round;
-    EXPECT_EQ(test.kernel_of("Relu"), "few_bits_product") << round;
-  }
-}
-
-// The second program finds the weights only in the first one's packed form.
-TEST_F(OneDnnQuantized, PackedWeightsGiveTheirSourcesBack) {
-  for (int round = 0; round < 8; ++round) {
-    const int64_t groups = round % 2 == 0 ? 1 : 6;
-    const ElementType type = byte_type();
-    const Tensor stored = levels(type, {42, 7, 2, 3}), floats = random({45, 37}, round);
-    const Tensor halves = make_tensor<double>(Float16, floats.shape(), widen<double>(floats));
-    DifferentialTest test;
-    const std::vector sources{test.constant(stored), test.constant(floats), test.constant(halves)};
-    test.output(test.node("ConvInteger", {test.feed(levels(UInt8, {1, 7 * groups, 4, 4})), sources[0]},
-                          {{"group", groups}}));
-    test.output(test.node("MatMul", {test.feed({20, 45}), sources[1]}));
-    test.output(
-        test.node("MatMul", {test.feed({20, 45}), test.node("Cast", {sources[2]}, {{"to", int64_t{1}}})}));
-    const Model model = model_of(test);
-    model.compile({.precision = Precision::Fast}).session().run(test.inputs());
-    const std::array originals{&stored, &floats, &halves};
-    for (std::size_t i = 0; i < sources.size(); ++i) {
-      const Constant& source = *ModelAccess::unwrap(model).graph.values[sources[i]].constant;
-      EXPECT_EQ(source.in_memory().type(), Undefined) << i;
-      EXPECT_TRUE(close(source.transient(), *originals[i], 0, 0)) << i;
-    }
   }
 }
 
@@ -577,80 +403,6 @@ TEST_F(OneDnnQuantized, ASplitMovesBytes) {
   test.output(test.node("QuantizeLinear", {halves[0], scale, zero}));
   ASSERT_TRUE(test.agrees(test.node("QuantizeLinear", {halves[1], scale, zero}), 0));
   for (const Step& step : test.steps()) EXPECT_TRUE(step.kernel.starts_with("split")) << step.kernel;
-}
-
-TEST_F(OneDnnQuantized, FewBits) {
-  for (int round = 0; round < 60; ++round) {
-    const int64_t bits = 2 << between(0, 2), block_size = 16 << between(0, 3),
-                  depth = between(1, round % 4 == 0 ? 1200 : 100);
-    const int64_t columns = between(1, 150),
-                  rows = coin() ? between(1, 2) : between(3, round % 5 == 0 ? 300 : 40),
-                  blocks = ceil_div(depth, block_size);
-    DifferentialTest test;
-    const ValueId zero_points = coin() ? kAbsent
-                                : coin()
-                                    ? test.weights({columns, blocks})
-                                    : test.constant(levels(UInt8, {columns, ceil_div(blocks * bits, 8)}));
-    const ValueId y = test.node(
-        "com.microsoft.MatMulNBits",
-        {test.feed({rows, depth}), test.constant(levels(UInt8, {columns, blocks, block_size * bits / 8})),
-         test.weights({columns, blocks}), zero_points, kAbsent, coin() ? test.weights({columns}) : kAbsent},
-        {{"K", depth}, {"N", columns}, {"bits", bits}, {"block_size", block_size}});
-    ASSERT_TRUE(test.agrees(test.node("Relu", {test.node("Add", {y, test.feed({rows, columns})})}))) << round;
-    EXPECT_EQ(test.kernel_of("Relu"), "few_bits_product");
-  }
-}
-
-TEST_F(OneDnnQuantized, FewBitsKeepInfinitiesInASingleRow) {
-  Tensor row = random({1, 32}, 1);
-  row.mutable_data<float>()[3] = INFINITY;
-  DifferentialTest test;
-  EXPECT_TRUE(
-      test.agrees(test.node("com.microsoft.MatMulNBits",
-                            {test.feed(row), test.constant(levels(UInt8, {20, 2, 8})), test.weights({20, 2})},
-                            {{"K", int64_t{32}}, {"N", int64_t{20}}, {"block_size", int64_t{16}}})));
-}
-
-TEST_F(OneDnnQuantized, HalvesAreComputedInFloat32ButRoundedForOtherReaders) {
-  for (const ElementType type : {Float16, BFloat16}) {
-    const auto halves = [&](const Shape& shape) {
-      return make_tensor<double>(type, shape, widen<double>(random(shape, between(1, 99))));
-    };
-    DifferentialTest test;
-    test.allow_refusal("Cast");
-    test.allow_refusal("Floor");
-    const ValueId product =
-        test.node("MatMul", {test.feed(halves({5, 30})), test.constant(halves({30, 20}))});
-    test.output(test.node("Tanh", {test.node("Transpose", {product})}));
-    // Only a sum that is rounded is whole.
-    const ValueId nearly_one =
-        test.node("Add", {test.feed(make_tensor<double>(type, {1}, std::vector{1.})),
-                          test.feed(make_tensor<double>(type, {1}, std::vector{-1e-4}))});
-    ASSERT_TRUE(test.agrees(test.node("Floor", {nearly_one}), 1e-2));
-    EXPECT_EQ(test.kernel_of("MatMul"), "packed_product");
-  }
-}
-
-TEST_F(OneDnnQuantized, MaxPoolChoosesItsIndicesAmongRoundedHalves) {
-  DifferentialTest test;
-  test.allow_refusal("MaxPool");
-  const Tensor small = tensor(Float16, {1, 1, 300}, widen<double>(random({300}, 1, 0, 1e-3)));
-  const ValueId sums = test.node("Add", {test.feed(small), test.constant(tensor(Float16, {}, {1}))});
-  EXPECT_TRUE(test.agrees(test.node_with_outputs(2, "MaxPool", {sums}, {{"kernel_shape", Ints{3}}})[1], 0));
-}
-
-TEST_F(OneDnnQuantized, ExpertLayersOfTwoWidthsMayShareZeroPoints) {
-  DifferentialTest test(1);
-  const ValueId zero_points = test.constant(levels(UInt8, {1, 32, 1})), scales = test.weights({1, 32, 1});
-  EXPECT_TRUE(
-      test.agrees(test.node("com.microsoft.QMoE",
-                            {test.feed({3, 32}), test.feed({3, 1}), test.constant(levels(UInt8, {1, 32, 16})),
-                             scales, kAbsent, test.constant(levels(UInt8, {1, 32, 32})), scales, kAbsent,
-                             kAbsent, kAbsent, kAbsent, zero_points, zero_points},
-                            {{"activation_type", "identity"},
-                             {"block_size", 32},
-                             {"fc1_expert_weight_bits", 4},
-                             {"fc2_expert_weight_bits", 8}})));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <random>
 
 #include "backends/onednn/test_support.h"
@@ -9,6 +10,8 @@ namespace sardonyx::test {
 /// For tests that draw their sizes and attributes, the same ones on every run.
 class SeededTest : public testing::Test {
  protected:
+  explicit SeededTest(std::uint32_t seed = 7) : engine_(seed) {}
+
   int64_t between(int64_t low, int64_t high) { return std::uniform_int_distribution(low, high)(engine_); }
   bool coin() { return between(0, 1) == 1; }
 
@@ -17,6 +20,8 @@ class SeededTest : public testing::Test {
     for (int64_t& value : values) value = between(low, high);
     return values;
   }
+
+  void shuffle(Ints& values) { std::ranges::shuffle(values, engine_); }
 
   std::string one_of(std::initializer_list<const char*> names) {
     return names.begin()[between(0, std::ssize(names) - 1)];
@@ -38,7 +43,7 @@ class SeededTest : public testing::Test {
   }
 
  private:
-  std::mt19937 engine_{7};
+  std::mt19937 engine_;
 };
 
 }  // namespace sardonyx::test

@@ -29,6 +29,7 @@ constexpr Pass kPasses[] = {
     {"eliminate_common_subexpressions", eliminate_common_subexpressions},
     {"fold_reshape_target", fold_reshape_target},
     {"einsum_to_matmul", einsum_to_matmul},
+    {"keep_images_blocked", keep_images_blocked},
     {"cancel_transposes", cancel_transposes},
     {"fold_pad_into_conv", fold_pad_into_conv},
     {"fold_batch_norm_into_conv", fold_batch_norm_into_conv},

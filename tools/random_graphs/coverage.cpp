@@ -13,6 +13,7 @@ namespace {
 // A name that is not here is taken for one of oneDNN's, which vary with the CPU.
 const Features& own_kernels() {
   static const Features names{"attention",
+                              "byte_arithmetic",
                               "byte_average",
                               "byte_table",
                               "channel_shuffle",

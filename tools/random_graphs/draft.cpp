@@ -132,15 +132,15 @@ ValueId Draft::node(std::string_view op, std::vector<ValueId> inputs, Attributes
 std::vector<ValueId> Draft::node_with_outputs(int64_t output_count, std::string_view op,
                                               std::vector<ValueId> inputs, Attributes attributes,
                                               const std::vector<ValueId>& captures) {
-  constexpr std::string_view kExtension = "com.microsoft.";
-  const bool is_extension = op.starts_with(kExtension);
+  const std::size_t dot = op.rfind('.');
+  const bool is_extension = dot != std::string_view::npos;
   while (!inputs.empty() && inputs.back() == kAbsent) inputs.pop_back();
   inputs.insert(inputs.end(), captures.begin(), captures.end());
   std::vector<ValueId> outputs(output_count);
   for (ValueId& id : outputs) id = add_value({}, false);
   graph_.nodes.push_back({.name = "to_" + graph_.name_of(outputs.front()),
-                          .domain = is_extension ? "com.microsoft" : "",
-                          .op_type = std::string(op.substr(is_extension ? kExtension.size() : 0)),
+                          .domain = std::string(op.substr(0, is_extension ? dot : 0)),
+                          .op_type = std::string(op.substr(is_extension ? dot + 1 : 0)),
                           .opset = is_extension ? 1 : opset,
                           .inputs = std::move(inputs),
                           .capture_count = static_cast<int>(captures.size()),

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ops/extensions/nchwc.h"
 #include "tools/random_graphs/motifs.h"
 
 namespace sardonyx::random_graphs {
@@ -201,6 +202,27 @@ ValueId size_from_data(Draft& draft) {
   return draft.node("Gather", {x, indices}, {{"axis", axis}});
 }
 
+// What the operators on ONNX Runtime's blocked images stand for.
+ValueId blocked_image(Draft& draft) {
+  Dice& dice = draft.dice;
+  const auto block = [&](ValueId x) { return draft.node("com.microsoft.nchwc.ReorderInput", {x}); };
+  const auto unblock = [&](ValueId x) { return draft.node("com.microsoft.nchwc.ReorderOutput", {x}); };
+  ValueId x = draft.data({draft.random_size(), ops::nchwc_block() * dice.between(1, 3), dice.between(2, 8),
+                          dice.between(2, 12)});
+  x = unblock(dice.chance(0.3) ? block(x) : x);
+  if (dice.chance(0.3)) {
+    x = draft.node(dice.pick({"GlobalMaxPool", "GlobalAveragePool"}), {x});
+  } else if (dice.coin()) {
+    x = draft.node(dice.pick({"MaxPool", "AveragePool"}), {x},
+                   {{"kernel_shape", Ints{2, dice.between(1, 2)}}, {"strides", Ints{1, dice.between(1, 2)}}});
+  } else {
+    const Floats scales{1, draft.slips() ? 2.F : 1.F, 2, dice.pick({1.F, 3.F})};
+    x = draft.node("Resize", {x, kAbsent, draft.parameter(Tensor({4}, scales))},
+                   {{"mode", dice.pick({"nearest", "linear"})}});
+  }
+  return dice.chance(0.3) ? unblock(block(x)) : block(x);
+}
+
 }  // namespace
 
 std::vector<Motif> movement_motifs() {
@@ -214,6 +236,7 @@ std::vector<Motif> movement_motifs() {
           {resize, 2.5, 13},
           {depth_and_space, 2},
           {shuffle_channels, 1.5},
+          {blocked_image, 0.7, 13},
           {computed_shape, 3},
           {size_from_data, 2}};
 }

@@ -49,7 +49,9 @@ bool is_exact(const Node& node) {
                                                 "Transpose",
                                                 "Where",
                                                 "Cast",
-                                                "Dropout"};
+                                                "Dropout",
+                                                "com.microsoft.nchwc.ReorderInput",
+                                                "com.microsoft.nchwc.ReorderOutput"};
   return node.op->traits().view || names.contains(node.op->name());
 }
 

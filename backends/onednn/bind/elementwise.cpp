@@ -3,6 +3,7 @@
 #include <array>
 
 #include "backends/onednn/bind/claimers.h"
+#include "backends/onednn/bind/quantized/byte_arithmetic.h"
 #include "backends/onednn/planning/epilogue.h"
 #include "backends/onednn/planning/quantization.h"
 #include "core/indexing/broadcast.h"
@@ -49,30 +50,6 @@ int64_t longest_rows(const std::vector<PostOp>& post_ops, const Shape& result, L
   return BroadcastPlan(stored_shape(result, layout), operands).shape().back();
 }
 
-/// The sum or the product of two tensors of bytes, as bytes.
-bool is_between_bytes(const std::vector<PostOp>& post_ops) {
-  const auto reads_whole_bytes = [](const PostOp& post_op) {
-    return post_op.quantization && post_op.operand != kAbsent && post_op.shape == post_op.result_shape;
-  };
-  return post_ops.size() == 3 && reads_whole_bytes(post_ops[0]) && reads_whole_bytes(post_ops[1]) &&
-         (post_ops[1].step.op == ElementOp::Add || post_ops[1].step.op == ElementOp::Mul) &&
-         post_ops[2].quantization && !post_ops[2].reads_memory();
-}
-
-void claim_between_bytes(Planner& planner, Claim claim, const std::vector<PostOp>& post_ops, Layout layout) {
-  claim.inputs = {place_operand(post_ops[0], layout), place_operand(post_ops[1], layout)};
-  claim.may_overwrite = 0;
-  claim.run = [multiplies = post_ops[1].step.op == ElementOp::Mul, a = *post_ops[0].quantization,
-               b = *post_ops[1].quantization, by = *post_ops[2].quantization](const KernelCall& call) {
-    parallel_for(call.output(0).size(), kElementsPerTask, [&](int64_t begin, int64_t end) {
-      simd::combine_bytes(multiplies, {input_as<std::uint8_t>(call, 0) + begin, a},
-                          {input_as<std::uint8_t>(call, 1) + begin, b}, end - begin, by,
-                          output_as<std::uint8_t>(call) + begin);
-    });
-  };
-  planner.add(std::move(claim));
-}
-
 }  // namespace
 
 void claim_elementwise(Planner& planner, const Node& node) {
@@ -86,6 +63,7 @@ void claim_elementwise(Planner& planner, const Node& node) {
 
   const Layout layout = choose_layout(planner, *first);
   const PostOpChain chain = follow_chain(planner, std::move(*first), {.layout = layout, .takes_bytes = true});
+  if (try_byte_arithmetic(planner, chain, layout)) return;
   const std::vector<PostOp> post_ops = chain.post_ops();
   const Shape& shape = planner.shape(chain.result());
   const int64_t columns = longest_rows(post_ops, shape, layout);
@@ -95,7 +73,6 @@ void claim_elementwise(Planner& planner, const Node& node) {
 
   Claim claim{.kernel = simd::kernel_name("elementwise")};
   adopt_chain(claim, planner, chain, layout);
-  if (is_between_bytes(post_ops)) return claim_between_bytes(planner, std::move(claim), post_ops, layout);
   if (post_ops.front().operand != kAbsent && post_ops.front().shape == shape) claim.may_overwrite = 0;
   claim.run = [=, epilogue = Epilogue(post_ops, {layout, columns}, claim)](const KernelCall& call) {
     parallel_for(

@@ -138,10 +138,8 @@ void Decoder::start_encoder_decoder() {
   run(*model_.decoder, prompt);
 }
 
-std::vector<double> Decoder::logits(int64_t row) const {
-  std::vector<double> values(vocabulary_size_);
-  widen<double>(logits_, row * logits_.shape()[2], values);
-  return values;
+std::span<const float> Decoder::logits(int64_t row) const {
+  return logits_.data<float>().subspan(row * logits_.shape()[2], vocabulary_size_);
 }
 
 void Decoder::extend(const Ints& parents, const Ints& tokens) {
@@ -189,6 +187,8 @@ void Decoder::keep_logits(const Tensor& logits) {
   if (shape[2] < vocabulary_size_)
     invalid_model("there are {} logits for a vocabulary of {}", shape[2], vocabulary_size_);
   logits_ = copy_range(logits, 1, shape[1] - 1, 1, call_.context());
+  if (logits_.type() != ElementType::Float32)
+    logits_ = make_tensor<double>(ElementType::Float32, logits_.shape(), widen<double>(logits_));
 }
 
 Tensor Decoder::take_rows(const Value& value, int axis, const Ints& rows) const {

@@ -19,7 +19,7 @@ class Decoder {
   /// The tokens so far, the prompt's included.
   const Ints& sequence(int64_t row) const { return sequences_[row]; }
   /// Of the next token.
-  std::vector<double> logits(int64_t row) const;
+  std::span<const float> logits(int64_t row) const;
 
   /// Makes row `i` what row `parents[i]` was, followed by `tokens[i]`. A parent has the row's own prompt.
   void extend(const Ints& parents, const Ints& tokens);
@@ -40,7 +40,7 @@ class Decoder {
   std::vector<Ints> sequences_;
   /// Of the decoder.
   std::vector<Value> inputs_;
-  /// [rows, 1, at least the vocabulary].
+  /// Float32 of [rows, 1, at least the vocabulary].
   Tensor logits_;
   int64_t vocabulary_size_ = 0;
   /// For a decoder-only model, how many tokens of each row are not padding.

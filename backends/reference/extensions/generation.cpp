@@ -1,5 +1,5 @@
 // One loop serves every search. A strategy looks at the scores of one prompt's beams, and says how they go
-// on.
+// on. Scores are float32, as in ONNX Runtime, so that the same candidates tie.
 #include "ops/extensions/generation.h"
 
 #include <algorithm>
@@ -7,7 +7,6 @@
 #include <limits>
 #include <numeric>
 #include <random>
-#include <ranges>
 #include <utility>
 
 #include "backends/reference/extensions/decoder.h"
@@ -27,13 +26,36 @@ using enum ops::Search::Input;
 using enum ops::Search::Output;
 
 /// The indices of the `count` highest scores, from the highest down. Of equal ones the first comes first.
-Ints best_of(std::span<const double> scores, int64_t count) {
+Ints best_of(std::span<const float> scores, int64_t count) {
   const auto is_better = [&](int64_t a, int64_t b) {
     return scores[a] != scores[b] ? scores[a] > scores[b] : a < b;
   };
   Ints best(count);
-  std::ranges::partial_sort_copy(std::views::iota(int64_t{0}, std::ssize(scores)), best, is_better);
+  std::iota(best.begin(), best.end(), 0);
+  std::ranges::make_heap(best, is_better);
+  for (auto next = scores.begin() + count;; ++next) {
+    next = std::find_if(next, scores.end(), [worst = scores[best.front()]](float x) { return x > worst; });
+    if (next == scores.end()) break;
+    std::ranges::pop_heap(best, is_better);
+    best.back() = next - scores.begin();
+    std::ranges::push_heap(best, is_better);
+  }
+  std::ranges::sort(best, is_better);
   return best;
+}
+
+std::vector<double> softmax_of(std::span<const float> scores) {
+  std::vector<double> probabilities(scores.begin(), scores.end());
+  softmax_in_place(probabilities);
+  return probabilities;
+}
+
+void write_log_softmax(std::span<const float> logits, std::span<float> to) {
+  const float largest = std::ranges::max(logits);
+  double sum = 0;
+  for (const float logit : logits) sum += std::exp(logit - largest);
+  const auto log_sum = static_cast<float>(std::log(sum));
+  std::ranges::transform(logits, to.begin(), [=](float logit) { return logit - largest - log_sum; });
 }
 
 /// The state that all strategies share. Row `batch * beams + beam` of the decoder is a beam of a prompt.
@@ -66,7 +88,7 @@ class Generation {
     }
   }
 
-  void process(std::span<double> scores, int64_t row) const {
+  void process(std::span<float> scores, int64_t row) const {
     processor_.apply(scores, decoder.sequence(row), row / beams, step);
   }
 
@@ -104,20 +126,19 @@ class Sampler {
   explicit Sampler(int64_t seed) : bits_(static_cast<std::uint32_t>(seed)) {}
 
   /// Each prompt has a draw at each step, whether or not it is finished. `number` counts them.
-  int64_t draw(std::vector<double> scores, const ops::Nucleus& nucleus, int64_t number) {
+  int64_t draw(std::span<float> scores, const ops::Nucleus& nucleus, int64_t number) {
     if (nucleus.top_p < 1) filter(scores, nucleus);
-    softmax_in_place(scores);
-    std::partial_sum(scores.begin(), scores.end(), scores.begin());
-    if (std::isnan(scores.back())) invalid_input("no token has a probability to be drawn with");
+    std::vector<double> sums = softmax_of(scores);
+    std::partial_sum(sums.begin(), sums.end(), sums.begin());
+    if (std::isnan(sums.back())) invalid_input("no token has a probability to be drawn with");
     bits_.discard(2 * (number - std::exchange(drawn_, number + 1)));
-    const double share = uniform() * scores.back();
-    return std::upper_bound(scores.begin(), scores.end() - 1, share) - scores.begin();
+    const double share = uniform() * sums.back();
+    return std::upper_bound(sums.begin(), sums.end() - 1, share) - sums.begin();
   }
 
  private:
-  static void filter(std::vector<double>& scores, const ops::Nucleus& nucleus) {
-    std::vector<double> probabilities = scores;
-    softmax_in_place(probabilities);
+  static void filter(std::span<float> scores, const ops::Nucleus& nucleus) {
+    const std::vector<double> probabilities = softmax_of(scores);
     double mass = 0;
     for (int64_t rank = 0; const int64_t token : best_of(scores, std::ssize(scores))) {
       if (rank++ >= nucleus.min_tokens && mass >= nucleus.top_p) scores[token] = nucleus.filter_value;
@@ -141,12 +162,13 @@ void single_search(const ops::Search& op, const KernelCall& call) {
   require_memory_for_rows(call, 1);
   Generation search(op, call, 1);
   Sampler sampler(setting<int64_t>(call, kSeed, 0));
+  std::vector<float> scores(search.decoder.vocabulary_size());
   search.run([&](int64_t batch, std::span<int64_t> /*parents*/, std::span<int64_t> tokens) {
-    std::vector<double> scores = search.decoder.logits(batch);
+    std::ranges::copy(search.decoder.logits(batch), scores.begin());
     search.process(scores, batch);
     const int64_t token = op.nucleus
                               ? sampler.draw(scores, *op.nucleus, search.step * search.batch_size + batch)
-                              : std::ranges::max_element(scores) - scores.begin();
+                              : best_of(scores, 1).front();
     if (token != op.tokens.end) tokens[0] = token;
     return token == op.tokens.end;
   });
@@ -191,17 +213,16 @@ class Hypotheses {
 };
 
 /// The log-probability of each beam of a prompt followed by each token: [beams, vocabulary].
-void score_candidates(const Generation& search, int64_t batch, std::span<const double> beam_scores,
-                      std::span<double> candidates) {
+void score_candidates(const Generation& search, int64_t batch, std::span<const float> beam_scores,
+                      std::span<float> candidates) {
   const int64_t vocabulary = search.decoder.vocabulary_size();
   parallel_for(search.beams, grain_for(8 * vocabulary), [&](int64_t begin, int64_t end) {
     for (int64_t beam = begin, row = batch * search.beams + begin; beam < end; ++beam, ++row) {
-      const std::span<double> scores = candidates.subspan(beam * vocabulary, vocabulary);
-      std::ranges::copy(search.decoder.logits(row), scores.begin());
-      log_softmax_in_place(scores);
+      const std::span<float> scores = candidates.subspan(beam * vocabulary, vocabulary);
+      write_log_softmax(search.decoder.logits(row), scores);
       search.process(scores, row);
-      // Candidates tie when they are equal in float32, as those of banned tokens and of idle beams are.
-      for (double& score : scores) score = static_cast<float>(beam_scores[row] + score);
+      const float so_far = beam_scores[row];
+      for (float& score : scores) score += so_far;
     }
   });
 }
@@ -211,8 +232,7 @@ void write_no_speech_probabilities(const Generation& search) {
   if (token >= search.decoder.vocabulary_size())
     invalid_model("no_speech_token_id {} is not in the vocabulary", token);
   for (int64_t batch = 0; batch < search.batch_size; ++batch) {
-    std::vector<double> probabilities = search.decoder.logits(batch * search.beams);
-    softmax_in_place(probabilities);
+    const std::vector<double> probabilities = softmax_of(search.decoder.logits(batch * search.beams));
     narrow<double>({&probabilities[token], 1}, search.call.output(kNoSpeech), batch);
   }
 }
@@ -245,14 +265,16 @@ void beam_search(const ops::Search& op, const KernelCall& call) {
 
   std::vector finished(search.batch_size, Hypotheses(beams, setting<double>(call, kLengthPenalty, 1)));
   // All but the first beam start out idle, or they would all make the same choice.
-  std::vector<double> beam_scores(search.batch_size * beams, -1e9);
+  std::vector<float> beam_scores(search.batch_size * beams, -1e9F);
   for (int64_t batch = 0; batch < search.batch_size; ++batch) beam_scores[batch * beams] = 0;
 
-  std::vector<double> scores(beams * vocabulary);
+  std::vector<float> scores(beams * vocabulary);
   search.run([&](int64_t batch, std::span<int64_t> parents, std::span<int64_t> tokens) {
     score_candidates(search, batch, beam_scores, scores);
-    if (step_scores != nullptr)
-      narrow<double>(scores, *step_scores, (search.step * search.batch_size + batch) * std::ssize(scores));
+    if (step_scores != nullptr) {
+      narrow<double>(std::vector<double>(scores.begin(), scores.end()), *step_scores,
+                     (search.step * search.batch_size + batch) * std::ssize(scores));
+    }
     // Each beam can end only once, so twice as many candidates are enough.
     const Ints best = best_of(scores, 2 * beams);
     for (int64_t rank = 0, beam = 0; beam < beams; ++rank) {

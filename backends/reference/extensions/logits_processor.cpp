@@ -13,27 +13,27 @@ namespace {
 using enum ops::Search::Input;
 
 /// Finite, so that a search goes on even where every token is banned.
-constexpr double kBanned = std::numeric_limits<float>::lowest();
+constexpr float kBanned = std::numeric_limits<float>::lowest();
 
 /// Whisper's first timestamp is within a second, which is 50 of its ticks.
 constexpr int64_t kLatestFirstTimestamp = 50;
 
 /// From `first` up to but not including `end`, as far as those are in the vocabulary.
-void ban(std::span<double> scores, int64_t first, int64_t end) {
+void ban(std::span<float> scores, int64_t first, int64_t end) {
   for (int64_t token = std::max<int64_t>(first, 0); token < std::min<int64_t>(end, std::ssize(scores));
        ++token)
     scores[token] = kBanned;
 }
 
-void ban(std::span<double> scores, int64_t token) { ban(scores, token, token + 1); }
+void ban(std::span<float> scores, int64_t token) { ban(scores, token, token + 1); }
 
-void ban_masked(std::span<double> scores, std::span<const std::int32_t> mask) {
+void ban_masked(std::span<float> scores, std::span<const std::int32_t> mask) {
   for (std::size_t token = 0; token < mask.size(); ++token) {
     if (mask[token] == 0) scores[token] = kBanned;
   }
 }
 
-void penalize_repetition(std::span<double> scores, const Ints& sequence, double penalty) {
+void penalize_repetition(std::span<float> scores, const Ints& sequence, float penalty) {
   for (const int64_t token : std::set(sequence.begin(), sequence.end())) {
     if (token < 0 || token >= std::ssize(scores)) continue;
     scores[token] = scores[token] < 0 ? scores[token] * penalty : scores[token] / penalty;
@@ -42,7 +42,7 @@ void penalize_repetition(std::span<double> scores, const Ints& sequence, double 
 
 /// Whisper's timestamps are the tokens from `first_timestamp` on. After the first, they come in pairs: one
 /// ends a segment of text and the other starts the next. They never go back.
-void keep_timestamps_in_order(std::span<double> scores, const Ints& sequence,
+void keep_timestamps_in_order(std::span<float> scores, const Ints& sequence,
                               const ops::SpecialTokens& tokens) {
   const int64_t zero = tokens.first_timestamp, end = std::ssize(scores);
   const auto is_timestamp = [&](int64_t token) { return token >= zero; };
@@ -65,18 +65,18 @@ void keep_timestamps_in_order(std::span<double> scores, const Ints& sequence,
 }
 
 /// A timestamp must come next if all of them together are likelier than any other token.
-void prefer_timestamps(std::span<double> scores, int64_t first_timestamp) {
-  const std::span<const double> timestamps = scores.subspan(first_timestamp);
-  const double largest = std::ranges::max(timestamps);
+void prefer_timestamps(std::span<float> scores, int64_t first_timestamp) {
+  const std::span<const float> timestamps = scores.subspan(first_timestamp);
+  const float largest = std::ranges::max(timestamps);
   if (largest <= kBanned) return;
   double sum = 0;
-  for (const double score : timestamps) sum += std::exp(score - largest);
+  for (const float score : timestamps) sum += std::exp(score - largest);
   if (largest + std::log(sum) > std::ranges::max(scores.first(first_timestamp)))
     ban(scores, 0, first_timestamp);
 }
 
 /// A negative token ends those that are forced.
-void force_token(std::span<double> scores, std::span<const std::int32_t> forced, int64_t step) {
+void force_token(std::span<float> scores, std::span<const std::int32_t> forced, int64_t step) {
   if (step >= std::ssize(forced) || std::ranges::min(forced.first(step + 1)) < 0) return;
   if (forced[step] >= std::ssize(scores))
     invalid_input("extra_decoding_ids has {}, but the vocabulary has {} tokens", forced[step], scores.size());
@@ -100,8 +100,8 @@ LogitsProcessor::LogitsProcessor(const ops::Search& op, const KernelCall& call, 
     : op_(op),
       call_(call),
       min_length_(setting<int64_t>(call, kMinLength, 0)),
-      repetition_penalty_(setting<double>(call, kRepetitionPenalty, 1)),
-      temperature_(setting<double>(call, kTemperature, op.temperature)),
+      repetition_penalty_(static_cast<float>(setting<double>(call, kRepetitionPenalty, 1))),
+      temperature_(static_cast<float>(setting<double>(call, kTemperature, op.temperature))),
       has_timestamps_(setting<int64_t>(call, kLogitsProcessor, 0) != 0) {
   if (std::isnan(repetition_penalty_) || repetition_penalty_ <= 0)
     invalid_input("repetition_penalty is {}, but must be positive", repetition_penalty_);
@@ -119,7 +119,7 @@ LogitsProcessor::LogitsProcessor(const ops::Search& op, const KernelCall& call, 
     invalid_input("logits_processor 1 needs a beginning_timestamp_token_id within the vocabulary");
 }
 
-void LogitsProcessor::apply(std::span<double> scores, const Ints& sequence, int64_t batch,
+void LogitsProcessor::apply(std::span<float> scores, const Ints& sequence, int64_t batch,
                             int64_t step) const {
   if (repetition_penalty_ != 1) penalize_repetition(scores, sequence, repetition_penalty_);
   if (op_.no_repeat_ngram_size > 0) {
@@ -131,19 +131,19 @@ void LogitsProcessor::apply(std::span<double> scores, const Ints& sequence, int6
   if (std::ssize(sequence) < min_length_) ban(scores, op_.tokens.end);
   // A temperature of 0 means that none is set.
   if (temperature_ > 0 && temperature_ != 1) {
-    for (double& score : scores) score /= temperature_;
+    for (float& score : scores) score /= temperature_;
   }
-  for (int64_t token = 0; const double presence : row_of(kPresenceMask, batch))
-    scores[token++] -= presence * op_.presence_penalty;
+  for (int64_t token = 0; const std::int32_t presence : row_of(kPresenceMask, batch))
+    scores[token++] -= static_cast<float>(static_cast<double>(presence) * op_.presence_penalty);
   if (has_timestamps_) {
     keep_timestamps_in_order(scores, sequence, op_.tokens);
     prefer_timestamps(scores, op_.tokens.first_timestamp);
   }
   force_token(scores, row_of(kForcedTokens, batch), step);
   // Scores must have an order, and their sums too.
-  const auto is_ordered = [](double score) { return score <= std::numeric_limits<float>::max(); };
-  if (!std::ranges::all_of(scores, is_ordered))
-    invalid_input("a token's score is NaN or infinite at step {}", step);
+  int has_no_order = 0;
+  for (const float score : scores) has_no_order |= score <= std::numeric_limits<float>::max() ? 0 : 1;
+  if (has_no_order != 0) invalid_input("a token's score is NaN or infinite at step {}", step);
 }
 
 std::span<const std::int32_t> LogitsProcessor::row_of(int input, int64_t row) const {

@@ -24,7 +24,7 @@ class LogitsProcessor {
   LogitsProcessor(const ops::Search& op, const KernelCall& call, int64_t vocabulary_size);
 
   /// For the token after `sequence`, which continues prompt `batch` and has had `step` tokens added.
-  void apply(std::span<double> scores, const Ints& sequence, int64_t batch, int64_t step) const;
+  void apply(std::span<float> scores, const Ints& sequence, int64_t batch, int64_t step) const;
 
  private:
   /// Empty when the input is absent.
@@ -33,8 +33,8 @@ class LogitsProcessor {
   const ops::Search& op_;
   const KernelCall& call_;
   int64_t min_length_;
-  double repetition_penalty_;
-  double temperature_;
+  float repetition_penalty_;
+  float temperature_;
   bool has_timestamps_;
 };
 

@@ -19,12 +19,6 @@ Row row_of(const Doubles& matrix, int64_t row, int64_t width) {
   return Row(matrix).subspan(row * width, width);
 }
 
-/// Two classes with one margin between them score [-margin, margin].
-void spread_margin(double margin, std::span<double> scores) {
-  scores[0] = -margin;
-  scores[1] = margin;
-}
-
 void linear_model(const ops::LinearModel& op, const KernelCall& call) {
   predict(op.prediction, call, std::ssize(op.weights), [&](Row features, std::span<double> scores) {
     for (int64_t i = 0; i < std::ssize(op.intercepts); ++i) {

@@ -17,6 +17,12 @@ using Scorer =
 /// In characters. 0 unless the labels are strings.
 int64_t longest_label(const ops::Prediction& prediction);
 
+/// Two classes with one margin between them score [-margin, margin].
+inline void spread_margin(double margin, std::span<double> scores) {
+  scores[0] = -margin;
+  scores[1] = margin;
+}
+
 void apply_transform(ops::PostTransform transform, std::span<double> scores);
 /// The first with the highest score.
 int64_t best_class(std::span<const double> scores);

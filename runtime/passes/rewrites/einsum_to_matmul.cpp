@@ -26,10 +26,6 @@ Term transposed(const Term& x, const Labels& from, const Labels& to) {
   return from == to ? x : call("Transpose", {x}, {{"perm", perm}});
 }
 
-Term sizes(const Term& x, int64_t first, int64_t count) {
-  return call("Shape", {x}, {{"start", first}, {"end", first + count}});
-}
-
 /// From [batch..., rows..., columns...] to [batch..., rows, columns].
 Term as_matrices(const Term& x, int64_t batch, int64_t rows, int64_t columns) {
   if (rows == 1 && columns == 1) return x;

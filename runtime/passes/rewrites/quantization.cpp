@@ -49,14 +49,4 @@ std::optional<ByteScale> byte_scale_of(Rewriter& graph, const Node* node, std::s
                    zero_point ? static_cast<int>(scalar_of<int64_t>(zero_point->tensor())) : 0};
 }
 
-Term copy_of(Rewriter& graph, const Node& node, std::vector<ValueId> inputs, std::size_t output) {
-  Node copy = node;
-  copy.inputs = std::move(inputs);
-  for (ValueId& value : copy.outputs) value = graph.add_value({}).value();
-  const Term result = graph[copy.outputs[output]];
-  copy.sources.clear();
-  graph.add_node(std::move(copy));
-  return result;
-}
-
 }  // namespace sardonyx::passes

@@ -30,7 +30,4 @@ struct ByteScale {
 /// be null.
 std::optional<ByteScale> byte_scale_of(Rewriter& graph, const Node* node, std::string_view op);
 
-/// Adds a node like `node` on other inputs, and returns one of its outputs.
-Term copy_of(Rewriter& graph, const Node& node, std::vector<ValueId> inputs, std::size_t output = 0);
-
 }  // namespace sardonyx::passes

@@ -8,6 +8,11 @@ namespace sardonyx::passes {
 using ops::call;
 using ops::Term;
 
+/// Adds a node like `node` on other inputs, and returns one of its outputs.
+Term copy_of(Rewriter& graph, const Node& node, std::vector<ValueId> inputs, std::size_t output = 0);
+/// Of `count` neighbouring axes.
+Term sizes(const Term& x, int64_t first, int64_t count);
+
 void inline_constant_if(Rewriter& graph);
 void unify_quantized_products(Rewriter& graph);
 void unify_block_products(Rewriter& graph);
@@ -17,6 +22,7 @@ void tabulate_activations(Rewriter& graph);
 void eliminate_common_subexpressions(Rewriter& graph);
 void fold_reshape_target(Rewriter& graph);
 void einsum_to_matmul(Rewriter& graph);
+void keep_images_blocked(Rewriter& graph);
 void cancel_transposes(Rewriter& graph);
 void fold_pad_into_conv(Rewriter& graph);
 void fold_batch_norm_into_conv(Rewriter& graph);

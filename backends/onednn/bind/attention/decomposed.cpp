@@ -170,14 +170,13 @@ class Attention {
       const simd::Rows<float> result{output_floats(call) + result_.offset_of(head, batch_),
                                      result_.row_stride()};
 
-      const simd::Rows<const float> key_rows{input_floats(call, 1) + keys_.offset_of(head, batch_),
-                                             keys_.strides.back()},
-          value_rows{input_floats(call, 2) + values_.offset_of(head, batch_), values_.row_stride()};
+      const simd::Rows<const float> value_rows{input_floats(call, 2) + values_.offset_of(head, batch_),
+                                               values_.row_stride()};
       const int64_t count = keys_.columns();
 
       if (reads_in_place()) {
-        simd::score_rows(key_rows, count, keys_.rows(), queries.from(first), rows, scores,
-                         key_rows.from(std::min(kAhead, count)));
+        score_in_place(input_floats(call, 1) + keys_.offset_of(head, batch_), queries.from(first), rows,
+                       scores);
       } else {
         weights_in(keys, key_panels_).multiply({queries.from(first), rows, scores});
       }
@@ -197,8 +196,20 @@ class Attention {
   static constexpr int64_t kAhead = 16;
 
   // So few queries would not pay for packing.
-  bool reads_in_place() const {
-    return queries_.rows() <= 4 && keys_.has_dense_columns() && values_.has_dense_rows();
+  bool reads_in_place() const { return queries_.rows() <= 4 && values_.has_dense_rows(); }
+
+  void score_in_place(const float* keys, simd::Rows<const float> queries, int64_t rows,
+                      simd::Rows<float> scores) const {
+    const int64_t depth = keys_.rows(), count = keys_.columns();
+    if (keys_.has_dense_columns()) {
+      const simd::Rows<const float> by_key{keys, keys_.strides.back()};
+      return simd::score_rows(by_key, count, depth, queries, rows, scores,
+                              by_key.from(std::min(kAhead, count)));
+    }
+    // The keys are stored transposed, so the scores are a weighted sum of those rows.
+    const simd::Rows<const float> by_feature{keys, keys_.row_stride()};
+    simd::weigh_rows(by_feature, depth, count, queries, rows, nullptr, scores,
+                     by_feature.from(0, std::min(4 * kAhead, count)));
   }
 
   // Whole tiles.

@@ -35,8 +35,7 @@ void predict(const ops::LinearModel& op, const KernelCall& call, int64_t begin, 
     simd::dot_products(input_floats(call, 0) + row * op.feature_count, op.weights.data(),
                        std::ssize(op.intercepts), op.feature_count, scores.data());
     std::ranges::transform(op.intercepts, scores, scores.begin(), std::plus());
-    // Two classes with one margin between them score [-margin, margin].
-    if (std::ssize(op.intercepts) < count) scores[0] = -(scores[1] = scores[0]);
+    if (std::ssize(op.intercepts) < count) reference::spread_margin(scores[0], scores);
     if (labels) classes[row - begin] = reference::best_class(scores);
     if (!is_softmax) reference::apply_transform(transform, scores);
     // The differences are rounded, and not the scores, which may be far larger.

@@ -39,29 +39,59 @@ class LinePicker {
     return 2 * positions * sizeof(int64_t);
   }
 
-  /// The sizes of the other axes.
-  const Shape& lines() const { return lines_; }
-
+  /// Writes `count` lines, from the one at `index`, which it advances.
   template <class T>
-  void write_line(const T* input, const Shape& line, T* to) const {
-    const auto filler = static_cast<T>(filler_);
-    for (std::size_t axis = 0; axis < line.size(); ++axis) {
-      const int64_t offset = offsets_[axis][line[axis]];
-      if (offset < 0) return std::fill(to, to + line_length(), filler);
-      input += offset;
-    }
-    if constexpr (std::is_same_v<T, float>) {
-      shuffles_ ? shuffles_->apply(input, filler, to)
-                : simd::pick_rows(input, offsets_.back(), piece_, filler, to);
-    } else {
-      for (const int64_t offset : offsets_.back())
-        to = offset < 0 ? std::fill_n(to, piece_, filler) : std::copy_n(input + offset, piece_, to);
+  void write_lines(const T* input, Shape& index, int64_t count, T* to) const {
+    const int64_t length = line_length();
+    while (count > 0) {
+      const std::optional<int64_t> plane = offset_of_plane(index);
+      const Ints& down = offsets_[index.size() - 1];
+      const int64_t first = index.back(), end = std::min(first + count, lines_.back());
+      for (int64_t y = first; y < end; ++y, to += length) {
+        if (!plane || down[y] < 0) {
+          std::fill_n(to, length, static_cast<T>(filler_));
+        } else if (y > first && down[y] == down[y - 1]) {
+          std::copy_n(to - length, length, to);
+        } else {
+          pick(input + *plane + down[y], to);
+        }
+      }
+      count -= end - first;
+      index.back() = end - 1;
+      next_index(index, lines_);
     }
   }
 
+  /// The sizes of the other axes.
+  const Shape& lines() const { return lines_; }
+
  private:
-  std::vector<Ints> offsets_;
-  Shape lines_;
+  /// Empty for one that is all filler.
+  std::optional<int64_t> offset_of_plane(const Shape& index) const {
+    int64_t sum = 0;
+    for (std::size_t axis = 0; axis + 1 < index.size(); ++axis) {
+      const int64_t offset = offsets_[axis][index[axis]];
+      if (offset < 0) return std::nullopt;
+      sum += offset;
+    }
+    return sum;
+  }
+
+  template <class T>
+  void pick(const T* line, T* to) const {
+    const auto filler = static_cast<T>(filler_);
+    if constexpr (std::is_same_v<T, float>) {
+      shuffles_ ? shuffles_->apply(line, filler, to)
+                : simd::pick_rows(line, offsets_.back(), piece_, filler, to);
+    } else {
+      for (const int64_t offset : offsets_.back())
+        to = offset < 0 ? std::fill_n(to, piece_, filler) : std::copy_n(line + offset, piece_, to);
+    }
+  }
+
+  // A leading axis of 1 gives even a single line a plane.
+  std::vector<Ints> offsets_{Ints{0}};
+  Shape lines_{1};
   std::optional<simd::Shuffles> shuffles_;
   int64_t piece_ = 1;
   float filler_;
@@ -87,6 +117,8 @@ void claim_lookup(Planner& planner, const Node& node, Layout layout, const Looku
   const int64_t lines = element_count(output) / length;
   const int64_t columns = stored_shape(output, layout).back();
   const int64_t rows = length / columns;
+  // They are still in the first-level cache for the epilogue.
+  const int64_t lines_at_once = ceil_div(2048, length);
 
   Claim claim{.inputs = {planner.place(node.inputs[0], layout)},
               .kernel = simd::kernel_name(kernel),
@@ -97,10 +129,11 @@ void claim_lookup(Planner& planner, const Node& node, Layout layout, const Looku
       const simd::Rows<T> result{output_as<T>(call), length};
       parallel_for(lines, grain_for(length), [&](int64_t begin, int64_t end) {
         Shape index = index_at(begin, picker.lines());
-        for (int64_t line = begin; line < end; ++line, next_index(index, picker.lines())) {
-          picker.write_line(input_as<T>(call, 0), index, result.row(line));
+        for (int64_t line = begin; line < end; line += lines_at_once) {
+          const int64_t count = std::min(lines_at_once, end - line);
+          picker.write_lines(input_as<T>(call, 0), index, count, result.row(line));
           if constexpr (std::is_same_v<T, float>)
-            epilogue.apply(call, {result.row(line), columns}, {line * rows, rows, 0, columns});
+            epilogue.apply(call, {result.row(line), columns}, {line * rows, count * rows, 0, columns});
         }
       });
     });

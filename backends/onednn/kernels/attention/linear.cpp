@@ -17,6 +17,8 @@ namespace {
 constexpr int kVectors = 4;
 constexpr int64_t kColumns = kVectors * kLanes;
 
+int64_t columns_at_once() { return kColumns; }
+
 template <class Body>
 HWY_INLINE void for_each_part(const Body& body) {
 #pragma GCC unroll 4
@@ -84,7 +86,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sardonyx::onednn::simd {
 
-int64_t recurrent_columns() { return int64_t{4} * lanes(); }
+int64_t recurrent_columns() { return SARDONYX_DISPATCH(columns_at_once)(); }
 
 void advance(const RecurrentHead& head, int64_t first_column, float* spare) {
   static const auto kernel = SARDONYX_DISPATCH(advance_columns);

@@ -5,7 +5,6 @@
 // so the microkernel needs no zero point. The terms may wrap around where the whole does not.
 #include "backends/onednn/kernels/quantized/int8_matrix.h"
 
-#include <cstdlib>
 #include <cstring>
 
 #include "backends/onednn/kernels/quantized/bytes.h"
@@ -18,8 +17,17 @@ using Record = simd::Int8Gemm;
 
 struct PlainPanel : GrowingBuffer {};
 
-// Times 255, that still fits in 16 bits.
-bool is_small_pair(const std::int8_t* pair) { return std::abs(pair[0] + pair[1]) <= 128; }
+// Whether a pair of neighbours, each times 255, could add up to more than 16 bits hold.
+bool has_large_pair(const std::int8_t* bytes, int64_t count) {
+  std::uint16_t found = 0;
+  for (int64_t i = 0; i < count; i += 2) {
+    std::int16_t pair = 0;
+    std::memcpy(&pair, bytes + i, sizeof pair);
+    const auto sum = static_cast<std::int16_t>((pair >> 8) + (static_cast<std::int16_t>(pair << 8) >> 8));
+    found |= sum > 128 || sum < -128 ? 1 : 0;
+  }
+  return found != 0;
+}
 
 }  // namespace
 
@@ -45,14 +53,14 @@ Int8Matrix::Int8Matrix(const StoredMatrix<std::uint8_t>& from, bool is_signed, i
 
 void Int8Matrix::split_off_excess() {
   const int64_t vector_bytes = int64_t{simd::lanes()} * Record::kGroup;
+  if (!has_large_pair(data_, panels_.size()))
+    return excess_starts_.resize(ceil_div(panels_.n, simd::lanes()) + 1);
   excess_starts_.push_back(0);
   for (int64_t column = 0; column < panels_.n; column += simd::lanes()) {
     for (int64_t row = 0; row < k_; row += Record::kGroup) {
       std::int8_t* vector =
           data_ + panels_.offset_of(column / panels_.width, row) + column % panels_.width * Record::kGroup;
-      int large_pairs = 0;
-      for (int64_t i = 0; i < vector_bytes; i += 2) large_pairs += is_small_pair(vector + i) ? 0 : 1;
-      if (large_pairs == 0) continue;
+      if (!has_large_pair(vector, vector_bytes)) continue;
       excess_positions_.push_back(static_cast<std::int32_t>(row));
       for (int64_t i = 0; i < vector_bytes; ++i) {
         excess_vectors_.push_back(static_cast<std::int8_t>(vector[i] / 2));

@@ -69,10 +69,15 @@ void subtract_products(const IntegerSums& sums, Rows<const int32_t> row_sums, co
 
 template <bool AreFloats>
 void to_integers(const IntegerSums& sums, Rows<int32_t> to) {
-  for (int64_t at = 0; at < sums.block.columns; at += kLanes) {
-    const Columns<AreFloats> columns(sums, at);
-    for (int64_t row = 0; row < sums.block.rows; ++row)
-      store_some(columns.integers(row), to.row(row) + at, columns.count());
+  // Going down more rows at once would evict each cache line before all of it is written.
+  constexpr int64_t kRowsAtOnce = 8;
+  for (int64_t first = 0; first < sums.block.rows; first += kRowsAtOnce) {
+    const int64_t end = std::min(first + kRowsAtOnce, sums.block.rows);
+    for (int64_t at = 0; at < sums.block.columns; at += kLanes) {
+      const Columns<AreFloats> columns(sums, at);
+      for (int64_t row = first; row < end; ++row)
+        store_some(columns.integers(row), to.row(row) + at, columns.count());
+    }
   }
 }
 

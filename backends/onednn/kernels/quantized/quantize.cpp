@@ -1,5 +1,6 @@
 #include "backends/onednn/kernels/quantized/quantize.h"
 
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -68,24 +69,38 @@ HWY_INLINE Vector dequantized(hn::Vec<decltype(kBytes)> bytes, const Quantizatio
 }
 
 // Scales in simple ratios make many ties, so this always divides.
-HWY_FLATTEN void combine(bool multiplies, const QuantizedRun& left, const QuantizedRun& right, int64_t count,
-                         const Quantization& shared, uint8_t* to) {
-  const QuantizedRun a = left, b = right;
-  const Quantization by = shared;
-  const auto result = [&](int64_t at, int64_t lanes) HWY_ATTR {
+template <bool Multiplies>
+HWY_NOINLINE HWY_FLATTEN void combine_runs(const QuantizedRun a, const QuantizedRun b, int64_t count,
+                                           const Quantization by, uint8_t* to) {
+  // Adding it rounds to an integer, which is then in the low bits.
+  constexpr float kRounder = 0x1.8p23F;
+  const Integers origin = hn::Set(kIntegers, std::bit_cast<std::int32_t>(kRounder) - by.zero_point);
+  const auto level = [&](int64_t at, int64_t lanes) HWY_ATTR {
     const Vector x = dequantized(hn::LoadN(kBytes, a.data + at, lanes), a.by),
                  y = dequantized(hn::LoadN(kBytes, b.data + at, lanes), b.by);
-    return by_division(multiplies ? hn::Mul(x, y) : hn::Add(x, y), by);
+    const Vector quotient = hn::Div(Multiplies ? hn::Mul(x, y) : hn::Add(x, y), splat(by.scale));
+    return hn::Sub(hn::BitCast(kIntegers, hn::Add(quotient, splat(kRounder))), origin);
   };
-  const auto flip = hn::Set(kPairOfBytes, by.flip);
+  constexpr hn::ScalableTag<std::int16_t> kHalves;
+  constexpr hn::ScalableTag<uint8_t> kAllBytes;
+  const auto two_vectors = [&](int64_t at) HWY_ATTR {
+    return hn::OrderedDemote2To(kHalves, level(at, kLanes), level(at + kLanes, kLanes));
+  };
   int64_t at = 0;
-  for (; at + 2 * kLanes <= count; at += 2 * kLanes)
-    hn::StoreU(hn::Xor(whole_parts(result(at, kLanes), result(at + kLanes, kLanes)), flip), kPairOfBytes,
-               to + at);
+  for (; at + 4 * kLanes <= count; at += 4 * kLanes) {
+    const auto bytes = hn::OrderedDemote2To(kAllBytes, two_vectors(at), two_vectors(at + 2 * kLanes));
+    hn::StoreU(hn::Xor(bytes, hn::Set(kAllBytes, by.flip)), kAllBytes, to + at);
+  }
   for (; at < count; at += kLanes) {
     const int64_t lanes = std::min<int64_t>(kLanes, count - at);
-    store_some(hn::Xor(whole_parts(result(at, lanes), hn::Zero(kIntegers)), flip), to + at, lanes);
+    hn::StoreN(hn::Xor(hn::DemoteTo(kBytes, level(at, lanes)), hn::Set(kBytes, by.flip)), kBytes, to + at,
+               lanes);
   }
+}
+
+void combine(bool multiplies, const QuantizedRun& a, const QuantizedRun& b, int64_t count,
+             const Quantization& by, uint8_t* to) {
+  (multiplies ? combine_runs<true> : combine_runs<false>)(a, b, count, by, to);
 }
 
 void dequantize_bytes(Rows<const uint8_t> from, int64_t rows, int64_t columns, const Quantization& shared,
@@ -141,6 +156,7 @@ void dequantize(Rows<const std::uint8_t> from, int64_t rows, int64_t columns, co
   kernel(from, rows, columns, by, to);
 }
 
+// Every quotient must be a number below 2^22.
 void combine_bytes(bool multiplies, const QuantizedRun& a, const QuantizedRun& b, int64_t count,
                    const Quantization& by, std::uint8_t* to) {
   static const auto kernel = SARDONYX_DISPATCH(combine);

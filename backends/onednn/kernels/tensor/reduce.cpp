@@ -52,8 +52,9 @@ struct Reducer {
     Numbers totals[Vectors];
     for (Numbers& total : totals) total = neutral();
     for (int64_t outer = 0; outer < grid.outer_count; ++outer) {
+      // A sum of partial sums has a smaller error.
       Numbers parts[Vectors];
-      for (Numbers& part : parts) part = neutral();
+      for (int v = 0; v < Vectors; ++v) parts[v] = Kind == Reduction::Sum ? neutral() : totals[v];
       const T* row = grid.first + outer * grid.outer_stride + column;
       for (int64_t inner = 0; inner < grid.inner_count; ++inner) {
 #pragma GCC unroll 4
@@ -64,7 +65,8 @@ struct Reducer {
         }
       }
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) totals[v] = combine(totals[v], parts[v]);
+      for (int v = 0; v < Vectors; ++v)
+        totals[v] = Kind == Reduction::Sum ? combine(totals[v], parts[v]) : parts[v];
     }
 #pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v) {

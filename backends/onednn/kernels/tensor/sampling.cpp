@@ -1,6 +1,7 @@
 #include "backends/onednn/kernels/tensor/sampling.h"
 
 #include <algorithm>
+#include <array>
 
 #include "backends/onednn/kernels/dispatch.h"
 
@@ -41,32 +42,40 @@ void shuffle_each(const Shuffles& shuffles, const float* from, float filler, flo
   }
 }
 
-void mix_each(const float* from, std::span<const Mixture> mixtures, int64_t columns, float* to) {
+// For the channels of a photograph, masked loads and stores are slower than no vectors at all.
+template <int Columns>
+void mix_narrow(const float* from, std::span<const Mixture> mixtures, float* to) {
   for (const std::span<const Term> terms : mixtures) {
-    if (columns == 1) {
-      float sum = 0;
-      for (const auto [offset, weight] : terms) sum += weight * from[offset];
-      *to = sum;
-    } else {
-      int64_t first = 0;
-      // Several sums at once hide each other's latency.
-      for (; first + 4 * kLanes <= columns; first += 4 * kLanes) {
-        Vector sums[] = {splat(0), splat(0), splat(0), splat(0)};
-        for (const auto [offset, weight] : terms) {
-#pragma GCC unroll 4
-          for (int i = 0; i < 4; ++i)
-            sums[i] = hn::MulAdd(splat(weight), load(from + offset + first + i * kLanes), sums[i]);
-        }
-#pragma GCC unroll 4
-        for (int i = 0; i < 4; ++i) store(sums[i], to + first + i * kLanes);
-      }
-      for_each_vector(columns - first, [=](int64_t at, auto lanes) HWY_ATTR {
-        Vector sum = splat(0);
-        for (const auto [offset, weight] : terms)
-          sum = hn::MulAdd(splat(weight), lanes.load(from + offset + first + at), sum);
-        lanes.store(sum, to + first + at);
-      });
+    float sums[Columns] = {};
+    for (const auto [offset, weight] : terms) {
+      for (int i = 0; i < Columns; ++i) sums[i] += weight * from[offset + i];
     }
+    for (const float sum : sums) *to++ = sum;
+  }
+}
+
+void mix_each(const float* from, std::span<const Mixture> mixtures, int64_t columns, float* to) {
+  constexpr std::array kNarrow{mix_narrow<1>, mix_narrow<2>, mix_narrow<3>, mix_narrow<4>};
+  if (columns <= std::ssize(kNarrow)) return kNarrow[columns - 1](from, mixtures, to);
+  for (const std::span<const Term> terms : mixtures) {
+    int64_t first = 0;
+    // Several sums at once hide each other's latency.
+    for (; first + 4 * kLanes <= columns; first += 4 * kLanes) {
+      Vector sums[] = {splat(0), splat(0), splat(0), splat(0)};
+      for (const auto [offset, weight] : terms) {
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; ++i)
+          sums[i] = hn::MulAdd(splat(weight), load(from + offset + first + i * kLanes), sums[i]);
+      }
+#pragma GCC unroll 4
+      for (int i = 0; i < 4; ++i) store(sums[i], to + first + i * kLanes);
+    }
+    for_each_vector(columns - first, [=](int64_t at, auto lanes) HWY_ATTR {
+      Vector sum = splat(0);
+      for (const auto [offset, weight] : terms)
+        sum = hn::MulAdd(splat(weight), lanes.load(from + offset + first + at), sum);
+      lanes.store(sum, to + first + at);
+    });
     to += columns;
   }
 }
