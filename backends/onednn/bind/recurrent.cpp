@@ -7,6 +7,7 @@
 #include "backends/onednn/bind/claimers.h"
 #include "backends/onednn/bind/gemm/packed_weights.h"
 #include "backends/onednn/bind/recurrent_cell.h"
+#include "backends/onednn/kernels/caches.h"
 #include "backends/onednn/kernels/tensor/movement.h"
 #include "backends/reference/nn/recurrent.h"
 #include "core/threads/parallel.h"
@@ -48,8 +49,10 @@ class Layer {
         width_(op_.gates * hidden_),
         input_weights_(packed_matrices(planner, node.inputs[Recurrent::kW],
                                        {planner.shape(node.inputs[Recurrent::kX])[2], width_, true})) {
-    const std::vector<Weights> matrices =
-        packed_matrices(planner, node.inputs[Recurrent::kR], {hidden_, hidden_, true});
+    // Narrow weights are widened at every step, which pays only where floats would not stay in the cache.
+    const bool stays_cached = hidden_ * width_ * int64_t{sizeof(float)} <= caches().l2 / 2;
+    const std::vector<Weights> matrices = (stays_cached ? packed_floats : packed_matrices)(
+        planner, node.inputs[Recurrent::kR], {hidden_, hidden_, true});
     auto weights = matrices.begin();
     for (const Recurrent::Direction& direction : op_.directions) {
       RecurrentCell& cell =

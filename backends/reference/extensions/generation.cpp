@@ -51,10 +51,10 @@ std::vector<double> softmax_of(std::span<const float> scores) {
 }
 
 void write_log_softmax(std::span<const float> logits, std::span<float> to) {
-  const float largest = std::ranges::max(logits);
-  double sum = 0;
-  for (const float logit : logits) sum += std::exp(logit - largest);
-  const auto log_sum = static_cast<float>(std::log(sum));
+  const float largest =
+      std::reduce(logits.begin(), logits.end(), logits[0], [](float a, float b) { return a > b ? a : b; });
+  std::ranges::transform(logits, to.begin(), [=](float logit) { return std::exp(logit - largest); });
+  const auto log_sum = static_cast<float>(std::log(std::reduce(to.begin(), to.end(), 0.0)));
   std::ranges::transform(logits, to.begin(), [=](float logit) { return logit - largest - log_sum; });
 }
 

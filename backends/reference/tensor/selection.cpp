@@ -180,11 +180,12 @@ SliceOrder slice_order(const Tensor& x, AxisSplit split) {
 
 /// Equal slices, numbered in the order in which they first occur.
 struct Groups {
-  /// `numbers` is an empty map from keys.
+  /// Each slice has one of the `handles`, from which `key_of` makes its key. `numbers` is an empty map from
+  /// keys.
   template <class Map, class KeyOf>
-  Groups(int64_t count, Map numbers, const KeyOf& key_of) : inverse(count) {
-    for (int64_t i = 0; i < count; ++i) {
-      const auto [entry, is_new] = numbers.try_emplace(key_of(i), std::ssize(firsts));
+  Groups(Ints handles, Map numbers, const KeyOf& key_of) : inverse(std::move(handles)) {
+    for (int64_t i = 0; i < std::ssize(inverse); ++i) {
+      const auto [entry, is_new] = numbers.try_emplace(key_of(inverse[i]), std::ssize(firsts));
       if (is_new) {
         firsts.push_back(i);
         counts.push_back(0);
@@ -209,14 +210,15 @@ struct Groups {
 };
 
 Groups group_equals(const Tensor& x, int64_t count, const SliceOrder& is_before) {
-  if (x.size() != count || kComplex.contains(x.type()))
-    return {count, std::map<int64_t, int64_t, SliceOrder>(is_before), std::identity()};
-  if (x.type() == ElementType::String) {
-    return {count, absl::flat_hash_map<std::string_view, int64_t>(),
-            [strings = x.data<std::string>()](int64_t i) { return std::string_view(strings[i]); }};
-  }
-  return {count, absl::flat_hash_map<int64_t, int64_t>(),
-          [codes = ops::equality_codes(x)](int64_t i) { return codes[i]; }};
+  const bool are_elements = x.size() == count && !kComplex.contains(x.type());
+  if (are_elements && x.type() != ElementType::String)
+    return {ops::equality_codes(x), absl::flat_hash_map<int64_t, int64_t>(), std::identity()};
+  Ints positions(count);
+  std::iota(positions.begin(), positions.end(), 0);
+  if (!are_elements)
+    return {std::move(positions), std::map<int64_t, int64_t, SliceOrder>(is_before), std::identity()};
+  return {std::move(positions), absl::flat_hash_map<std::string_view, int64_t>(),
+          [strings = x.data<std::string>()](int64_t i) { return std::string_view(strings[i]); }};
 }
 
 /// Empty slices are all equal, and there may be any number of them.

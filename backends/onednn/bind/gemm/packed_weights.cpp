@@ -102,17 +102,22 @@ const float* packed_words(Planner& planner, ValueId weights, const WeightLayout&
   return planner.weights().rearranged(constant, format_of(layout, "plain"), count * panels.size(), pack);
 }
 
+std::vector<Weights> packed_floats(Planner& planner, ValueId weights, const WeightLayout& layout) {
+  const Panels panels(layout.k, layout.n);
+  const float* floats = packed_words(planner, weights, layout);
+  std::vector<Weights> matrices;
+  for (int64_t i = 0; i < planner.graph()[weights].constant->size() / (layout.k * layout.n); ++i)
+    matrices.push_back({floats + i * panels.size(), panels});
+  return matrices;
+}
+
 std::vector<Weights> packed_matrices(Planner& planner, ValueId weights, const WeightLayout& layout) {
   const ConstantPtr& constant = planner.graph()[weights].constant;
+  const ConstantPtr stored = usable_narrow_source(*constant, layout);
+  if (!stored) return packed_floats(planner, weights, layout);
   const Panels panels(layout.k, layout.n);
   const int64_t count = constant->size() / (layout.k * layout.n), width = round_up(layout.n, simd::lanes());
   std::vector<Weights> matrices;
-  const ConstantPtr stored = usable_narrow_source(*constant, layout);
-  if (!stored) {
-    const float* floats = packed_words(planner, weights, layout);
-    for (int64_t i = 0; i < count; ++i) matrices.push_back({floats + i * panels.size(), panels});
-    return matrices;
-  }
   const int64_t size = element_size(stored->type());
   const std::byte* data = size == 1 ? pack_narrow<std::uint8_t>(planner, stored, layout)
                                     : pack_narrow<std::uint16_t>(planner, stored, layout);

@@ -19,6 +19,9 @@ struct WeightLayout {
 /// Each of the matrices, packed once, in the type that it is stored in. For `Weights::multiply_panel` too.
 std::vector<Weights> packed_matrices(Planner& planner, ValueId weights, const WeightLayout& layout);
 
+/// The same as floats, whatever they are stored in.
+std::vector<Weights> packed_floats(Planner& planner, ValueId weights, const WeightLayout& layout);
+
 /// Words of four bytes, whatever they hold.
 const float* packed_words(Planner& planner, ValueId weights, const WeightLayout& layout);
 

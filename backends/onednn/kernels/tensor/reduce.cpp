@@ -49,24 +49,34 @@ struct Reducer {
   template <int Vectors, bool IsWhole>
   static HWY_INLINE void reduce_columns(const RowGrid<T>& grid, int64_t column, int64_t count, T divisor,
                                         T* to) {
+    const auto load_at = [&](const T* from) HWY_ATTR {
+      return IsWhole ? hn::LoadU(kNumbers, from) : hn::LoadN(kNumbers, from, count);
+    };
+    const int64_t step = grid.inner_stride;
     Numbers totals[Vectors];
     for (Numbers& total : totals) total = neutral();
-    for (int64_t outer = 0; outer < grid.outer_count; ++outer) {
+    for (int64_t outer = 0; outer < grid.outer_count && grid.inner_count > 0; ++outer) {
       // A sum of partial sums has a smaller error.
       Numbers parts[Vectors];
-      for (int v = 0; v < Vectors; ++v) parts[v] = Kind == Reduction::Sum ? neutral() : totals[v];
       const T* row = grid.first + outer * grid.outer_stride + column;
-      for (int64_t inner = 0; inner < grid.inner_count; ++inner) {
 #pragma GCC unroll 4
-        for (int v = 0; v < Vectors; ++v) {
-          const T* from = row + inner * grid.inner_stride + v * kWidth;
-          parts[v] =
-              combine(parts[v], IsWhole ? hn::LoadU(kNumbers, from) : hn::LoadN(kNumbers, from, count));
-        }
+      for (int v = 0; v < Vectors; ++v) parts[v] = load_at(row + v * kWidth);
+      int64_t inner = 1;
+      // A single total would wait for itself at every row.
+      for (; Vectors == 1 && inner + 4 <= grid.inner_count; inner += 4) {
+        const auto pair = [&](int64_t first) HWY_ATTR {
+          return combine(load_at(row + first * step), load_at(row + (first + 1) * step));
+        };
+        parts[0] = combine(parts[0], combine(pair(inner), pair(inner + 2)));
+      }
+      for (; inner < grid.inner_count; ++inner) {
+#pragma GCC unroll 4
+        for (int v = 0; v < Vectors; ++v)
+          parts[v] = combine(parts[v], load_at(row + inner * step + v * kWidth));
       }
 #pragma GCC unroll 4
       for (int v = 0; v < Vectors; ++v)
-        totals[v] = Kind == Reduction::Sum ? combine(totals[v], parts[v]) : parts[v];
+        totals[v] = Kind != Reduction::Sum && outer == 0 ? parts[v] : combine(totals[v], parts[v]);
     }
 #pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v) {
