@@ -1,5 +1,8 @@
 #include "backends/kernel_call.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "core/elements.h"
 #include "core/error.h"
 #include "core/kv_cache.h"
@@ -11,8 +14,9 @@ const Value& KernelCall::input_value(int index) const {
   return *inputs_[index];
 }
 
-Sequence KernelCall::take_sequence() const {
-  return spent_ != nullptr ? std::move(*spent_).sequence() : input_value(0).sequence();
+Value KernelCall::take(const Value& input) const {
+  const auto spent = std::ranges::find(spent_, &input);
+  return spent != spent_.end() ? std::exchange(**spent, {}) : input;
 }
 
 Value& KernelCall::output_value(int index) const {
@@ -76,6 +80,15 @@ std::vector<Value> KernelCall::run_subgraph(const Graph& subgraph, std::vector<V
   inputs.reserve(inputs.size() + captures_.size());
   for (const Value* capture : captures_) inputs.push_back(*capture);
   return subgraphs_->run_subgraph(subgraph, std::move(inputs));
+}
+
+std::vector<Value> KernelCall::run_branch(const Graph& branch) const {
+  if (!branch.inputs.empty())
+    invalid_model("its subgraph has {} inputs, but is given 0", branch.inputs.size());
+  std::vector<Value> captures;
+  captures.reserve(captures_.size());
+  for (const Value* capture : captures_) captures.push_back(take(*capture));
+  return subgraphs_->run_subgraph(branch, std::move(captures));
 }
 
 }  // namespace sardonyx

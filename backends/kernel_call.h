@@ -35,11 +35,11 @@ struct PresentCache {
 /// not initialised. No output overlaps an input. A kernel is not called when all its outputs are empty.
 class KernelCall {
  public:
-  /// Absent inputs and outputs are null. The last `capture_count` inputs are for subgraphs. `spent` is
-  /// the first input, if nothing needs it after the call.
+  /// Absent inputs and outputs are null. The last `capture_count` inputs are for subgraphs. `spent` has
+  /// those of them that are sequences which nothing needs after the call.
   KernelCall(std::span<const Value* const> inputs, int capture_count, std::span<Value* const> outputs,
              RunContext& context, SubgraphRunner* subgraphs = nullptr, std::byte* scratch = nullptr,
-             Value* spent = nullptr)
+             std::span<Value* const> spent = {})
       : inputs_(inputs.first(inputs.size() - capture_count)),
         captures_(inputs.last(capture_count)),
         outputs_(outputs),
@@ -54,8 +54,8 @@ class KernelCall {
   /// Null when it is absent.
   const Tensor* optional_input(int index) const { return has_input(index) ? &input(index) : nullptr; }
   const Value& input_value(int index) const;
-  /// The first input, to change. It is a copy only if something else still needs it.
-  Sequence take_sequence() const;
+  /// For an input that is not read again. A sequence that nothing else needs can then be changed in place.
+  Value take_input(int index) const { return take(input_value(index)); }
 
   int output_count() const { return static_cast<int>(outputs_.size()); }
   bool has_output(int index) const { return index < output_count() && outputs_[index] != nullptr; }
@@ -77,12 +77,15 @@ class KernelCall {
 
   /// Runs one of the node's subgraphs on `inputs` and the node's captures.
   std::vector<Value> run_subgraph(const Graph& subgraph, std::vector<Value> inputs) const;
+  /// For a subgraph without inputs, after which no other runs. It takes the captures, as `take_input` would.
+  std::vector<Value> run_branch(const Graph& branch) const;
 
   RunContext& context() const { return context_; }
   /// As many bytes as the bound kernel asked for.
   std::byte* scratch() const { return scratch_; }
 
  private:
+  Value take(const Value& input) const;
   Value& output_value(int index) const;
 
   std::span<const Value* const> inputs_;
@@ -91,7 +94,7 @@ class KernelCall {
   RunContext& context_;
   SubgraphRunner* subgraphs_;
   std::byte* scratch_;
-  Value* spent_;
+  std::span<Value* const> spent_;
 };
 
 }  // namespace sardonyx

@@ -38,7 +38,7 @@ bool all_present(const Node& node, std::span<const SizedValue> outputs,
 
 std::vector<Value> run_node(const Node& node, std::span<const Value* const> inputs,
                             std::span<const SizedValue> sized, RunContext& context, SubgraphRunner* subgraphs,
-                            Value* spent) {
+                            std::span<Value* const> spent) {
   std::vector<Value> results(node.outputs.size());
   if (node.op->traits().view && is_sized(sized[0])) {
     results[0] = inputs[0]->tensor().reshaped(*sized[0].shape);

@@ -22,7 +22,7 @@ bool all_present(const Node& node, std::span<const SizedValue> outputs,
 /// `sized` is what the node's shape rule said of its outputs. `spent` is as in `KernelCall`.
 std::vector<Value> run_node(const Node& node, std::span<const Value* const> inputs,
                             std::span<const SizedValue> sized, RunContext& context,
-                            SubgraphRunner* subgraphs = nullptr, Value* spent = nullptr);
+                            SubgraphRunner* subgraphs = nullptr, std::span<Value* const> spent = {});
 
 /// The same, with the shape rule applied to the inputs' content.
 std::vector<Value> run_unsized_node(const Node& node, std::span<const Value* const> inputs, Sizer& sizer,

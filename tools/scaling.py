@@ -83,6 +83,19 @@ def appending(count: int) -> str:
     return loop(count, "SequenceEmpty()", "t = SequenceInsert(s, x)  u = Neg(x)").replace("(y, ", "(")
 
 
+def appending_in_a_branch(count: int) -> str:
+    body = """u = Neg(x)  is_late = Less(trips, i)
+        t = If(is_late) <then_branch = a () => (same) { same = Identity(s) },
+                         else_branch = c () => (more) { more = SequenceInsert(s, u) }>"""
+    return loop(count, "SequenceEmpty()", body).replace("(y, ", "(")
+
+
+def appending_in_an_inner_loop(count: int) -> str:
+    body = """u = Neg(x)  twice = Constant<value_int = 2>()
+        t = Loop(twice, , s) <body = c (int64 j, bool again, p) => (again, q) { q = SequenceInsert(p, u) }>"""
+    return loop(count, "SequenceEmpty()", body).replace("(y, ", "(")
+
+
 def reading_what_grows(count: int) -> str:
     """Each trip reads the newest item of the sequence that it appends to."""
     body = "newest = SequenceAt(s, i)  u = Neg(newest)  t = SequenceInsert(s, u)"
@@ -120,6 +133,8 @@ GROWTHS = [
     Growth("initializers", initializers, 10_000),
     Growth("loop trips", trips, 50_000),
     Growth("loop trips", appending, 50_000),
+    Growth("loop trips", appending_in_a_branch, 50_000),
+    Growth("loop trips", appending_in_an_inner_loop, 20_000),
     Growth("loop trips", reading_what_grows, 50_000),
     Growth("loop trips", indexing, 20_000),
     Growth("elements", elements, 2_000_000),

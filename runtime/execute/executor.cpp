@@ -169,20 +169,22 @@ void Executor::run_unplanned(const Segment& before) {
   context_.check_cancelled();
   const std::size_t index = before.end;
   const Node& node = graph_.nodes[index];
-  std::vector<const Value*> inputs(node.inputs.size());
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (node.inputs[i] != kAbsent) inputs[i] = &frame_.at(node.inputs[i]);
+  std::vector<const Value*> inputs;
+  inputs.reserve(node.inputs.size());
+  std::vector<Value*> spent;
+  for (const ValueId input : node.inputs) {
+    Value* value = input != kAbsent ? &frame_.at(input) : nullptr;
+    inputs.push_back(value);
+    if (value != nullptr && value->is_sequence() && prepared_.needed_until[input] == index + 1 &&
+        std::ranges::count(node.inputs, input) == 1)
+      spent.push_back(value);
   }
 
-  const ValueId first = node.input(0);
-  const bool is_spent = first != kAbsent && prepared_.needed_until[first] == index + 1 &&
-                        std::ranges::count(node.inputs, first) == 1;
   std::vector<Value> results;
   const double milliseconds = milliseconds_for([&] {
     try {
       results = before.last_outputs && !may_be_idle(node, inputs)
-                    ? run_node(node, inputs, *before.last_outputs, context_, this,
-                               is_spent ? &frame_.at(first) : nullptr)
+                    ? run_node(node, inputs, *before.last_outputs, context_, this, spent)
                     : run_unsized_node(node, inputs, sizer_, context_, this);
     } catch (...) {
       rethrow_current_in(describe(graph_, node));

@@ -22,7 +22,7 @@ bool is_true(const Value& condition) {
 
 void if_then_else(const ops::If& op, const KernelCall& call) {
   const Graph& branch = is_true(call.input_value(0)) ? *op.then_branch : *op.else_branch;
-  const std::vector<Value> results = call.run_subgraph(branch, {});
+  const std::vector<Value> results = call.run_branch(branch);
   for (int i = 0; i < call.output_count(); ++i) call.set_output(i, results[i]);
 }
 
@@ -81,7 +81,7 @@ void loop(const ops::Loop& op, const KernelCall& call) {
   std::vector<Value>& carried = steps.carried;
   carried.emplace_back(
       Tensor(op.condition_shape, std::vector{!call.has_input(1) || is_true(call.input_value(1))}));
-  for (int i = 0; i < state_count; ++i) carried.push_back(call.input_value(2 + i));
+  for (int i = 0; i < state_count; ++i) carried.push_back(call.take_input(2 + i));
   const auto add_number = [&](int64_t step) {
     carried.insert(carried.begin(), Tensor(op.step_shape, Ints{step}));
   };

@@ -160,6 +160,20 @@ TEST(Loop, ASequenceThatGrowsInPlaceLeavesItsOtherReadersAlone) {
   EXPECT_TRUE(close(outputs[2], ints({1, 1, 1})));
 }
 
+TEST(Loop, ASequenceThatGrowsInABranchOrAnInnerLoopLeavesItsOtherReadersAlone) {
+  const auto outputs = run_text(R"(g (int64 m) => (a, b) <int64 two = {2}> { first = SequenceConstruct(m)
+    grown, before = Loop(m, "", first, first) <body = f (i, c, p, q) => (c, p2, p1) {
+      is_early = Less(i, two)
+      p1 = If(is_early) <then_branch = t () => (more) { more = SequenceInsert(p, i) },
+                         else_branch = e () => (same) { same = Identity(p) }>
+      p2 = Loop(i, "", p1) <body = h (j, d, r) => (d, r1) { n = SequenceLength(p1)  r1 = SequenceInsert(r, n) }> }>
+    a = ConcatFromSequence<axis = 0, new_axis = 1>(grown)
+    b = ConcatFromSequence<axis = 0, new_axis = 1>(before) })",
+                                {count(3)});
+  EXPECT_TRUE(close(outputs[0], ints({3, 0, 1, 3, 4, 4})));
+  EXPECT_TRUE(close(outputs[1], ints({3, 0, 1, 3})));
+}
+
 TEST(Loop, NestsDeeplyWithoutExponentialCost) {
   std::string body = "w = Concat<axis = 0>(v, x)";
   for (int level = 0; level < 28; ++level) {

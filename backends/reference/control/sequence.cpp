@@ -49,7 +49,7 @@ void sequence_construct(const KernelCall& call) {
 }
 
 void sequence_insert(const KernelCall& call) {
-  Sequence sequence = call.take_sequence();
+  Sequence sequence = call.take_input(0).sequence();
   const int64_t position = position_in(sequence, call, 2, std::ssize(sequence.items));
   if (!sequence.items.empty() && sequence.items.front().is_map()) invalid_input("the sequence holds maps");
   sequence.element = call.input(1).type();
@@ -59,7 +59,7 @@ void sequence_insert(const KernelCall& call) {
 }
 
 void sequence_erase(const KernelCall& call) {
-  Sequence sequence = call.take_sequence();
+  Sequence sequence = call.take_input(0).sequence();
   const int64_t position = position_in(sequence, call, 1, std::ssize(sequence.items) - 1);
   sequence.items.erase(sequence.items.begin() + position);
   call.set_output(0, std::move(sequence));

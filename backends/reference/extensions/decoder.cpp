@@ -186,7 +186,7 @@ void Decoder::keep_logits(const Tensor& logits) {
   if (vocabulary_size_ == 0) vocabulary_size_ = op_.vocabulary_size.value_or(shape[2]);
   if (shape[2] < vocabulary_size_)
     invalid_model("there are {} logits for a vocabulary of {}", shape[2], vocabulary_size_);
-  logits_ = copy_range(logits, 1, shape[1] - 1, 1, call_.context());
+  logits_ = shape[1] == 1 ? logits : copy_range(logits, 1, shape[1] - 1, 1, call_.context());
   if (logits_.type() != ElementType::Float32)
     logits_ = make_tensor<double>(ElementType::Float32, logits_.shape(), widen<double>(logits_));
 }

@@ -33,12 +33,19 @@ Ints best_of(std::span<const float> scores, int64_t count) {
   Ints best(count);
   std::iota(best.begin(), best.end(), 0);
   std::ranges::make_heap(best, is_better);
-  for (auto next = scores.begin() + count;; ++next) {
-    next = std::find_if(next, scores.end(), [worst = scores[best.front()]](float x) { return x > worst; });
-    if (next == scores.end()) break;
-    std::ranges::pop_heap(best, is_better);
-    best.back() = next - scores.begin();
-    std::ranges::push_heap(best, is_better);
+  // Few chunks have a score to keep, and counting those vectorises.
+  constexpr int64_t kChunk = 64;
+  for (int64_t first = count; first < std::ssize(scores); first += kChunk) {
+    const int64_t end = std::min(first + kChunk, std::ssize(scores));
+    int better = 0;
+    for (const float score : scores.subspan(first, end - first))
+      better += score > scores[best.front()] ? 1 : 0;
+    for (int64_t i = first; i < end && better > 0; ++i) {
+      if (!is_better(i, best.front())) continue;
+      std::ranges::pop_heap(best, is_better);
+      best.back() = i;
+      std::ranges::push_heap(best, is_better);
+    }
   }
   std::ranges::sort(best, is_better);
   return best;

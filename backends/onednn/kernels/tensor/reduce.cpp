@@ -29,11 +29,12 @@ struct Reducer {
     return hn::Set(kNumbers, Kind == Reduction::Sum ? 0 : Kind == Reduction::Max ? kLowest : kHighest);
   }
 
-  // x86's maximum and minimum return the second operand if either is NaN, so a NaN total stays.
+  // x86's maximum and minimum return the second operand if either is NaN, so a NaN total stays. A mask of
+  // ones is a NaN.
   static HWY_INLINE Numbers combine(Numbers total, Numbers x) {
     if constexpr (Kind == Reduction::Sum) return hn::Add(total, x);
     const Numbers best = Kind == Reduction::Max ? hn::Max(x, total) : hn::Min(x, total);
-    if constexpr (std::is_floating_point_v<T>) return hn::IfThenElse(hn::IsNaN(x), x, best);
+    if constexpr (std::is_floating_point_v<T>) return hn::Or(best, hn::VecFromMask(kNumbers, hn::IsNaN(x)));
     return best;
   }
 
