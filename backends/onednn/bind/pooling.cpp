@@ -45,14 +45,20 @@ class LinePooling {
                                1, line + x.pad * depth_);
       simd::reduce_across_rows<float>(simd::Reduction::Max, {line, 1, 0, x.kernel, x.dilation * depth_},
                                       positions() * depth_, 1, x.stride == 1 ? to : maxima);
-      if (x.stride > 1 && depth_ > 1)
-        simd::copy_rows(simd::Rows<const float>{maxima, x.stride * depth_}, {to, depth_}, x.output, depth_);
-      for (int64_t i = 0; x.stride > 1 && depth_ == 1 && i < x.output; ++i) to[i] = maxima[i * x.stride];
+      if (x.stride > 1) skip_positions(maxima, to);
     }
   }
 
  private:
   struct PooledLines : GrowingBuffer {};
+
+  void skip_positions(const float* maxima, float* to) const {
+    const int64_t count = plane_.x.output, stride = plane_.x.stride;
+    if (depth_ > 1) return simd::copy_rows({maxima, stride * depth_}, {to, depth_}, count, depth_);
+    // A stride that the compiler knows is vectorised.
+    for (int64_t i = 0; stride == 2 && i < count; ++i) to[i] = maxima[i * 2];
+    for (int64_t i = 0; stride != 2 && i < count; ++i) to[i] = maxima[i * stride];
+  }
 
   int64_t positions() const { return (plane_.x.output - 1) * plane_.x.stride + 1; }
   int64_t reach() const { return (plane_.x.kernel - 1) * plane_.x.dilation; }

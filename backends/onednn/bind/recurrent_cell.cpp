@@ -12,7 +12,7 @@ using Rows = simd::Rows<float>;
 using ConstRows = simd::Rows<const float>;
 
 // Fewer multiplications than this are over before a second thread has started.
-constexpr int64_t kMultiplicationsPerThread = 60'000;
+constexpr int64_t kMultiplicationsPerThread = 30'000;
 
 // On fewer, the element-wise passes would cost more in calls than in arithmetic.
 constexpr int64_t kUnitsAtOnce = 64;

@@ -51,7 +51,15 @@ class CellFinder {
     }
   }
 
+  /// `cells` must be those of the position before, unless this is the first.
   void find(ShapeView position, Cells& cells) const {
+    if (!position.empty() && position.back() > 0) {
+      const Taps &before = taps_.back()[position.back() - 1], &now = taps_.back()[position.back()];
+      if (now.count == before.count && now.padded_count == before.padded_count) {
+        for (int64_t& offset : cells.offsets) offset += now.first_cell - before.first_cell;
+        return;
+      }
+    }
     cells.offsets.clear();
     cells.padded_count = 1;
     bool covers_any = true;
@@ -185,8 +193,9 @@ void max_unpool(const KernelCall& call) {
   const Tensor& x = call.input(0);
   Tensor& y = call.output(0);
   const std::span<const int64_t> indices = call.input(1).data<int64_t>();
+  const auto size = static_cast<std::uint64_t>(y.size());
   for (const int64_t index : indices) {
-    if (index < 0 || index >= y.size())
+    if (static_cast<std::uint64_t>(index) >= size)
       invalid_input("index {} is outside the unpooled shape {}", index, to_string(y.shape()));
   }
   fill_elements(Tensor(y.type(), {}), y);

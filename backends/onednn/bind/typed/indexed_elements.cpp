@@ -43,7 +43,8 @@ class IndexWalk {
     const int64_t size = size_, stride = stride_, step = walk_.step(0), last = run.position + run.length;
     for (int64_t i = run.position, offset = run.offsets[0]; i < last; ++i, offset += step) {
       const int64_t index = indices[i];
-      visit(i, offset + (index >= 0 && index < size ? index : ops::normalize_index(index, size)) * stride);
+      const bool is_plain = static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(size);
+      visit(i, offset + (is_plain ? index : ops::normalize_index(index, size)) * stride);
     }
   }
 

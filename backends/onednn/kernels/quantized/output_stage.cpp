@@ -69,15 +69,20 @@ void subtract_products(const IntegerSums& sums, Rows<const int32_t> row_sums, co
 
 template <bool AreFloats>
 void to_integers(const IntegerSums& sums, Rows<int32_t> to) {
-  // Going down more rows at once would evict each cache line before all of it is written.
-  constexpr int64_t kRowsAtOnce = 8;
-  for (int64_t first = 0; first < sums.block.rows; first += kRowsAtOnce) {
-    const int64_t end = std::min(first + kRowsAtOnce, sums.block.rows);
-    for (int64_t at = 0; at < sums.block.columns; at += kLanes) {
-      const Columns<AreFloats> columns(sums, at);
-      for (int64_t row = first; row < end; ++row)
-        store_some(columns.integers(row), to.row(row) + at, columns.count());
+  const int64_t rows = sums.block.rows;
+  int64_t at = 0;
+  // Two vectors fill a cache line, which long rows would evict before its second half came.
+  for (; at + 2 * kLanes <= sums.block.columns; at += 2 * kLanes) {
+    const Columns<AreFloats> left(sums, at), right(sums, at + kLanes);
+    for (int64_t row = 0; row < rows; ++row) {
+      hn::StoreU(left.integers(row), kIntegers, to.row(row) + at);
+      hn::StoreU(right.integers(row), kIntegers, to.row(row) + at + kLanes);
     }
+  }
+  for (; at < sums.block.columns; at += kLanes) {
+    const Columns<AreFloats> columns(sums, at);
+    for (int64_t row = 0; row < rows; ++row)
+      store_some(columns.integers(row), to.row(row) + at, columns.count());
   }
 }
 
