@@ -89,6 +89,7 @@ Claimer any_type_claimer_for(std::string_view op) {
       {"GlobalMaxPool", claim_reduction},
       {"ReduceMean", claim_reduction},
       {"ReduceSum", claim_reduction},
+      {"ReduceProd", claim_reduction},
       {"ReduceMax", claim_reduction},
       {"ReduceMin", claim_reduction},
       {"RotaryEmbedding", claim_rotary_embedding},
@@ -131,8 +132,9 @@ void claim_usual(Planner& planner, const Node& node) {
 
 void claim_node(Planner& planner, const Node& node) {
   claim_usual(planner, node);
-  for (const auto try_claim : {try_typed_elementwise, try_selection, try_cumulative, try_indexed_elements,
-                               try_typed_product, try_distances, try_fourier}) {
+  for (const auto try_claim :
+       {try_typed_elementwise, try_typed_clip, try_selection, try_outer_arg_extreme, try_cumulative,
+        try_indexed_elements, try_typed_product, try_distances, try_fourier}) {
     if (!planner.is_free(&node) || try_claim(planner, node)) return;
   }
 }

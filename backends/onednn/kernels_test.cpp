@@ -197,7 +197,7 @@ TEST_F(OneDnnKernels, Pooling) {
                           {"ceil_mode", between(0, 1)}};
     if (!is_maximum) attributes["count_include_pad"] = between(0, 1);
     DifferentialTest test;
-    if (rank == 3 || !is_maximum) test.allow_refusal(is_maximum ? "MaxPool" : "AveragePool");
+    if (!is_maximum) test.allow_refusal("AveragePool");
     const ValueId x =
         test.feed(joined({between(1, 2), between(1, rank == 3 ? 5 : 80)}, several(rank, 5, 11)));
     ASSERT_TRUE(test.agrees(test.node(is_maximum ? "MaxPool" : "AveragePool", {x}, attributes))) << round;

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
+#include <set>
 
 #include "backends/onednn/seeded_test_support.h"
 #include "core/convert.h"
@@ -42,10 +44,10 @@ class OneDnnTyped : public SeededTest {
 TEST_F(OneDnnTyped, Elementwise) {
   const std::pair<Strings, std::vector<ElementType>> groups[] = {
       {{"Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual"},
-       {UInt8, Int32, Int64, Float16, BFloat16, Float32, Float64}},
-      {{"Add", "Sub", "Mul", "Div", "Min", "Max"}, {UInt8, Int32, Int64, Float64}},
-      {{"BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitwiseNot", "Abs", "Sign"}, {UInt8, Int32, Int64}},
-      {{"Neg", "Abs", "Relu", "Sign"}, {Int32, Int64, Float64}},
+       {Int8, UInt8, Int32, Int64, Float16, BFloat16, Float32, Float64}},
+      {{"Add", "Sub", "Mul", "Div", "Min", "Max"}, {Int8, UInt8, Int32, Int64, Float64}},
+      {{"BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitwiseNot", "Abs", "Sign"}, {Int8, UInt8, Int32, Int64}},
+      {{"Neg", "Abs", "Relu", "Sign"}, {Int8, Int32, Int64, Float64}},
       {{"IsInf"}, {Float32, Float64}},
       {{"Sqrt", "Reciprocal", "Round"}, {Float64}},
       {{"IsNaN", "Floor", "Ceil", "Sign"}, {Float16, BFloat16, Float64}},
@@ -92,22 +94,35 @@ TEST_F(OneDnnTyped, FunctionsInFloat64AreAccurateInEachElement) {
 }
 
 TEST_F(OneDnnTyped, Casts) {
-  const std::vector<ElementType> wide{Bool, Float32, Float64},
-      any{Bool, UInt8, Int32, Int64, Float32, Float64};
+  const std::vector<ElementType> any{Bool, Int8, UInt8, Int32, Int64, Float32, Float64};
   const std::pair<std::vector<ElementType>, std::vector<ElementType>> groups[] = {
-      {{Bool, UInt8, Int32, Int64}, any},
-      {{Float16, BFloat16, Float32, Float64}, wide},
-      {{Bool, UInt8, Float32, Float16, BFloat16}, {Float16, BFloat16}}};
+      {any, any},
+      {{Float16, BFloat16}, any},
+      {{Bool, Int8, UInt8, Float32, Float16, BFloat16}, {Float16, BFloat16}}};
   for (const auto& [sources, targets] : groups) {
     for (const ElementType from : sources) {
       for (const ElementType to : targets) {
         if (from == to) continue;
-        DifferentialTest test;
-        ASSERT_TRUE(test.agrees(
-            test.node("Cast", {test.feed(numbers(from, {2, 1031}))}, {{"to", static_cast<int64_t>(to)}}), 0))
-            << to_string(from) << " to " << to_string(to);
+        for (const int64_t rarity : {8, 700}) {
+          DifferentialTest test;
+          ASSERT_TRUE(test.agrees(test.node("Cast", {test.feed(numbers(from, {2, 1031}, rarity))},
+                                            {{"to", static_cast<int64_t>(to)}}),
+                                  0))
+              << to_string(from) << " to " << to_string(to);
+        }
       }
     }
+  }
+}
+
+TEST_F(OneDnnTyped, Clip) {
+  for (int round = 0; round < 60; ++round) {
+    const ElementType type = std::array{Int8, UInt8, Int32, Int64, Float64}[round % 5];
+    DifferentialTest test;
+    const auto bound = [&] { return between(0, 3) == 0 ? kAbsent : test.feed(numbers(type, {})); };
+    ASSERT_TRUE(
+        test.agrees(test.node("Clip", {test.feed(numbers(type, {between(300, 9000)})), bound(), bound()}), 0))
+        << round;
   }
 }
 
@@ -120,8 +135,8 @@ TEST_F(OneDnnTyped, DivisionByZeroIsAnError) {
 TEST_F(OneDnnTyped, Selection) {
   for (int round = 0; round < 120; ++round) {
     DifferentialTest test;
-    const int64_t length = between(90, 700);
-    const ValueId x = test.feed(numbers(number_type(), {between(3, 40), length}, coin() ? 8 : 600));
+    const int64_t length = round % 3 == 0 ? between(9, 70) : between(90, 700);
+    const ValueId x = test.feed(numbers(number_type(), {between(30, 40), length}, coin() ? 8 : 600));
     const std::vector top = test.node_with_outputs(
         2, "TopK", {x, test.constant(ints({coin() ? between(1, 9) : between(1, length)}))},
         {{"largest", between(0, 1)}});
@@ -129,6 +144,18 @@ TEST_F(OneDnnTyped, Selection) {
     test.output(top[1]);
     ASSERT_TRUE(test.agrees(
         test.node(one_of({"ArgMax", "ArgMin"}), {x}, {{"axis", 1}, {"keepdims", between(0, 1)}}), 0))
+        << round;
+  }
+}
+
+TEST_F(OneDnnTyped, ArgMaxAndArgMinAlongAnOuterAxis) {
+  for (int round = 0; round < 60; ++round) {
+    DifferentialTest test;
+    const ValueId x = test.feed(
+        numbers(number_type(), {between(2, 5), between(8, 30), between(16, 700)}, coin() ? 8 : 600));
+    ASSERT_TRUE(test.agrees(
+        test.node(one_of({"ArgMax", "ArgMin"}), {x}, {{"axis", between(0, 1)}, {"keepdims", between(0, 1)}}),
+        0))
         << round;
   }
 }
@@ -147,14 +174,69 @@ TEST_F(OneDnnTyped, Reductions) {
     for (int axis = 0; axis < 4; ++axis) {
       if ((round >> axis & 1) != 0) axes.push_back(axis);
     }
-    const ElementType type = number_type();
     const std::string op = one_of({"ReduceSum", "ReduceMax", "ReduceMin"});
+    const ElementType type = op == "ReduceSum" || coin() ? number_type() : coin() ? Int8 : UInt8;
     const Shape shape{between(2, 3), between(22, 90), between(2, 5), between(3, 21)};
     DifferentialTest test;
     const ValueId x = test.feed(op == "ReduceSum" && kFloats.contains(type) ? smooth(type, shape)
                                                                             : numbers(type, shape, 900));
     const double tolerance = op != "ReduceSum" ? 0 : type == Float32 ? 1e-5 : type == Float64 ? 1e-13 : 0;
     ASSERT_TRUE(test.agrees(test.node(op, {x, test.constant(ints(axes))}), tolerance)) << round;
+  }
+}
+
+TEST_F(OneDnnTyped, RarerReductions) {
+  for (const std::string op :
+       {"ReduceL1", "ReduceL2", "ReduceSumSquare", "ReduceLogSum", "ReduceLogSumExp", "ReduceProd"}) {
+    for (const Ints& axes : {Ints{}, {0}, {1}, {-1}, {0, 2}}) {
+      for (const float odd_one : {1.F, 0.F, INFINITY, -INFINITY, NAN}) {
+        Tensor x = random({between(2, 5), between(50, 90), between(3, 40)}, between(1, 99), 0.9F, 1.1F);
+        x.mutable_data<float>()[between(0, x.size() - 1)] = odd_one;
+        DifferentialTest test;
+        ASSERT_TRUE(
+            test.agrees(test.node(op, {test.feed(x), test.constant(ints(axes))},
+                                  {{"keepdims", between(0, 1)}, {"noop_with_empty_axes", between(0, 1)}})))
+            << op << ' ' << to_string(axes) << ' ' << odd_one;
+      }
+    }
+  }
+}
+
+TEST_F(OneDnnTyped, LogSumExpOfExtremes) {
+  DifferentialTest test;
+  const Tensor x = f32({4, 2}, {-INFINITY, -INFINITY, INFINITY, INFINITY, 1000, 1000, -1000, -1001});
+  EXPECT_TRUE(test.agrees(test.node("ReduceLogSumExp", {test.feed(x), test.constant(ints({1}))})));
+}
+
+TEST_F(OneDnnTyped, EinsumsOfAnyNumberOfOperands) {
+  for (int round = 0; round < 300; ++round) {
+    const Ints sizes = several(5, round % 10 == 0 ? 0 : 1, 4);
+    const auto some_letters = [&](const std::string& from) {
+      Ints order(from.size());
+      std::iota(order.begin(), order.end(), 0);
+      shuffle(order);
+      std::string letters;
+      for (const int64_t i : std::span(order).first(between(0, std::ssize(order)))) letters += from[i];
+      return letters;
+    };
+    GraphBuilder builder;
+    std::vector<Value> inputs;
+    std::vector<ValueId> operands;
+    std::string equation;
+    std::set<char> used;
+    for (int64_t count = between(1, 4); count > 0; --count) {
+      const std::string term = some_letters("abcde");
+      Shape shape;
+      for (const char letter : term) shape.push_back(between(0, 9) == 0 ? 1 : sizes[letter - 'a']);
+      operands.push_back(
+          builder.input_like(std::to_string(count), inputs.emplace_back(smooth(Float64, shape))));
+      used.insert(term.begin(), term.end());
+      equation.append(term).append(count > 1 ? "," : "->");
+    }
+    equation += some_letters({used.begin(), used.end()});
+    builder.output(builder.node("Einsum", operands, {{"equation", equation}}));
+    ASSERT_TRUE(close(run(builder, inputs, Backend::OneDnn)[0], run(builder, inputs)[0], 0, 1e-12))
+        << equation;
   }
 }
 

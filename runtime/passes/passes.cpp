@@ -39,6 +39,7 @@ constexpr Pass kPasses[] = {
     {"fuse_swish", fuse_swish},
     {"fuse_hard_swish", fuse_hard_swish},
     {"merge_qkv", merge_qkv},
+    {"expand_reductions", expand_reductions},
 };
 
 // Each round goes over the whole graph. This many reach the deepest subgraph, and an If that is left still

@@ -22,10 +22,12 @@ ValueId reduction(Draft& draft) {
   }
   // The mean of nothing is not defined.
   const bool is_empty = draft.value(x).tensor().size() == 0;
-  return reduce(
-      draft,
-      is_empty ? "ReduceSum" : dice.pick({"ReduceMean", "ReduceSum", "ReduceMax", "ReduceMin", "ReduceL2"}),
-      x, axes, dice.flag());
+  return reduce(draft,
+                is_empty
+                    ? "ReduceSum"
+                    : dice.pick({"ReduceMean", "ReduceSum", "ReduceMax", "ReduceMin",
+                                 dice.pick({"ReduceL1", "ReduceL2", "ReduceSumSquare", "ReduceLogSumExp"})}),
+                x, axes, dice.flag());
 }
 
 ValueId softmax(Draft& draft) {

@@ -40,6 +40,7 @@ ValueId repeated_work(Draft& draft) {
   return draft.node("Sub", {add_chain(draft, sides[0], 1, true), draft.node("Neg", {sides[1]})});
 }
 
+// Of two operands, and with no sum that is taken before a product: an infinity would then act in another way.
 ValueId einsum(Draft& draft) {
   Dice& dice = draft.dice;
   std::array<std::string, 2> terms;
@@ -50,7 +51,8 @@ ValueId einsum(Draft& draft) {
     const int64_t holders = dice.between(0, 3);
     if (holders != 0) terms[0] += letter;
     if (holders != 1) terms[1] += letter;
-    if (holders < 2 ? !draft.slips() : dice.coin()) result += letter;
+    if (holders < 2 && draft.slips()) terms[1 - holders] += letter;  // A diagonal.
+    if (holders < 2 || dice.coin()) result += letter;
   }
   const Shape leading(dice.chance(0.3) ? dice.between(1, 2) : 0, 2);
   const std::string dots = leading.empty() ? "" : "...";
@@ -58,7 +60,8 @@ ValueId einsum(Draft& draft) {
   for (std::string& term : terms) {
     term = shuffled(dice, term);
     Shape shape(dice.between(0, std::ssize(leading)), 2);
-    for (const char letter : term) shape.push_back(dice.chance(0.1) ? 1 : sizes[letter]);
+    for (const char letter : term)
+      shape.push_back(std::ranges::count(term, letter) == 1 && dice.chance(0.1) ? 1 : sizes[letter]);
     operands.push_back(dice.chance(0.3) && !is_dynamic(shape) ? draft.weights(shape) : draft.data(shape));
   }
   return draft.node(

@@ -13,7 +13,7 @@
 namespace sardonyx::random_graphs {
 namespace {
 
-constexpr int kNoisyRuns = 24;
+constexpr int kNoisyRuns = 48;
 constexpr double kTimesTheNoise = 4;
 
 // These only pick elements, or give whole numbers.
@@ -138,7 +138,8 @@ conformance::Difference Tolerance::excess(ValueId value, const Value& actual) {
 const std::vector<Values>& Tolerance::noisy_runs() {
   Dice dice(1);
   Stepwise noisy([&](const Node& node, std::span<const Value* const> inputs, Tensor& result) {
-    add_noise(dice, node, inputs, result);
+    // Later runs leave some nodes exact. Noise in an earlier node can move a value off the tie that it is on.
+    if (noisy_runs_.size() < kNoisyRuns / 2 || dice.coin()) add_noise(dice, node, inputs, result);
     const auto is_this = [&](const Node& outer) { return &outer == &node; };
     if (node.outputs.size() == 1 && std::ranges::any_of(graph_.nodes, is_this))
       spoil_turned_infinities(expected_[node.outputs[0]], result);

@@ -22,30 +22,33 @@ namespace {
 // instead: first those under the window, and then that result with itself shifted by each tap.
 class LinePooling {
  public:
-  LinePooling(const PlaneWindow& plane, int64_t depth) : plane_(plane), depth_(depth) {}
+  /// For up to three spatial axes.
+  LinePooling(const ops::Window& window, int64_t depth)
+      : x_(axis_from_end(window, 0)),
+        others_{axis_from_end(window, 2), axis_from_end(window, 1)},
+        depth_(depth) {}
 
   /// Every position is computed, also those that the stride passes over.
   bool is_worthwhile() const {
-    constexpr int64_t kMostDepth = 16, kMostReach = 16, kMostStride = 3;
-    return depth_ <= kMostDepth && plane_.x.stride <= kMostStride && reach() <= kMostReach &&
-           plane_.x.pad <= reach() && positions() <= plane_.x.input + 2 * kMostReach;
+    constexpr int64_t kMostReach = 16, kMostStride = 3;
+    return x_.stride <= kMostStride && reach() <= kMostReach && x_.pad <= reach() &&
+           positions() <= x_.input + 2 * kMostReach;
   }
 
   void write_lines(const float* input, float* output, int64_t begin, int64_t end) const {
-    const auto& [y, x] = plane_;
-    const int64_t padded = std::max(positions() + reach(), x.pad + x.input) * depth_;
+    const int64_t padded = std::max(positions() + reach(), x_.pad + x_.input) * depth_;
     float *line = for_this_thread<PooledLines>().at_least<float>(2 * padded), *maxima = line + padded;
     std::fill_n(line, padded, -std::numeric_limits<float>::infinity());
-    const PlaneWindow down{y, {}};
     for (int64_t row = begin; row < end; ++row) {
       check_cancelled();
-      float* to = output + row * x.output * depth_;
+      float* to = output + row * x_.output * depth_;
       simd::reduce_across_rows(simd::Reduction::Max,
-                               pixels_under<float>(down, {input, x.input * depth_}, row, 0), x.input * depth_,
-                               1, line + x.pad * depth_);
-      simd::reduce_across_rows<float>(simd::Reduction::Max, {line, 1, 0, x.kernel, x.dilation * depth_},
-                                      positions() * depth_, 1, x.stride == 1 ? to : maxima);
-      if (x.stride > 1) skip_positions(maxima, to);
+                               pixels_under<float>(others_, {input, x_.input * depth_},
+                                                   row / others_.x.output, row % others_.x.output),
+                               x_.input * depth_, 1, line + x_.pad * depth_);
+      simd::reduce_across_rows<float>(simd::Reduction::Max, {line, 1, 0, x_.kernel, x_.dilation * depth_},
+                                      positions() * depth_, 1, x_.stride == 1 ? to : maxima);
+      if (x_.stride > 1) skip_positions(maxima, to);
     }
   }
 
@@ -53,25 +56,30 @@ class LinePooling {
   struct PooledLines : GrowingBuffer {};
 
   void skip_positions(const float* maxima, float* to) const {
-    const int64_t count = plane_.x.output, stride = plane_.x.stride;
+    const int64_t count = x_.output, stride = x_.stride;
     if (depth_ > 1) return simd::copy_rows({maxima, stride * depth_}, {to, depth_}, count, depth_);
     // A stride that the compiler knows is vectorised.
     for (int64_t i = 0; stride == 2 && i < count; ++i) to[i] = maxima[i * 2];
     for (int64_t i = 0; stride != 2 && i < count; ++i) to[i] = maxima[i * stride];
   }
 
-  int64_t positions() const { return (plane_.x.output - 1) * plane_.x.stride + 1; }
-  int64_t reach() const { return (plane_.x.kernel - 1) * plane_.x.dilation; }
+  int64_t positions() const { return (x_.output - 1) * x_.stride + 1; }
+  int64_t reach() const { return (x_.kernel - 1) * x_.dilation; }
 
-  PlaneWindow plane_;
+  PlaneWindow::Axis x_;
+  /// A window on the lines.
+  PlaneWindow others_;
   int64_t depth_;
 };
 
-bool try_lines(Planner& planner, const Node& node, const PlaneWindow& plane) {
+bool try_lines(Planner& planner, const Node& node, const ops::Window& window) {
   const Layout layout = planner.layout_of(node.inputs[0]);
   const Shape& shape = planner.shape(node.outputs[0]);
-  const int64_t depth = layout == kNhwc ? shape[1] : 1, length = plane.x.output * depth;
-  const LinePooling pooling(plane, depth);
+  const int64_t depth = layout == kNhwc ? shape[1] : 1, length = shape.back() * depth;
+  // With more channels, a pixel of an image fills the vectors.
+  constexpr int64_t kMostDepth = 16;
+  if (window.rank() > 3 || (window.rank() < 3 && depth > kMostDepth)) return false;
+  const LinePooling pooling(window, depth);
   if (!planner.is_float(node.inputs[0]) || !pooling.is_worthwhile()) return false;
   const auto run = [=, lines = element_count(shape) / length](const KernelCall& call) {
     parallel_for(lines, grain_for(4 * length), [&](int64_t begin, int64_t end) {
@@ -89,8 +97,8 @@ bool try_lines(Planner& planner, const Node& node, const PlaneWindow& plane) {
 // Our own kernel, because oneDNN's maximum starts from the lowest finite float and so loses -infinity.
 void claim_maximum(Planner& planner, const Node& node, const ops::Window& window) {
   if (node.output(1) != kAbsent) return planner.refuse(node, "its indices are wanted");
+  if (try_lines(planner, node, window)) return;
   if (window.rank() > 2) return planner.refuse(node, "it has more than two spatial axes");
-  if (try_lines(planner, node, plane_of(window))) return;
   const Shape& shape = planner.shape(node.outputs[0]);
   const int64_t images = shape[0];
   const int64_t channels = shape[1];

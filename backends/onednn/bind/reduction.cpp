@@ -1,4 +1,4 @@
-// Sums, means, maxima and minima over any axes, global pooling included.
+// Sums, means, products, maxima and minima over any axes, global pooling included.
 #include "ops/math/reduction.h"
 
 #include <fmt/format.h>
@@ -14,6 +14,21 @@
 
 namespace sardonyx::onednn {
 namespace {
+
+struct Form {
+  simd::Reduction reduction;
+  bool is_mean;
+  TypeSet types;
+};
+
+Form form_of(std::string_view op) {
+  using enum ElementType;
+  using enum simd::Reduction;
+  if (op == "ReduceMean" || op == "GlobalAveragePool") return {Sum, true, {Float32, Float64}};
+  if (op == "ReduceSum") return {Sum, false, {Float32, Float64, Int32, Int64}};
+  if (op == "ReduceProd") return {Product, false, {Float64}};
+  return {op == "ReduceMin" ? Min : Max, false, {Float32, Float64, Int32, Int64, Int8, UInt8}};
+}
 
 std::optional<AxisSet> reduced_axes(const Planner& planner, const Node& node) {
   const auto rank = static_cast<int>(planner.shape(node.inputs[0]).size());
@@ -107,10 +122,10 @@ void run_passes(const std::vector<Pass>& passes, simd::Reduction reduction, T di
 
 void claim_reduction(Planner& planner, const Node& node) {
   const ElementType type = planner.graph()[node.inputs[0]].type.element;
-  const bool is_number =
-      (kIndices | TypeSet{ElementType::Float64}).contains(type) && is_worth_binding(planner, node.inputs[0]);
-  if (!planner.is_float(node.inputs[0]) && !is_number)
-    return planner.refuse(node, fmt::format("it works on {}, or on few elements", to_string(type)));
+  const auto [reduction, is_mean, types] = form_of(node.op->name());
+  if (!types.contains(type)) return planner.refuse(node, fmt::format("it works on {}", to_string(type)));
+  if (!planner.is_float(node.inputs[0]) && !is_worth_binding(planner, node.inputs[0]))
+    return planner.refuse(node, "it has few elements, or too many");
   if (node.is("GlobalAveragePool") && try_byte_average(planner, node)) return;
   const std::optional<AxisSet> axes = reduced_axes(planner, node);
   if (!axes) return planner.refuse(node, "its axes are not constant");
@@ -121,11 +136,6 @@ void claim_reduction(Planner& planner, const Node& node) {
   const Layout layout = stays ? kNhwc : Layout::RowMajor;
   const std::vector<Pass> passes = plan_passes(input, layout, *axes);
 
-  const std::string_view name = node.op->name();
-  const bool is_mean = name == "ReduceMean" || name == "GlobalAveragePool";
-  if (is_mean && !kFloats.contains(type)) return planner.refuse(node, "it is a mean of integers");
-  simd::Reduction reduction = name == "ReduceMin" ? simd::Reduction::Min : simd::Reduction::Max;
-  if (is_mean || name == "ReduceSum") reduction = simd::Reduction::Sum;
   Claim claim{
       .nodes = {&node},
       .inputs = {{node.inputs[0], layout}},
@@ -134,10 +144,11 @@ void claim_reduction(Planner& planner, const Node& node) {
   for (const Pass& pass : std::span(passes).first(passes.size() - 1))
     claim.scratch_bytes += pass.result_size() * element_size(type);
   const int64_t divisor = is_mean ? element_count(input) / element_count(output) : 1;
-  with_number_type(type, [&]<class T>(T /*example*/) {
-    claim.run = [=](const KernelCall& call) { run_passes(passes, reduction, static_cast<T>(divisor), call); };
-    planner.add(std::move(claim));
-  });
+  const auto bind = [&, kind = reduction]<class T>(T /*example*/) {
+    claim.run = [=](const KernelCall& call) { run_passes(passes, kind, static_cast<T>(divisor), call); };
+  };
+  if (!with_number_type(type, bind)) type == ElementType::Int8 ? bind(std::int8_t{}) : bind(std::uint8_t{});
+  planner.add(std::move(claim));
 }
 
 }  // namespace sardonyx::onednn

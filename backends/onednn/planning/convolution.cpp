@@ -29,12 +29,15 @@ Convolution describe_convolution(const Planner& planner, const Node& node) {
   return conv;
 }
 
+PlaneWindow::Axis axis_from_end(const ops::Window& window, int distance) {
+  const int i = window.rank() - 1 - distance;
+  if (i < 0) return {};
+  return {window.input[i],     window.kernel[i],     window.strides[i],
+          window.dilations[i], window.pads_begin[i], window.output[i]};
+}
+
 PlaneWindow plane_of(const ops::Window& window) {
-  const auto axis = [&](int i) {
-    return PlaneWindow::Axis{window.input[i],     window.kernel[i],     window.strides[i],
-                             window.dilations[i], window.pads_begin[i], window.output[i]};
-  };
-  return {window.rank() == 2 ? axis(0) : PlaneWindow::Axis(), axis(window.rank() - 1)};
+  return {axis_from_end(window, 1), axis_from_end(window, 0)};
 }
 
 Stage with_bias(const Planner& planner, const Convolution& conv) {

@@ -31,6 +31,8 @@ Convolution describe_convolution(const Planner& planner, const Node& node);
 Convolution describe_convolution(const Planner& planner, const Node& node, const ops::Conv& op,
                                  ValueId weights);
 
+/// One that the window lacks has a size of 1.
+PlaneWindow::Axis axis_from_end(const ops::Window& window, int distance);
 PlaneWindow plane_of(const ops::Window& window);
 
 /// The anchor of a chain, with the bias as its post-op.

@@ -1,6 +1,7 @@
-// An Einsum of two operands becomes [batch..., M, K] times [batch..., K, N], with Transposes and Reshapes
-// around it. The labels that both operands have are the batch or, if the result lacks them, K. The left one's
-// own are M, and the right one's N. One that only reorders a single operand becomes a Transpose.
+// An Einsum becomes products of two operands at a time: [batch..., M, K] times [batch..., K, N], with
+// Transposes and Reshapes around them. The labels that both operands have are the batch or, if nothing else
+// needs them, K. The left one's own are M, and the right one's N. A label that nothing needs beside its
+// operand is summed over first.
 #include <algorithm>
 
 #include "core/type_set.h"
@@ -14,7 +15,7 @@ using ops::Labels;
 
 bool has(const Labels& labels, int label) { return std::ranges::count(labels, label) > 0; }
 
-Labels joined(Labels first, const Labels& second, const Labels& third) {
+Labels joined(Labels first, const Labels& second, const Labels& third = {}) {
   first.insert(first.end(), second.begin(), second.end());
   first.insert(first.end(), third.begin(), third.end());
   return first;
@@ -50,21 +51,46 @@ struct Operand {
   }
 };
 
-Replacement reorder(const Operand& x, const Labels& result) {
-  if (x.labels == result || !std::ranges::is_permutation(x.labels, result))
-    return keep("it has one operand, and is no Transpose");
-  return transposed(x.value, x.labels, result);
+bool repeats_a_label(const Operand& x) {
+  return std::ranges::any_of(x.labels, [&](int label) { return std::ranges::count(x.labels, label) > 1; });
 }
 
-Replacement multiply(const Operand& left, const Operand& right, const Labels& result) {
-  Labels batch, m, n, k;
-  for (const int label : result)
-    (!has(right.labels, label) ? m : !has(left.labels, label) ? n : batch).push_back(label);
-  for (const int label : left.labels) {
-    if (!has(result, label) && has(right.labels, label) && !has(k, label)) k.push_back(label);
+Operand summed_to(const Operand& x, const Labels& needed) {
+  Operand sum{x.value, {}, {}};
+  Ints axes;
+  for (int axis = 0; axis < std::ssize(x.labels); ++axis) {
+    if (has(needed, x.labels[axis])) {
+      sum.labels.push_back(x.labels[axis]);
+      sum.shape.push_back(x.shape[axis]);
+    } else {
+      axes.push_back(axis);
+    }
   }
-  if (joined(batch, m, k).size() != left.labels.size() || joined(batch, k, n).size() != right.labels.size())
-    return keep("it takes a diagonal, or sums over an axis that only one operand has");
+  if (!axes.empty()) sum.value = call("ReduceSum", {x.value, axes}, {{"keepdims", 0}});
+  return sum;
+}
+
+int64_t broadcast_size(const Operand& left, const Operand& right, int label) {
+  const int64_t a = has(left.labels, label) ? left.size_of(label) : 1,
+                b = has(right.labels, label) ? right.size_of(label) : 1;
+  return a == 1 ? b : b == 1 || a == b ? a : ShapeHint::kVaries;
+}
+
+struct Product {
+  Operand result;
+  Term matmul;
+};
+
+/// Each label of an operand must be `needed`, or be the other's too.
+Product multiply(const Operand& left, const Operand& right, const Labels& needed) {
+  Labels batch, m, n, k;
+  for (const int label : needed) {
+    Labels& group = !has(right.labels, label) ? m : !has(left.labels, label) ? n : batch;
+    if ((has(left.labels, label) || has(right.labels, label)) && !has(group, label)) group.push_back(label);
+  }
+  for (const int label : left.labels) {
+    if (!has(needed, label)) k.push_back(label);
+  }
   const int64_t batches = std::ssize(batch), ms = std::ssize(m), ns = std::ssize(n), ks = std::ssize(k);
 
   const Term a = transposed(left.value, left.labels, joined(batch, m, k));
@@ -80,7 +106,32 @@ Replacement multiply(const Operand& left, const Operand& right, const Labels& re
           ? product
           : ops::reshape(product, ops::concat({sizes(product, 0, batches), sizes(a, batches, ms),
                                                sizes(b, batches + ks, ns)}));
-  return {{transposed(spread, joined(batch, m, n), result)}, product};
+  Operand result{spread, joined(batch, m, n), {}};
+  for (const int label : result.labels) result.shape.push_back(broadcast_size(left, right, label));
+  return {result, product};
+}
+
+Replacement contract(std::vector<Operand> operands, const Labels& result) {
+  Operand total = operands.front();
+  operands.erase(operands.begin());
+  std::optional<Term> main;
+  while (!operands.empty()) {
+    // Operands with little in common would have a large product.
+    const auto closest = std::ranges::max_element(operands, {}, [&](const Operand& x) {
+      return std::ranges::count_if(x.labels, [&](int label) { return has(total.labels, label); });
+    });
+    const Operand next = *closest;
+    operands.erase(closest);
+    Labels needed = result;
+    for (const Operand& later : operands) needed = joined(std::move(needed), later.labels);
+    const Operand left = summed_to(total, joined(needed, next.labels));
+    const Product product = multiply(left, summed_to(next, joined(needed, left.labels)), needed);
+    total = product.result;
+    main = product.matmul;
+  }
+  total = summed_to(total, result);
+  const Term ordered = transposed(total.value, total.labels, result);
+  return {{ordered}, main.value_or(ordered)};
 }
 
 }  // namespace
@@ -90,7 +141,9 @@ void einsum_to_matmul(Rewriter& graph) {
   graph.replace(einsum, [&](const Match& m) -> Replacement {
     const Node& node = m.node(einsum);
     const auto& [terms, output] = node.op->as<ops::Einsum>();
-    if (node.inputs.size() > 2) return keep("it has more than two operands");
+    // Each is compared with all the others.
+    constexpr int kMostOperands = 16;
+    if (node.own_input_count() > kMostOperands) return keep("it has more than {} operands", kMostOperands);
     std::vector<Operand> operands;
     int ellipsis_rank = 0;
     for (int i = 0; i < node.own_input_count(); ++i) {
@@ -101,10 +154,13 @@ void einsum_to_matmul(Rewriter& graph) {
       ellipsis_rank = std::max(ellipsis_rank, rank - static_cast<int>(terms[i].letters.size()));
     }
     const Labels result = output.labels(ellipsis_rank);
-    if (operands.size() == 1) return reorder(operands[0], result);
-    if (!TypeSet{ElementType::Float32, ElementType::Float64}.contains(graph.type(node.input(0))))
+    if (std::ranges::any_of(operands, repeats_a_label)) return keep("it takes a diagonal");
+    if (operands.size() == 1 && operands[0].labels == result) return keep("it changes nothing");
+    const bool only_reorders = operands.size() == 1 && operands[0].labels.size() == result.size();
+    if (!only_reorders &&
+        !TypeSet{ElementType::Float32, ElementType::Float64}.contains(graph.type(node.input(0))))
       return keep("it is not on float32 or float64");
-    return multiply(operands[0], operands[1], result);
+    return contract(std::move(operands), result);
   });
 }
 

@@ -32,5 +32,6 @@ void fuse_gelu(Rewriter& graph);
 void fuse_swish(Rewriter& graph);
 void fuse_hard_swish(Rewriter& graph);
 void merge_qkv(Rewriter& graph);
+void expand_reductions(Rewriter& graph);
 
 }  // namespace sardonyx::passes

@@ -157,15 +157,20 @@ TEST(Passes, TurnEinsumIntoMatMul) {
                        equation);
   };
   expect_becomes(einsum("n,2,4", "n,5,4", "bqd,bkd->bqk"), "Transpose MatMul");
-  for (const std::string& graph :
-       {einsum("2,n", "1,5", "ij,jk->ki"), einsum("n,2,n,4", "4,n,5,2", "...ij,jikl->l...k"),
-        einsum("n", "n", "i,i"), einsum("n", "2", "i,j")}) {
+  for (
+      const std::string& graph :
+      {einsum("2,n", "1,5", "ij,jk->ki"), einsum("n,2,n,4", "4,n,5,2", "...ij,jikl->l...k"),
+       einsum("n", "n", "i,i"), einsum("n", "2", "i,j"), einsum("n,3,2", "2,4,n", "aij,jbk->i"),
+       std::string(R"((float[2,n,4] a) => (y) { y = Einsum<equation = "ijk->ki">(a) })"),
+       std::string(
+           R"((float[n,2] a, float[n,4] b, float[2,4] c) => (y) { y = Einsum<equation = "bi,bj,ij->b">(a, b, c) })"),
+       std::string(
+           R"((float[1] a, float[1,2] b, float[n,2] c, float[5] d) => (y) { y = Einsum<equation = "i,ij,ij,k->k">(a, b, c, d) })")}) {
     const Rewritten model(graph);
     EXPECT_EQ(model.operators().find("Einsum"), std::string::npos);
     for (const int size : {3, 1, 0}) EXPECT_TRUE(model.agrees(size)) << graph << " at size " << size;
   }
-  expect_near_miss(einsum("n,n", "n", "ii,i->i"), "einsum_to_matmul",
-                   "it takes a diagonal, or sums over an axis that only one operand has");
+  expect_near_miss(einsum("n,n", "n", "ii,i->i"), "einsum_to_matmul", "it takes a diagonal");
 }
 
 TEST(Passes, UnifyQuantizedProducts) {

@@ -23,6 +23,8 @@ CASES = [
         types="float32 float64"),
     *op('Einsum<equation="i,j->ij">', normal(1024), normal(256), form="outer"),
     *op('Einsum<equation="bij,bij->bi">', TOKENS, TOKENS, form="dot"),
+    *op('Einsum<equation="ij->i">', normal(512, 1024), form="sum"),
+    *op('Einsum<equation="bi,ij,bj->b">', normal(256, 128), normal(128, 128), normal(256, 128), form="three"),
 
     *op("Conv<pads=[1,1,1,1]>", SMALL, weights(64, 64, 3, 3), CHANNELS, form="3x3", types=FLOATS),
     *op("Conv", SMALL, weights(256, 64, 1, 1), form="1x1"),
@@ -40,6 +42,7 @@ CASES = [
     *op("MaxPool<kernel_shape=[2,2], strides=[2,2]>", IMAGE, outputs=2, form="indices"),
     *op("AveragePool<kernel_shape=[3,3], pads=[1,1,1,1]>", IMAGE, types=FLOATS),
     *ops("MaxPool<kernel_shape=[3]> AveragePool<kernel_shape=[3]>", normal(1, 128, 2048), form="1d"),
+    *op("MaxPool<kernel_shape=[2,2,2], strides=[2,2,2]>", normal(1, 16, 32, 32, 32), form="3d"),
     *op("LpPool<kernel_shape=[2,2], strides=[2,2]>", SMALL),
     *ops("GlobalAveragePool GlobalMaxPool", normal(4, 1024, 14, 14), types=FLOATS),
     *op("GlobalLpPool", SMALL, opset=21),

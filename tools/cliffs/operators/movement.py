@@ -25,6 +25,7 @@ CASES = [
     *op("Slice", IMAGE, [0, 0], [96, 96], [2, 3], [2, 2], form="strided"),
     *op("Slice", X, [-1], [-2000], [1], [-1], form="reversed"),
     *op("Pad", IMAGE, [0, 0, 1, 1] * 2, form="constant", types=USUAL),
+    *op("Pad", normal(1, 480, 640, 3), [0, 2, 2, 0] * 2, form="pixels", types="float32 uint8"),
     *op('Pad<mode="reflect">', IMAGE, [0, 0, 3, 3] * 2, form="reflect"),
     *op('Pad<mode="edge">', IMAGE, [0, 0, 3, 3] * 2, form="edge"),
     *op("CenterCropPad<axes=[2,3]>", IMAGE, [80, 112]),

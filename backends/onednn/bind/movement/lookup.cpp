@@ -29,6 +29,12 @@ class LinePicker {
       if (axis != order.back()) lines_.push_back(output[axis]);
     }
     if (piece_ == 1) shuffles_ = simd::Shuffles::plan(offsets_.back(), input[order.back()]);
+    for (const int64_t offset : offsets_.back()) {
+      const bool goes_on =
+          !runs_.empty() &&
+          (runs_.back().offset < 0 ? offset < 0 : offset == runs_.back().offset + runs_.back().length);
+      (goes_on ? runs_.back() : runs_.emplace_back(Run{offset, 0})).length += piece_;
+    }
   }
 
   int64_t line_length() const { return std::ssize(offsets_.back()) * piece_; }
@@ -36,7 +42,7 @@ class LinePicker {
   std::size_t footprint() const {
     std::size_t positions = 0;
     for (const Ints& offsets : offsets_) positions += offsets.size();
-    return 2 * positions * sizeof(int64_t);
+    return 2 * positions * sizeof(int64_t) + runs_.size() * sizeof(Run);
   }
 
   /// Writes `count` lines, from the one at `index`, which it advances.
@@ -66,6 +72,12 @@ class LinePicker {
   const Shape& lines() const { return lines_; }
 
  private:
+  /// Neighbours in a line that are neighbours in its source too, or else all filler.
+  struct Run {
+    int64_t offset;
+    int64_t length;
+  };
+
   /// Empty for one that is all filler.
   std::optional<int64_t> offset_of_plane(const Shape& index) const {
     int64_t sum = 0;
@@ -81,18 +93,21 @@ class LinePicker {
   void pick(const T* line, T* to) const {
     const auto filler = static_cast<T>(filler_);
     if constexpr (std::is_same_v<T, float>) {
-      shuffles_ ? shuffles_->apply(line, filler, to)
-                : simd::pick_rows(line, offsets_.back(), piece_, filler, to);
-    } else {
-      for (const int64_t offset : offsets_.back())
-        to = offset < 0 ? std::fill_n(to, piece_, filler) : std::copy_n(line + offset, piece_, to);
+      // A call for each run pays only if they are long.
+      constexpr int64_t kShortestRun = 64;
+      if (line_length() < kShortestRun * std::ssize(runs_))
+        return shuffles_ ? shuffles_->apply(line, filler, to)
+                         : simd::pick_rows(line, offsets_.back(), piece_, filler, to);
     }
+    for (const auto [offset, length] : runs_)
+      to = offset < 0 ? std::fill_n(to, length, filler) : std::copy_n(line + offset, length, to);
   }
 
   // A leading axis of 1 gives even a single line a plane.
   std::vector<Ints> offsets_{Ints{0}};
   Shape lines_{1};
   std::optional<simd::Shuffles> shuffles_;
+  std::vector<Run> runs_;
   int64_t piece_ = 1;
   float filler_;
 };

@@ -7,8 +7,10 @@
 namespace sardonyx::onednn {
 
 bool try_typed_elementwise(Planner& planner, const Node& node);
-/// ArgMax, ArgMin, TopK and Hardmax.
+bool try_typed_clip(Planner& planner, const Node& node);
+/// ArgMax, ArgMin, TopK and Hardmax along the last axis, and the first two along another.
 bool try_selection(Planner& planner, const Node& node);
+bool try_outer_arg_extreme(Planner& planner, const Node& node);
 /// CumSum and CumProd.
 bool try_cumulative(Planner& planner, const Node& node);
 /// GatherElements and ScatterElements.

@@ -56,6 +56,20 @@ void find_best(std::span<const T> line, int64_t k, bool nan_wins, Ints& best) {
   std::ranges::sort(best, is_better);
 }
 
+/// For a short line, where a branch would be mispredicted at every other element. NaN wins.
+template <bool Largest, class T>
+int64_t best_position(std::span<const T> line) {
+  int64_t best = 0;
+  T bar = line[0];
+  bool has_nan = false;
+  for (int64_t i = 0; i < std::ssize(line); ++i) {
+    best += (i - best) * static_cast<int64_t>(Largest ? line[i] > bar : line[i] < bar);
+    bar = Largest ? std::max(bar, line[i]) : std::min(bar, line[i]);
+    has_nan |= is_nan(line[i]);
+  }
+  return has_nan ? std::ranges::find_if(line, is_nan<T>) - line.begin() : best;
+}
+
 struct Selection {
   /// TopK's two, ArgMax's and ArgMin's, and Hardmax's.
   enum class Result : std::uint8_t { ValuesAndPositions, Position, OneHot };
@@ -68,12 +82,16 @@ struct Selection {
   void run(const KernelCall& call) const {
     const std::span<const T> x = call.input(0).data<T>();
     parallel_for(std::ssize(x) / length, grain_for(length), [&](int64_t begin, int64_t end) {
-      Ints best;
+      // TopK sorts NaN above every number, and ArgMin chooses it too.
+      const bool nan_wins = largest || result == Result::Position;
+      Ints best(1);
       for (int64_t row = begin; row < end; ++row) {
         const std::span<const T> line = x.subspan(row * length, length);
-        // TopK sorts NaN above every number, and ArgMin chooses it too.
-        (largest ? find_best<true, T> : find_best<false, T>)(line, k, largest || result == Result::Position,
-                                                             best);
+        if (k == 1 && nan_wins && length <= kBlock) {
+          best[0] = largest ? best_position<true>(line) : best_position<false>(line);
+        } else {
+          (largest ? find_best<true, T> : find_best<false, T>)(line, k, nan_wins, best);
+        }
         store(call, row, line, best);
       }
     });

@@ -1,6 +1,7 @@
 #include "backends/onednn/kernels/tensor/reduce.h"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <numeric>
 
@@ -26,6 +27,7 @@ struct Reducer {
   static constexpr T kHighest = Limits::has_infinity ? Limits::infinity() : Limits::max();
   static constexpr T kLowest = Limits::has_infinity ? -kHighest : Limits::lowest();
   static HWY_INLINE Numbers neutral() {
+    if constexpr (Kind == Reduction::Product) return hn::Set(kNumbers, 1);
     return hn::Set(kNumbers, Kind == Reduction::Sum ? 0 : Kind == Reduction::Max ? kLowest : kHighest);
   }
 
@@ -33,6 +35,7 @@ struct Reducer {
   // ones is a NaN.
   static HWY_INLINE Numbers combine(Numbers total, Numbers x) {
     if constexpr (Kind == Reduction::Sum) return hn::Add(total, x);
+    if constexpr (Kind == Reduction::Product) return hn::Mul(total, x);
     const Numbers best = Kind == Reduction::Max ? hn::Max(x, total) : hn::Min(x, total);
     if constexpr (std::is_floating_point_v<T>) return hn::Or(best, hn::VecFromMask(kNumbers, hn::IsNaN(x)));
     return best;
@@ -40,6 +43,11 @@ struct Reducer {
 
   static HWY_INLINE T combine_lanes(Numbers total) {
     if constexpr (Kind == Reduction::Sum) return hn::ReduceSum(kNumbers, total);
+    if constexpr (Kind == Reduction::Product) {
+      T factors[kWidth];
+      hn::StoreU(total, kNumbers, factors);
+      return std::accumulate(factors, factors + kWidth, T{1}, std::multiplies());
+    }
     if constexpr (std::is_floating_point_v<T>) {
       if (!hn::AllFalse(kNumbers, hn::IsNaN(total))) return Limits::quiet_NaN();
     }
@@ -117,6 +125,11 @@ struct Reducer {
         to[row] = std::accumulate(from.row(row), from.row(row) + columns, T{0}) / divisor;
       return;
     }
+    if (Kind == Reduction::Product && columns < 4 * kWidth) {
+      for (int64_t row = 0; row < rows; ++row)
+        to[row] = std::accumulate(from.row(row), from.row(row) + columns, T{1}, std::multiplies());
+      return;
+    }
     // Summing in pieces keeps the rounding error of a long row small.
     constexpr int64_t kPiece = 4096;
     for (int64_t row = 0; row < rows; ++row) {
@@ -128,22 +141,25 @@ struct Reducer {
   }
 };
 
+/// Calls `body` with the reducer, if the type has one of that kind.
+template <class T, class Body>
+HWY_INLINE void with_reducer(Reduction reduction, const Body& body) {
+  if (reduction == Reduction::Max) return body(Reducer<Reduction::Max, T>());
+  if (reduction == Reduction::Min) return body(Reducer<Reduction::Min, T>());
+  if constexpr (std::is_same_v<T, double>) {
+    if (reduction == Reduction::Product) return body(Reducer<Reduction::Product, T>());
+  }
+  if constexpr (sizeof(T) > 1) body(Reducer<Reduction::Sum, T>());
+}
+
 template <class T>
 void across_rows(Reduction reduction, const RowGrid<T>& grid, int64_t columns, T divisor, T* to) {
-  switch (reduction) {
-    case Reduction::Sum: return Reducer<Reduction::Sum, T>::across(grid, columns, divisor, to);
-    case Reduction::Max: return Reducer<Reduction::Max, T>::across(grid, columns, divisor, to);
-    case Reduction::Min: return Reducer<Reduction::Min, T>::across(grid, columns, divisor, to);
-  }
+  with_reducer<T>(reduction, [&](auto reducer) HWY_ATTR { reducer.across(grid, columns, divisor, to); });
 }
 
 template <class T>
 void along_rows(Reduction reduction, Rows<const T> from, int64_t rows, int64_t columns, T divisor, T* to) {
-  switch (reduction) {
-    case Reduction::Sum: return Reducer<Reduction::Sum, T>::along(from, rows, columns, divisor, to);
-    case Reduction::Max: return Reducer<Reduction::Max, T>::along(from, rows, columns, divisor, to);
-    case Reduction::Min: return Reducer<Reduction::Min, T>::along(from, rows, columns, divisor, to);
-  }
+  with_reducer<T>(reduction, [&](auto reducer) HWY_ATTR { reducer.along(from, rows, columns, divisor, to); });
 }
 
 // x - x has no bit set for a finite x.
@@ -204,6 +220,13 @@ template void reduce_along_rows(Reduction, Rows<const std::int32_t>, int64_t, in
                                 std::int32_t*);
 template void reduce_across_rows(Reduction, const RowGrid<int64_t>&, int64_t, int64_t, int64_t*);
 template void reduce_along_rows(Reduction, Rows<const int64_t>, int64_t, int64_t, int64_t, int64_t*);
+template void reduce_across_rows(Reduction, const RowGrid<std::int8_t>&, int64_t, std::int8_t, std::int8_t*);
+template void reduce_along_rows(Reduction, Rows<const std::int8_t>, int64_t, int64_t, std::int8_t,
+                                std::int8_t*);
+template void reduce_across_rows(Reduction, const RowGrid<std::uint8_t>&, int64_t, std::uint8_t,
+                                 std::uint8_t*);
+template void reduce_along_rows(Reduction, Rows<const std::uint8_t>, int64_t, int64_t, std::uint8_t,
+                                std::uint8_t*);
 
 bool all_finite(Rows<const float> from, int64_t rows, int64_t columns) {
   static const auto kernel = SARDONYX_DISPATCH(are_finite);

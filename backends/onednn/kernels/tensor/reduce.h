@@ -6,7 +6,7 @@
 
 namespace sardonyx::onednn::simd {
 
-enum class Reduction { Sum, Max, Min };
+enum class Reduction { Sum, Max, Min, Product };
 
 /// Rows in a grid, such as the pixels under a pooling window.
 template <class Element>
@@ -18,7 +18,8 @@ struct RowGrid {
   int64_t inner_stride;
 };
 
-// These two are for float32, float64, int32 and int64. They keep NaN. Integers wrap, and are not divided.
+// These two are for float32, float64, int32 and int64, and for the extremes of bytes. They keep NaN. Integers
+// wrap, and are not divided. Only float64 has products.
 
 /// Reduces all the grid's rows to one, column by column, and divides that by `divisor`.
 template <class T>

@@ -8,6 +8,7 @@
 
 #include "backends/onednn/kernels/dispatch.h"
 #include "core/error.h"
+#include "core/truncated.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/onednn/kernels/typed/elementwise.cpp"
@@ -216,6 +217,7 @@ ElementLoop with_type(ElementType type, const Finder& find) {
   switch (type) {
     case ElementType::Bool: return find(bool{});
     case ElementType::UInt8: return find(std::uint8_t{});
+    case ElementType::Int8: return find(std::int8_t{});
     case ElementType::Int32: return find(std::int32_t{});
     case ElementType::Int64: return find(int64_t{});
     case ElementType::Float32: return find(float{});
@@ -227,6 +229,20 @@ ElementLoop with_type(ElementType type, const Finder& find) {
 template <class To>
 constexpr auto kConvert = [](auto x) { return static_cast<To>(x); };
 
+/// Only a conversion to int32 is vectorised, so that serves each block whose numbers are in its range.
+template <std::floating_point From, std::integral To>
+void truncate(ElementRun a, ElementRun /*b*/, std::byte* result, int64_t count) {
+  constexpr int64_t kBlock = 512;
+  for (int64_t first = 0; first < count; first += kBlock) {
+    const int64_t length = std::min(kBlock, count - first);
+    const ElementRun block{a.data + first * sizeof(From), false};
+    int too_large = 0;
+    for (int64_t i = 0; i < length; ++i) too_large += std::abs(element<From>(block, i)) < 0x1p31F ? 0 : 1;
+    (too_large == 0 ? map<From, [](From x) { return static_cast<To>(static_cast<std::int32_t>(x)); }>
+                    : map<From, truncated<To>>)(block, block, result + first * sizeof(To), length);
+  }
+}
+
 ElementLoop loop_for(std::string_view op, ElementType type, int operands) {
   if (operands > 2) return nullptr;
   return with_type(
@@ -237,7 +253,7 @@ ElementLoop conversion_for(ElementType from, ElementType to) {
   return with_type(from, [&]<class From>(From /*example*/) {
     return with_type(to, []<class To>(To /*example*/) -> ElementLoop {
       if constexpr (std::floating_point<From> && std::integral<To> && !std::same_as<To, bool>) {
-        return nullptr;
+        return truncate<From, To>;
       } else if constexpr (std::same_as<From, bool>) {
         // Compilers do not vectorise the conversion of a bool.
         return map<std::uint8_t,

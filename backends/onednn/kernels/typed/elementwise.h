@@ -23,7 +23,6 @@ using ElementLoop = void (*)(ElementRun a, ElementRun b, std::byte* result, std:
 /// For the ONNX operator of that name, with one operand or two of this type.
 ElementLoop find_loop(std::string_view op, ElementType type, int operands);
 ElementLoop find_shift(ElementType type, bool left);
-/// None from floats to integers, which have to saturate.
 ElementLoop find_conversion(ElementType from, ElementType to);
 
 }  // namespace sardonyx::onednn::simd
