@@ -193,6 +193,7 @@ TEST_F(OneDnnTyped, RarerReductions) {
         Tensor x = random({between(2, 5), between(50, 90), between(3, 40)}, between(1, 99), 0.9F, 1.1F);
         x.mutable_data<float>()[between(0, x.size() - 1)] = odd_one;
         DifferentialTest test;
+        test.allow_refusal("Cast");  // Of a product with few elements.
         ASSERT_TRUE(
             test.agrees(test.node(op, {test.feed(x), test.constant(ints(axes))},
                                   {{"keepdims", between(0, 1)}, {"noop_with_empty_axes", between(0, 1)}})))

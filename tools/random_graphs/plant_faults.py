@@ -28,7 +28,7 @@ FAULTS = {
         "if (false)",
     ),
     "attention takes a Softmax along any axis": (
-        "backends/onednn/bind/attention.cpp",
+        "backends/onednn/bind/attention/decomposed.cpp",
         "split.inner != 1 ||",
         "split.inner == 1 &&",
     ),

@@ -81,6 +81,10 @@ struct Selection {
   template <class T>
   void run(const KernelCall& call) const {
     const std::span<const T> x = call.input(0).data<T>();
+    T* const values = result != Result::Position ? output_as<T>(call) : nullptr;
+    const int positions_output = values != nullptr ? 1 : 0;
+    int64_t* const positions =
+        call.has_output(positions_output) ? output_as<int64_t>(call, positions_output) : nullptr;
     parallel_for(std::ssize(x) / length, grain_for(length), [&](int64_t begin, int64_t end) {
       // TopK sorts NaN above every number, and ArgMin chooses it too.
       const bool nan_wins = largest || result == Result::Position;
@@ -92,22 +96,15 @@ struct Selection {
         } else {
           (largest ? find_best<true, T> : find_best<false, T>)(line, k, nan_wins, best);
         }
-        store(call, row, line, best);
+        for (int64_t i = 0; i < k && positions != nullptr; ++i) positions[row * k + i] = best[i];
+        if (result == Result::OneHot) {
+          std::fill_n(values + row * length, length, T{0});
+          values[row * length + best.front()] = 1;
+        } else if (values != nullptr) {
+          std::ranges::transform(best, values + row * k, [&](int64_t i) { return line[i]; });
+        }
       }
     });
-  }
-
-  template <class T>
-  void store(const KernelCall& call, int64_t row, std::span<const T> line, const Ints& best) const {
-    if (result == Result::Position) {
-      output_as<int64_t>(call)[row] = best.front();
-    } else if (result == Result::OneHot) {
-      std::fill_n(output_as<T>(call) + row * length, length, T{0});
-      output_as<T>(call)[row * length + best.front()] = 1;
-    } else {
-      std::ranges::transform(best, output_as<T>(call) + row * k, [&](int64_t i) { return line[i]; });
-      if (call.has_output(1)) std::ranges::copy(best, output_as<int64_t>(call, 1) + row * k);
-    }
   }
 };
 
