@@ -8,7 +8,6 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/small_float.h"
-#include "core/truncated.h"
 #include "core/type_set.h"
 
 namespace sardonyx {
@@ -40,6 +39,21 @@ void with_stored_type(ElementType type, const Visitor& visit) {
       if (element_size(type) != 1) refuse(type);
       return visit.template operator()<std::uint8_t>();
   }
+}
+
+/// The bits of the integer part, for the range of int64 and uint64 together. Beyond that it saturates.
+///
+/// Converted pipelines cast a column to int32 or int64 and look its categories up. So NaN becomes what x86
+/// makes of it, the top bit alone, and an int32 saturates at its own range: neither is to turn into 0.
+template <class Integer>
+Integer truncated(double value) {
+  constexpr bool kIsInt32 = std::is_same_v<Integer, std::int32_t>;
+  if (std::abs(value) < (kIsInt32 ? 0x1p31 : 0x1p63))
+    return static_cast<Integer>(static_cast<int64_t>(value));
+  if (std::isnan(value)) return static_cast<Integer>(kIsInt32 ? INT32_MIN : INT64_MIN);
+  if (value < 0) return std::numeric_limits<Integer>::min();
+  if (std::is_same_v<Integer, uint64_t> && value < 0x1p64) return static_cast<Integer>(value);
+  return std::numeric_limits<Integer>::max();
 }
 
 template <class To, class From>

@@ -89,6 +89,7 @@ Claimer any_type_claimer_for(std::string_view op) {
       {"GlobalMaxPool", claim_reduction},
       {"ReduceMean", claim_reduction},
       {"ReduceSum", claim_reduction},
+      {"ReduceL2", claim_reduction},
       {"ReduceProd", claim_reduction},
       {"ReduceMax", claim_reduction},
       {"ReduceMin", claim_reduction},

@@ -203,6 +203,19 @@ TEST_F(OneDnnTyped, RarerReductions) {
   }
 }
 
+TEST_F(OneDnnTyped, ANormIsRightWhereFloat32CannotHoldItsSquare) {
+  for (const float unit : {1e-25F, 1e19F}) {
+    for (const int64_t axis : {0, 1}) {
+      const Tensor x({100, 100}, Floats(10000, unit));
+      GraphBuilder builder;
+      builder.output(builder.node("ReduceL2", {builder.input_like("x", x), builder.constant(ints({axis}))},
+                                  {{"keepdims", 0}}));
+      EXPECT_TRUE(
+          close(run(builder, {x}, Backend::OneDnn)[0], Tensor({100}, Floats(100, 10 * unit)), 1e-6, 0));
+    }
+  }
+}
+
 TEST_F(OneDnnTyped, LogSumExpOfExtremes) {
   DifferentialTest test;
   const Tensor x = f32({4, 2}, {-INFINITY, -INFINITY, INFINITY, INFINITY, 1000, 1000, -1000, -1001});

@@ -1,4 +1,4 @@
-// Sums, means, products, maxima and minima over any axes, global pooling included.
+// Sums, means, products, norms, maxima and minima over any axes, global pooling included.
 #include "ops/math/reduction.h"
 
 #include <fmt/format.h>
@@ -26,6 +26,7 @@ Form form_of(std::string_view op) {
   using enum simd::Reduction;
   if (op == "ReduceMean" || op == "GlobalAveragePool") return {Sum, true, {Float32, Float64}};
   if (op == "ReduceSum") return {Sum, false, {Float32, Float64, Int32, Int64}};
+  if (op == "ReduceL2") return {SumOfSquares, false, {Float32}};
   if (op == "ReduceProd") return {Product, false, {Float64}};
   return {op == "ReduceMin" ? Min : Max, false, {Float32, Float64, Int32, Int64, Int8, UInt8}};
 }
@@ -52,24 +53,24 @@ struct Pass {
 
   int64_t result_size() const { return split.outer * pieces * split.inner; }
 
-  template <class T>
-  void run(simd::Reduction reduction, const T* from, T divisor, T* to) const {
+  template <class T, class From>
+  void run(simd::Reduction reduction, const From* from, T divisor, T* to) const {
     constexpr int64_t kMaxWidth = 4096;
     const int64_t length = split.length, inner = split.inner, bands = ceil_div(inner, kMaxWidth);
     const int64_t grain = grain_for(length / pieces * std::min(inner, kMaxWidth));
     parallel_for(split.outer * pieces * bands, grain, [&](int64_t begin, int64_t end) {
       if (inner == 1 && pieces == 1)
-        return simd::reduce_along_rows(reduction, {from + begin * length, length}, end - begin, length,
-                                       divisor, to + begin);
+        return simd::reduce_along_rows<T, From>(reduction, {from + begin * length, length}, end - begin,
+                                                length, divisor, to + begin);
       for (int64_t task = begin; task < end; ++task) {
         const int64_t piece = task / bands, column = task % bands * kMaxWidth;
         const int64_t first = piece * length / pieces, count = (piece + 1) * length / pieces - first;
         if (inner == 1) {
-          simd::reduce_along_rows(reduction, {from + first, 0}, 1, count, divisor, to + piece);
+          simd::reduce_along_rows<T, From>(reduction, {from + first, 0}, 1, count, divisor, to + piece);
         } else {
-          simd::reduce_across_rows<T>(reduction, {from + first * inner + column, 1, 0, count, inner},
-                                      std::min(kMaxWidth, inner - column), divisor,
-                                      to + piece * inner + column);
+          simd::reduce_across_rows<T, From>(reduction, {from + first * inner + column, 1, 0, count, inner},
+                                            std::min(kMaxWidth, inner - column), divisor,
+                                            to + piece * inner + column);
         }
       }
     });
@@ -118,6 +119,19 @@ void run_passes(const std::vector<Pass>& passes, simd::Reduction reduction, T di
   passes.back().run(reduction, from, divisor, output_as<T>(call));
 }
 
+void run_l2(const std::vector<Pass>& passes, const KernelCall& call) {
+  auto* sums = reinterpret_cast<double*>(call.scratch());
+  passes.front().run(simd::Reduction::SumOfSquares, input_floats(call, 0), 1.0, sums);
+  for (std::size_t i = 1; i < passes.size(); ++i) {
+    const double* from = std::exchange(sums, sums + passes[i - 1].result_size());
+    passes[i].run(simd::Reduction::Sum, from, 1.0, sums);
+  }
+  parallel_for(call.output(0).size(), grain_for(4), [&](int64_t begin, int64_t end) {
+    std::transform(sums + begin, sums + end, output_floats(call) + begin,
+                   [](double sum) { return static_cast<float>(std::sqrt(sum)); });
+  });
+}
+
 }  // namespace
 
 void claim_reduction(Planner& planner, const Node& node) {
@@ -141,13 +155,20 @@ void claim_reduction(Planner& planner, const Node& node) {
       .inputs = {{node.inputs[0], layout}},
       .outputs = {planner.place(node.outputs[0], output.size() == input.size() ? layout : Layout::RowMajor)},
       .kernel = simd::kernel_name("reduce")};
+  if (reduction == simd::Reduction::SumOfSquares) {
+    for (const Pass& pass : passes) claim.scratch_bytes += pass.result_size() * sizeof(double);
+    claim.run = [=](const KernelCall& call) { run_l2(passes, call); };
+    return planner.add(std::move(claim));
+  }
   for (const Pass& pass : std::span(passes).first(passes.size() - 1))
     claim.scratch_bytes += pass.result_size() * element_size(type);
   const int64_t divisor = is_mean ? element_count(input) / element_count(output) : 1;
   const auto bind = [&, kind = reduction]<class T>(T /*example*/) {
     claim.run = [=](const KernelCall& call) { run_passes(passes, kind, static_cast<T>(divisor), call); };
   };
-  if (!with_number_type(type, bind)) type == ElementType::Int8 ? bind(std::int8_t{}) : bind(std::uint8_t{});
+  with_number_type(type, bind);
+  if (type == ElementType::Int8) bind(std::int8_t{});
+  if (type == ElementType::UInt8) bind(std::uint8_t{});
   planner.add(std::move(claim));
 }
 

@@ -266,7 +266,7 @@ void beam_search(const ops::Search& op, const KernelCall& call) {
   const Decoder& decoder = search.decoder;
   const int64_t vocabulary = decoder.vocabulary_size();
   if (vocabulary < 2) invalid_model("the vocabulary must have at least two tokens");
-  call.context().require_memory(byte_size(ElementType::Float64, Shape{3, beams, vocabulary}));
+  call.context().require_memory(byte_size(ElementType::Float32, Shape{4, beams, vocabulary}));
   if (call.has_output(kNoSpeech)) write_no_speech_probabilities(search);
   Tensor* step_scores = allocate_step_scores(search);
 

@@ -1,7 +1,7 @@
-// An Einsum becomes products of two operands at a time: [batch..., M, K] times [batch..., K, N], with
-// Transposes and Reshapes around them. The labels that both operands have are the batch or, if nothing else
-// needs them, K. The left one's own are M, and the right one's N. A label that nothing needs beside its
-// operand is summed over first.
+// An Einsum becomes products of two operands at a time, from left to right: [batch..., M, K] times [batch...,
+// K, N], with Transposes and Reshapes around them. The labels that both operands have are the batch or, if
+// nothing else needs them, K. The left one's own are M, and the right one's N. A label that nothing needs
+// beside its operand is summed over first.
 #include <algorithm>
 
 #include "core/type_set.h"
@@ -111,19 +111,13 @@ Product multiply(const Operand& left, const Operand& right, const Labels& needed
   return {result, product};
 }
 
-Replacement contract(std::vector<Operand> operands, const Labels& result) {
+Replacement contract(std::span<const Operand> operands, const Labels& result) {
   Operand total = operands.front();
-  operands.erase(operands.begin());
   std::optional<Term> main;
-  while (!operands.empty()) {
-    // Operands with little in common would have a large product.
-    const auto closest = std::ranges::max_element(operands, {}, [&](const Operand& x) {
-      return std::ranges::count_if(x.labels, [&](int label) { return has(total.labels, label); });
-    });
-    const Operand next = *closest;
-    operands.erase(closest);
+  for (std::size_t i = 1; i < operands.size(); ++i) {
+    const Operand& next = operands[i];
     Labels needed = result;
-    for (const Operand& later : operands) needed = joined(std::move(needed), later.labels);
+    for (const Operand& later : operands.subspan(i + 1)) needed = joined(std::move(needed), later.labels);
     const Operand left = summed_to(total, joined(needed, next.labels));
     const Product product = multiply(left, summed_to(next, joined(needed, left.labels)), needed);
     total = product.result;
@@ -160,7 +154,7 @@ void einsum_to_matmul(Rewriter& graph) {
     if (!only_reorders &&
         !TypeSet{ElementType::Float32, ElementType::Float64}.contains(graph.type(node.input(0))))
       return keep("it is not on float32 or float64");
-    return contract(std::move(operands), result);
+    return contract(operands, result);
   });
 }
 

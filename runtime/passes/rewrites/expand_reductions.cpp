@@ -16,7 +16,6 @@ class Expansion {
         axes_(graph[node.input(1)]) {}
 
   Term l1() const { return sum(call("Abs", {x_})); }
-  Term l2() const { return call("Sqrt", {sum_square()}); }
   Term sum_square() const { return sum(x_ * x_); }
   Term log_sum() const { return call("Log", {sum(x_)}); }
 
@@ -52,7 +51,7 @@ class Expansion {
 
 constexpr std::pair<std::string_view, Term (Expansion::*)() const> kFormulas[] = {
     {"ReduceL1", &Expansion::l1},
-    {"ReduceL2", &Expansion::l2},
+
     {"ReduceSumSquare", &Expansion::sum_square},
     {"ReduceLogSum", &Expansion::log_sum},
     {"ReduceLogSumExp", &Expansion::log_sum_exp},

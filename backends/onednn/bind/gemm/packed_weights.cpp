@@ -105,9 +105,10 @@ const float* packed_words(Planner& planner, ValueId weights, const WeightLayout&
 std::vector<Weights> packed_floats(Planner& planner, ValueId weights, const WeightLayout& layout) {
   const Panels panels(layout.k, layout.n);
   const float* floats = packed_words(planner, weights, layout);
+  const int64_t count = planner.graph()[weights].constant->size() / (layout.k * layout.n);
   std::vector<Weights> matrices;
-  for (int64_t i = 0; i < planner.graph()[weights].constant->size() / (layout.k * layout.n); ++i)
-    matrices.push_back({floats + i * panels.size(), panels});
+  matrices.reserve(count);
+  for (int64_t i = 0; i < count; ++i) matrices.push_back({floats + i * panels.size(), panels});
   return matrices;
 }
 

@@ -53,6 +53,7 @@ Int8Matrix::Int8Matrix(const StoredMatrix<std::uint8_t>& from, bool is_signed, i
 
 void Int8Matrix::split_off_excess() {
   const int64_t vector_bytes = int64_t{simd::lanes()} * Record::kGroup;
+  // Then each vector of columns has an empty range of entries.
   if (!has_large_pair(data_, panels_.size()))
     return excess_starts_.resize(ceil_div(panels_.n, simd::lanes()) + 1);
   excess_starts_.push_back(0);

@@ -156,7 +156,6 @@ void dequantize(Rows<const std::uint8_t> from, int64_t rows, int64_t columns, co
   kernel(from, rows, columns, by, to);
 }
 
-// Every quotient must be a number below 2^22.
 void combine_bytes(bool multiplies, const QuantizedRun& a, const QuantizedRun& b, int64_t count,
                    const Quantization& by, std::uint8_t* to) {
   static const auto kernel = SARDONYX_DISPATCH(combine);

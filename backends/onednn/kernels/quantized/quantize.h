@@ -28,7 +28,8 @@ struct QuantizedRun {
   Quantization by;
 };
 
-/// Dequantises both, adds or multiplies them, and quantises that, all in registers.
+/// Dequantises both, adds or multiplies them, and quantises that, all in registers. Each quotient must be a
+/// number below 2^22.
 void combine_bytes(bool multiplies, const QuantizedRun& a, const QuantizedRun& b, int64_t count,
                    const Quantization& by, std::uint8_t* to);
 

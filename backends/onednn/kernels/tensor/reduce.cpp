@@ -17,7 +17,8 @@ HWY_BEFORE_NAMESPACE();
 namespace sardonyx::onednn::simd::HWY_NAMESPACE {
 namespace {
 
-template <Reduction Kind, class T>
+/// From another type, it takes the squares.
+template <Reduction Kind, class T, class From = T>
 struct Reducer {
   static constexpr hn::ScalableTag<T> kNumbers{};
   static constexpr int64_t kWidth = hn::MaxLanes(kNumbers);
@@ -29,6 +30,19 @@ struct Reducer {
   static HWY_INLINE Numbers neutral() {
     if constexpr (Kind == Reduction::Product) return hn::Set(kNumbers, 1);
     return hn::Set(kNumbers, Kind == Reduction::Sum ? 0 : Kind == Reduction::Max ? kLowest : kHighest);
+  }
+
+  static HWY_INLINE T term(From x) { return std::is_same_v<From, T> ? x : T{x} * x; }
+
+  /// Lanes past `count` are neutral.
+  static HWY_INLINE Numbers terms(const From* from, int64_t count = kWidth) {
+    if constexpr (std::is_same_v<From, T>) {
+      return count == kWidth ? hn::LoadU(kNumbers, from) : hn::LoadNOr(neutral(), kNumbers, from, count);
+    } else {
+      const Numbers x =
+          hn::PromoteTo(kNumbers, hn::LoadN(hn::Rebind<From, decltype(kNumbers)>(), from, count));
+      return hn::Mul(x, x);
+    }
   }
 
   // x86's maximum and minimum return the second operand if either is NaN, so a NaN total stays. A mask of
@@ -56,18 +70,16 @@ struct Reducer {
 
   /// Unless it `IsWhole`, there is one vector, of which `count` lanes are used.
   template <int Vectors, bool IsWhole>
-  static HWY_INLINE void reduce_columns(const RowGrid<T>& grid, int64_t column, int64_t count, T divisor,
+  static HWY_INLINE void reduce_columns(const RowGrid<From>& grid, int64_t column, int64_t count, T divisor,
                                         T* to) {
-    const auto load_at = [&](const T* from) HWY_ATTR {
-      return IsWhole ? hn::LoadU(kNumbers, from) : hn::LoadN(kNumbers, from, count);
-    };
+    const auto load_at = [&](const From* from) HWY_ATTR { return terms(from, IsWhole ? kWidth : count); };
     const int64_t step = grid.inner_stride;
     Numbers totals[Vectors];
     for (Numbers& total : totals) total = neutral();
     for (int64_t outer = 0; outer < grid.outer_count && grid.inner_count > 0; ++outer) {
       // A sum of partial sums has a smaller error.
       Numbers parts[Vectors];
-      const T* row = grid.first + outer * grid.outer_stride + column;
+      const From* row = grid.first + outer * grid.outer_stride + column;
 #pragma GCC unroll 4
       for (int v = 0; v < Vectors; ++v) parts[v] = load_at(row + v * kWidth);
       int64_t inner = 1;
@@ -96,7 +108,7 @@ struct Reducer {
     }
   }
 
-  static void across(const RowGrid<T>& grid, int64_t columns, T divisor, T* to) {
+  static void across(const RowGrid<From>& grid, int64_t columns, T divisor, T* to) {
     int64_t column = 0;
     for (; column + 4 * kWidth <= columns; column += 4 * kWidth)
       reduce_columns<4, true>(grid, column, kWidth, divisor, to);
@@ -105,24 +117,24 @@ struct Reducer {
     if (column < columns) reduce_columns<1, false>(grid, column, columns - column, divisor, to);
   }
 
-  static HWY_INLINE Numbers reduce_piece(const T* x, int64_t count) {
+  static HWY_INLINE Numbers reduce_piece(const From* x, int64_t count) {
     Numbers part = neutral();
     int64_t at = 0;
     for (; at + 4 * kWidth <= count; at += 4 * kWidth) {
-      const auto pair = [&](int64_t first) HWY_ATTR {
-        return combine(hn::LoadU(kNumbers, x + first), hn::LoadU(kNumbers, x + first + kWidth));
-      };
+      const auto pair = [&](int64_t first)
+                            HWY_ATTR { return combine(terms(x + first), terms(x + first + kWidth)); };
       part = combine(part, combine(pair(at), pair(at + 2 * kWidth)));
     }
-    for (; at < count; at += kWidth)
-      part = combine(part, hn::LoadNOr(neutral(), kNumbers, x + at, count - at));
+    for (; at < count; at += kWidth) part = combine(part, terms(x + at, count - at));
     return part;
   }
 
-  static void along(Rows<const T> from, int64_t rows, int64_t columns, T divisor, T* to) {
-    if (Kind == Reduction::Sum && std::is_floating_point_v<T> && columns < kWidth) {
+  static void along(Rows<const From> from, int64_t rows, int64_t columns, T divisor, T* to) {
+    if (Kind == Reduction::Sum && std::is_floating_point_v<T> && columns < kLanes) {
       for (int64_t row = 0; row < rows; ++row)
-        to[row] = std::accumulate(from.row(row), from.row(row) + columns, T{0}) / divisor;
+        to[row] = std::accumulate(from.row(row), from.row(row) + columns, T{0},
+                                  [](T sum, From x) { return sum + term(x); }) /
+                  divisor;
       return;
     }
     if (Kind == Reduction::Product && columns < 4 * kWidth) {
@@ -142,24 +154,31 @@ struct Reducer {
 };
 
 /// Calls `body` with the reducer, if the type has one of that kind.
-template <class T, class Body>
+template <class T, class From, class Body>
 HWY_INLINE void with_reducer(Reduction reduction, const Body& body) {
-  if (reduction == Reduction::Max) return body(Reducer<Reduction::Max, T>());
-  if (reduction == Reduction::Min) return body(Reducer<Reduction::Min, T>());
-  if constexpr (std::is_same_v<T, double>) {
-    if (reduction == Reduction::Product) return body(Reducer<Reduction::Product, T>());
+  if constexpr (!std::is_same_v<From, T>) {
+    body(Reducer<Reduction::Sum, T, From>());
+  } else {
+    if (reduction == Reduction::Max) return body(Reducer<Reduction::Max, T>());
+    if (reduction == Reduction::Min) return body(Reducer<Reduction::Min, T>());
+    if constexpr (std::is_same_v<T, double>) {
+      if (reduction == Reduction::Product) return body(Reducer<Reduction::Product, T>());
+    }
+    if constexpr (sizeof(T) > 1) body(Reducer<Reduction::Sum, T>());
   }
-  if constexpr (sizeof(T) > 1) body(Reducer<Reduction::Sum, T>());
 }
 
-template <class T>
-void across_rows(Reduction reduction, const RowGrid<T>& grid, int64_t columns, T divisor, T* to) {
-  with_reducer<T>(reduction, [&](auto reducer) HWY_ATTR { reducer.across(grid, columns, divisor, to); });
+// The two types come as a pair, since the macros that dispatch take no comma.
+template <class Types, class From = Types::first_type, class T = Types::second_type>
+void across_rows(Reduction reduction, const RowGrid<From>& grid, int64_t columns, T divisor, T* to) {
+  with_reducer<T, From>(reduction,
+                        [&](auto reducer) HWY_ATTR { reducer.across(grid, columns, divisor, to); });
 }
 
-template <class T>
-void along_rows(Reduction reduction, Rows<const T> from, int64_t rows, int64_t columns, T divisor, T* to) {
-  with_reducer<T>(reduction, [&](auto reducer) HWY_ATTR { reducer.along(from, rows, columns, divisor, to); });
+template <class Types, class From = Types::first_type, class T = Types::second_type>
+void along_rows(Reduction reduction, Rows<const From> from, int64_t rows, int64_t columns, T divisor, T* to) {
+  with_reducer<T, From>(reduction,
+                        [&](auto reducer) HWY_ATTR { reducer.along(from, rows, columns, divisor, to); });
 }
 
 // x - x has no bit set for a finite x.
@@ -196,17 +215,19 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sardonyx::onednn::simd {
 
-template <class T>
-void reduce_across_rows(Reduction reduction, const RowGrid<T>& grid, int64_t columns,
+template <class T, class From>
+void reduce_across_rows(Reduction reduction, const RowGrid<From>& grid, int64_t columns,
                         std::type_identity_t<T> divisor, T* to) {
-  static const auto kernel = SARDONYX_DISPATCH(across_rows<T>);
+  using Types = std::pair<From, T>;
+  static const auto kernel = SARDONYX_DISPATCH(across_rows<Types>);
   kernel(reduction, grid, columns, divisor, to);
 }
 
-template <class T>
-void reduce_along_rows(Reduction reduction, std::type_identity_t<Rows<const T>> from, int64_t rows,
+template <class T, class From>
+void reduce_along_rows(Reduction reduction, std::type_identity_t<Rows<const From>> from, int64_t rows,
                        int64_t columns, std::type_identity_t<T> divisor, T* to) {
-  static const auto kernel = SARDONYX_DISPATCH(along_rows<T>);
+  using Types = std::pair<From, T>;
+  static const auto kernel = SARDONYX_DISPATCH(along_rows<Types>);
   kernel(reduction, from, rows, columns, divisor, to);
 }
 
@@ -227,6 +248,9 @@ template void reduce_across_rows(Reduction, const RowGrid<std::uint8_t>&, int64_
                                  std::uint8_t*);
 template void reduce_along_rows(Reduction, Rows<const std::uint8_t>, int64_t, int64_t, std::uint8_t,
                                 std::uint8_t*);
+template void reduce_across_rows(Reduction, const RowGrid<float>&, int64_t, double, double*);
+template void reduce_along_rows<double, float>(Reduction, Rows<const float>, int64_t, int64_t, double,
+                                               double*);
 
 bool all_finite(Rows<const float> from, int64_t rows, int64_t columns) {
   static const auto kernel = SARDONYX_DISPATCH(are_finite);

@@ -1,14 +1,15 @@
 #include "backends/onednn/kernels/typed/elementwise.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <concepts>
 #include <functional>
 #include <type_traits>
 
 #include "backends/onednn/kernels/dispatch.h"
+#include "core/convert.h"
 #include "core/error.h"
-#include "core/truncated.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/onednn/kernels/typed/elementwise.cpp"
@@ -238,8 +239,16 @@ void truncate(ElementRun a, ElementRun /*b*/, std::byte* result, int64_t count) 
     const ElementRun block{a.data + first * sizeof(From), false};
     int too_large = 0;
     for (int64_t i = 0; i < length; ++i) too_large += std::abs(element<From>(block, i)) < 0x1p31F ? 0 : 1;
-    (too_large == 0 ? map<From, [](From x) { return static_cast<To>(static_cast<std::int32_t>(x)); }>
-                    : map<From, truncated<To>>)(block, block, result + first * sizeof(To), length);
+    std::byte* const to = result + first * sizeof(To);
+    if (too_large == 0) {
+      map<From, [](From x) { return static_cast<To>(static_cast<std::int32_t>(x)); }>(block, block, to,
+                                                                                      length);
+    } else {
+      std::array<double, kBlock> numbers;
+      std::copy_n(reinterpret_cast<const From*>(block.data), length, numbers.begin());
+      Tensor integers(element_type_of<To>, {length}, to, nullptr);
+      narrow<double>(std::span(numbers).first(length), integers);
+    }
   }
 }
 
