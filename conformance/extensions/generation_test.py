@@ -272,6 +272,14 @@ def test_logits_past_vocab_size_are_padding(tmp_path):
     assert_passes(tmp_path)
 
 
+def test_sampling_goes_on_where_every_token_is_banned_at_a_low_temperature(tmp_path):
+    inputs = [np.int32([[3, 4]]), count(6), None, None, np.zeros(8, np.int32)]
+    case = dataclasses.replace(search(top_p=1.0), inputs=inputs)
+    colder = dataclasses.replace(case, attributes=case.attributes | {"temperature": 0.5})
+    write(tmp_path / "banned", "com.microsoft.Sampling", colder, sampling(case))
+    assert_passes(tmp_path)
+
+
 def decoder_with(name):
     decoder = decoder_only(np.random.default_rng(0), 8, 1)
     decoder.input.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.INT32, [1]))

@@ -37,23 +37,34 @@ class LinePooling {
 
   void write_lines(const float* input, float* output, int64_t begin, int64_t end) const {
     const int64_t padded = std::max(positions() + reach(), x_.pad + x_.input) * depth_;
-    float *line = for_this_thread<PooledLines>().at_least<float>(2 * padded), *maxima = line + padded;
-    std::fill_n(line, padded, -std::numeric_limits<float>::infinity());
-    for (int64_t row = begin; row < end; ++row) {
+    // Where positions are skipped, short lines are reduced along their width as one.
+    const int64_t at_once = x_.stride == 1 ? 1 : ceil_div(1024, padded);
+    float *lines = for_this_thread<PooledLines>().at_least<float>(2 * at_once * padded),
+          *maxima = lines + at_once * padded;
+    std::fill_n(lines, at_once * padded, -std::numeric_limits<float>::infinity());
+    for (int64_t first = begin; first < end; first += at_once) {
       check_cancelled();
-      float* to = output + row * x_.output * depth_;
-      simd::reduce_across_rows(simd::Reduction::Max,
-                               pixels_under<float>(others_, {input, x_.input * depth_},
-                                                   row / others_.x.output, row % others_.x.output),
-                               x_.input * depth_, 1, line + x_.pad * depth_);
-      simd::reduce_across_rows<float>(simd::Reduction::Max, {line, 1, 0, x_.kernel, x_.dilation * depth_},
-                                      positions() * depth_, 1, x_.stride == 1 ? to : maxima);
-      if (x_.stride > 1) skip_positions(maxima, to);
+      const int64_t count = std::min(at_once, end - first), length = x_.output * depth_;
+      for (int64_t i = 0; i < count; ++i)
+        reduce_lines_under(input, first + i, lines + i * padded + x_.pad * depth_);
+      float* to = output + first * length;
+      simd::reduce_across_rows<float>(simd::Reduction::Max, {lines, 1, 0, x_.kernel, x_.dilation * depth_},
+                                      (count - 1) * padded + positions() * depth_, 1,
+                                      x_.stride == 1 ? to : maxima);
+      for (int64_t i = 0; i < count && x_.stride > 1; ++i)
+        skip_positions(maxima + i * padded, to + i * length);
     }
   }
 
  private:
   struct PooledLines : GrowingBuffer {};
+
+  void reduce_lines_under(const float* input, int64_t line, float* to) const {
+    const int64_t length = x_.input * depth_, height = others_.x.output;
+    simd::reduce_across_rows(simd::Reduction::Max,
+                             pixels_under<float>(others_, {input, length}, line / height, line % height),
+                             length, 1, to);
+  }
 
   void skip_positions(const float* maxima, float* to) const {
     const int64_t count = x_.output, stride = x_.stride;
