@@ -93,6 +93,20 @@ TEST_F(OneDnnTyped, FunctionsInFloat64AreAccurateInEachElement) {
   }
 }
 
+TEST_F(OneDnnTyped, PowersAreAccurateInEachElement) {
+  Tensor wide = random({4000}, 1, -100, 88);
+  for (float& x : wide.mutable_data<float>()) x = std::exp(x);
+  const std::pair<Tensor, Tensor> operands[] = {
+      {wide, random({4000}, 2, -3, 3)},
+      {random({4000}, 3, 0.999F, 1.001F), random({4000}, 4, -1e5, 1e5)},
+      {numbers(Float32, {4000}), numbers(Float32, {4000})}};
+  for (const auto& [x, y] : operands) {
+    GraphBuilder builder;
+    builder.output(builder.node("Pow", {builder.input_like("x", x), builder.input_like("y", y)}));
+    EXPECT_TRUE(close(run(builder, {x, y}, Backend::OneDnn)[0], run(builder, {x, y})[0], 1.2e-7, 2e-45));
+  }
+}
+
 TEST_F(OneDnnTyped, Casts) {
   const std::vector<ElementType> any{Bool, Int8, UInt8, Int32, Int64, Float32, Float64};
   const std::pair<std::vector<ElementType>, std::vector<ElementType>> groups[] = {

@@ -41,11 +41,19 @@ class IndexWalk {
   void visit_run(const Index* indices, const StridedWalk::Run& run, const Visit visit) const {
     if (!leading_.empty()) return visit_slices(indices, run, visit);
     const int64_t size = size_, stride = stride_, step = walk_.step(0), last = run.position + run.length;
-    for (int64_t i = run.position, offset = run.offsets[0]; i < last; ++i, offset += step) {
-      const int64_t index = indices[i];
-      const bool is_plain = static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(size);
-      visit(i, offset + (is_plain ? index : ops::normalize_index(index, size)) * stride);
+    const auto checked = [=](int64_t index) {
+      return static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(size)
+                 ? index
+                 : ops::normalize_index(index, size);
+    };
+    int64_t offset = run.offsets[0];
+    if (stride == 1 && step == 0) {  // Along the last axis.
+#pragma GCC unroll 4
+      for (int64_t i = run.position; i < last; ++i) visit(i, offset + checked(indices[i]));
+      return;
     }
+    for (int64_t i = run.position; i < last; ++i, offset += step)
+      visit(i, offset + checked(indices[i]) * stride);
   }
 
   template <class Index, class Visit>

@@ -145,8 +145,22 @@ HWY_INLINE Vector exponential_unit(Vector x, Vector exponent, float alpha) {
   return is_below_zero(x, hn::Mul(splat(alpha), hn::Expm1(kTag, clamp(exponent, splat(-50), splat(0)))), x);
 }
 
-// The C library knows the many special cases.
+// In double, exp(y log x) is accurate far beyond float32.
+HWY_INLINE Vector power_of_positive(Vector x, Vector y) {
+  constexpr hn::Half<std::remove_const_t<decltype(kTag)>> kHalf;
+  constexpr hn::ScalableTag<double> kDoubles;
+  const auto of_half = [&](auto bases, auto exponents) HWY_ATTR {
+    const auto logarithm = hn::Mul(exponents, hn::Log(kDoubles, bases)), reach = hn::Set(kDoubles, 200);
+    return hn::DemoteTo(kHalf, hn::Exp(kDoubles, hn::Clamp(logarithm, hn::Neg(reach), reach)));
+  };
+  return hn::Combine(kTag, of_half(hn::PromoteUpperTo(kDoubles, x), hn::PromoteUpperTo(kDoubles, y)),
+                     of_half(hn::PromoteLowerTo(kDoubles, x), hn::PromoteLowerTo(kDoubles, y)));
+}
+
 HWY_NOINLINE inline Vector power(Vector x, Vector y) {
+  if (hn::AllTrue(kTag, hn::And(hn::Gt(x, splat(0)), hn::And(hn::IsFinite(x), hn::IsFinite(y)))))
+    return power_of_positive(x, y);
+  // The C library knows the many special cases.
   float bases[kLanes], exponents[kLanes];
   store(x, bases);
   store(y, exponents);
