@@ -13,7 +13,9 @@
 namespace sardonyx::random_graphs {
 namespace {
 
-constexpr int kNoisyRuns = 48;
+// The other runs leave some nodes exact, since noise in an earlier node can move a value off the tie that it
+// is on.
+constexpr int kNoisyRuns = 49, kRunsOnAllNodes = 24;
 constexpr double kTimesTheNoise = 4;
 
 // These only pick elements, or give whole numbers.
@@ -55,9 +57,17 @@ bool is_exact(const Node& node) {
   return node.op->traits().view || names.contains(node.op->name());
 }
 
-// The error of a sum follows its terms, so the input's size counts as well as the result's. With
-// `is_one_way`, all elements go up or all go down.
-void add_noise(Dice& dice, const Node& node, std::span<const Value* const> inputs, bool is_one_way,
+enum class Noise {
+  Random,
+  /// All elements go up, or all go down. Chance seldom does that to the ties of a QuantizeLinear, and half of
+  /// the means of two bytes are ties.
+  OneWay,
+  /// What is left of a cancellation becomes exactly 0, which chance never makes it.
+  Cancelling,
+};
+
+// The error of a sum follows its terms, so the input's size counts as well as the result's.
+void add_noise(Dice& dice, const Node& node, std::span<const Value* const> inputs, Noise noise,
                Tensor& result) {
   if (!kFloats.contains(result.type()) || is_exact(node)) return;
   const double share = result.type() == ElementType::Float16 ? 1e-3 : node.is("Conv") ? 5e-6 : 5e-7;
@@ -66,8 +76,12 @@ void add_noise(Dice& dice, const Node& node, std::span<const Value* const> input
   const double reach = share * std::max(std::sqrt(terms) / 8, 1.0) *
                        std::max(largest_element(result), largest_element(*inputs[0]));
   std::vector<double> numbers = widen<double>(result);
-  const double shift = is_one_way && dice.coin() ? -reach : reach;
-  for (double& x : numbers) x += is_one_way ? shift : dice.uniform(-reach, reach);
+  const double shift = noise == Noise::OneWay && dice.coin() ? -reach : reach;
+  for (double& x : numbers) {
+    if (noise == Noise::Random) x += dice.uniform(-reach, reach);
+    if (noise == Noise::OneWay) x += shift;
+    if (noise == Noise::Cancelling && std::abs(x) <= reach) x = 0;
+  }
   result = make_tensor<double>(result.type(), result.shape(), numbers);
 }
 
@@ -141,15 +155,17 @@ conformance::Difference Tolerance::excess(ValueId value, const Value& actual) {
 const std::vector<Values>& Tolerance::noisy_runs() {
   Dice dice(1);
   Stepwise noisy([&](const Node& node, std::span<const Value* const> inputs, Tensor& result) {
-    // Later runs leave some nodes exact, since noise in an earlier node can move a value off the tie that it
-    // is on. They also send all ties of a QuantizeLinear one way, which chance seldom does: half of the means
-    // of two bytes are ties.
-    const bool is_later = noisy_runs_.size() >= kNoisyRuns / 2;
     const auto quantizes_it = [&](const Node& reader) {
       return reader.is("QuantizeLinear") && reader.input(0) == node.output(0);
     };
-    if (!is_later || dice.coin())
-      add_noise(dice, node, inputs, is_later && std::ranges::any_of(graph_.nodes, quantizes_it), result);
+    if (noisy_runs_.size() < kRunsOnAllNodes) {
+      add_noise(dice, node, inputs, Noise::Random, result);
+    } else if (noisy_runs_.size() + 1 == kNoisyRuns) {
+      if (node.is("Sub") || node.is("Add")) add_noise(dice, node, inputs, Noise::Cancelling, result);
+    } else if (dice.coin()) {
+      add_noise(dice, node, inputs,
+                std::ranges::any_of(graph_.nodes, quantizes_it) ? Noise::OneWay : Noise::Random, result);
+    }
     const auto is_this = [&](const Node& outer) { return &outer == &node; };
     if (node.outputs.size() == 1 && std::ranges::any_of(graph_.nodes, is_this))
       spoil_turned_infinities(expected_[node.outputs[0]], result);
