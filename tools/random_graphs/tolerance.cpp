@@ -13,9 +13,9 @@
 namespace sardonyx::random_graphs {
 namespace {
 
-// The other runs leave some nodes exact, since noise in an earlier node can move a value off the tie that it
-// is on.
-constexpr int kNoisyRuns = 49, kRunsOnAllNodes = 24;
+// The noisy runs are of four kinds, and these are where each ends. Some leave nodes exact, since noise in an
+// earlier node can move a value off the tie that it is on.
+constexpr std::size_t kOnAllNodes = 24, kOnSomeNodes = 48, kCancelling = 49, kUnrounded = 53;
 constexpr double kTimesTheNoise = 4;
 
 // These only pick elements, or give whole numbers.
@@ -82,6 +82,20 @@ void add_noise(Dice& dice, const Node& node, std::span<const Value* const> input
     if (noise == Noise::OneWay) x += shift;
     if (noise == Noise::Cancelling && std::abs(x) <= reach) x = 0;
   }
+  result = make_tensor<double>(result.type(), result.shape(), numbers);
+}
+
+// The fast backend computes float16 in float32, and a Cast to that passes the result on unrounded.
+void undo_rounding(Dice& dice, const Graph& graph, const Node& node, std::span<const Value* const> inputs,
+                   Tensor& result) {
+  const auto computes_it = [&](const Node& producer) {
+    return producer.output(0) == node.input(0) && !is_exact(producer);
+  };
+  if (!node.is("Cast") || inputs[0]->tensor().type() != ElementType::Float16 ||
+      result.type() != ElementType::Float32 || std::ranges::none_of(graph.nodes, computes_it))
+    return;
+  std::vector<double> numbers = widen<double>(result);
+  for (double& x : numbers) x *= 1 + dice.uniform(-0x1p-12, 0x1p-12);
   result = make_tensor<double>(result.type(), result.shape(), numbers);
 }
 
@@ -158,19 +172,21 @@ const std::vector<Values>& Tolerance::noisy_runs() {
     const auto quantizes_it = [&](const Node& reader) {
       return reader.is("QuantizeLinear") && reader.input(0) == node.output(0);
     };
-    if (noisy_runs_.size() < kRunsOnAllNodes) {
+    if (noisy_runs_.size() < kOnAllNodes) {
       add_noise(dice, node, inputs, Noise::Random, result);
-    } else if (noisy_runs_.size() + 1 == kNoisyRuns) {
+    } else if (noisy_runs_.size() < kOnSomeNodes) {
+      const bool is_quantized = std::ranges::any_of(graph_.nodes, quantizes_it);
+      if (dice.coin()) add_noise(dice, node, inputs, is_quantized ? Noise::OneWay : Noise::Random, result);
+    } else if (noisy_runs_.size() < kCancelling) {
       if (node.is("Sub") || node.is("Add")) add_noise(dice, node, inputs, Noise::Cancelling, result);
-    } else if (dice.coin()) {
-      add_noise(dice, node, inputs,
-                std::ranges::any_of(graph_.nodes, quantizes_it) ? Noise::OneWay : Noise::Random, result);
+    } else {
+      undo_rounding(dice, graph_, node, inputs, result);
     }
     const auto is_this = [&](const Node& outer) { return &outer == &node; };
     if (node.outputs.size() == 1 && std::ranges::any_of(graph_.nodes, is_this))
       spoil_turned_infinities(expected_[node.outputs[0]], result);
   });
-  while (noisy_runs_.size() < kNoisyRuns) noisy_runs_.push_back(noisy.run(graph_, inputs_));
+  while (noisy_runs_.size() < kUnrounded) noisy_runs_.push_back(noisy.run(graph_, inputs_));
   return noisy_runs_;
 }
 
