@@ -28,8 +28,11 @@ Dim extremum(AtomKind kind, Dim a, Dim b) {
   };
   if (beats(a, b)) return a;
   if (beats(b, a)) return b;
-  Dims kept;
-  for (const Dim operand : flatten(kind, a, b)) {
+  Dims operands = flatten(kind, a, b), kept;
+  // Comparing every pair again as each joins would make the maximum of a long list cubic.
+  constexpr std::size_t kMostCompared = 8;
+  if (operands.size() > kMostCompared) return pool_of(a, b).atom(kind, std::move(operands));
+  for (const Dim operand : operands) {
     if (std::ranges::any_of(kept, [&](Dim other) { return beats(other, operand); })) continue;
     std::erase_if(kept, [&](Dim other) { return beats(operand, other); });
     kept.push_back(operand);
