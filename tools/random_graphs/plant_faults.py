@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build/release"
-QUICK_RUN = ["--count", "3000", "--most-faults", "1"]
+QUICK_RUN = ["--count", "5000", "--most-faults", "1"]
 
 PLANNING, PASSES = "backends/onednn/planning", "runtime/passes"
 FAULTS = {
