@@ -1,4 +1,4 @@
-"""Plants one fault at a time in a pass or a fusion, and expects the quick run of random graphs to catch it.
+"""Plants one fault at a time in a pass or a fusion, and expects a short run of random graphs to catch it.
 
 The checkout is left alone: a changed copy of one file is compiled, and linked ahead of the real one.
 """
