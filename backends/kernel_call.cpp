@@ -8,6 +8,14 @@
 #include "core/kv_cache.h"
 
 namespace sardonyx {
+namespace {
+
+void require_input_count(const Graph& subgraph, std::size_t given) {
+  if (given != subgraph.inputs.size())
+    invalid_model("its subgraph has {} inputs, but is given {}", subgraph.inputs.size(), given);
+}
+
+}  // namespace
 
 const Value& KernelCall::input_value(int index) const {
   if (!has_input(index)) invalid_model("input {} is missing", index);
@@ -74,17 +82,14 @@ void KernelCall::set_output(int index, const Value& value) const {
 void KernelCall::pass_on() const { output_value(0) = input_value(0); }
 
 std::vector<Value> KernelCall::run_subgraph(const Graph& subgraph, std::vector<Value> inputs) const {
-  if (inputs.size() != subgraph.inputs.size()) {
-    invalid_model("its subgraph has {} inputs, but is given {}", subgraph.inputs.size(), inputs.size());
-  }
+  require_input_count(subgraph, inputs.size());
   inputs.reserve(inputs.size() + captures_.size());
   for (const Value* capture : captures_) inputs.push_back(*capture);
   return subgraphs_->run_subgraph(subgraph, std::move(inputs));
 }
 
 std::vector<Value> KernelCall::run_branch(const Graph& branch) const {
-  if (!branch.inputs.empty())
-    invalid_model("its subgraph has {} inputs, but is given 0", branch.inputs.size());
+  require_input_count(branch, 0);
   std::vector<Value> captures;
   captures.reserve(captures_.size());
   for (const Value* capture : captures_) captures.push_back(take(*capture));

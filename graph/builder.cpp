@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "graph/operator_name.h"
+
 namespace sardonyx {
 
 ValueId GraphBuilder::input(std::string name, ElementType type, const std::vector<DeclaredSize>& shape) {
@@ -34,10 +36,9 @@ ValueId GraphBuilder::node(std::string_view op, std::vector<ValueId> inputs, Att
 std::vector<ValueId> GraphBuilder::node_with_outputs(int output_count, std::string_view op,
                                                      std::vector<ValueId> inputs, Attributes attributes,
                                                      const std::vector<ValueId>& captures) {
-  const std::size_t dot = op.rfind('.');
-  const bool has_domain = dot != std::string_view::npos;
-  Node node{.domain = std::string(has_domain ? op.substr(0, dot) : ""),
-            .op_type = std::string(has_domain ? op.substr(dot + 1) : op),
+  const auto [domain, op_type] = OperatorName(op);
+  Node node{.domain = domain,
+            .op_type = op_type,
             .opset = opset_,
             .inputs = std::move(inputs),
             .capture_count = static_cast<int>(captures.size()),

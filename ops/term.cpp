@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "graph/operator_name.h"
 #include "ops/registry.h"
 
 namespace sardonyx::ops {
@@ -26,12 +27,9 @@ Term call(std::string_view op, const std::vector<Term>& inputs, Attributes attri
   const Term& sibling =
       *std::find_if(inputs.rbegin(), inputs.rend(), [](const Term& t) { return t.tape_ != nullptr; });
   Tape& tape = *sibling.tape_;
-  Node node{.op_type = std::string(op), .attributes = std::move(attributes)};
-  if (const std::size_t dot = op.rfind('.'); dot != std::string_view::npos) {
-    node.domain = op.substr(0, dot);
-    node.op_type = op.substr(dot + 1);
-    node.opset = find_definition(op)->versions().back();
-  }
+  const auto [domain, op_type] = OperatorName(op);
+  Node node{.domain = domain, .op_type = op_type, .attributes = std::move(attributes)};
+  if (!domain.empty()) node.opset = find_definition(op)->versions().back();
   for (const Term& input : inputs) node.inputs.push_back(input.record(sibling));
   node.name = fmt::format("{}/{}_{}", tape.name, node.op_type, tape.nodes.size());
   node.outputs = {tape.graph.add_value({})};

@@ -1,4 +1,7 @@
 // Halves, narrow weights that float32 kernels read as they are, and fast precision.
+#include <cmath>
+
+#include "backends/onednn/kernels/caches.h"
 #include "backends/onednn/kernels/target.h"
 #include "backends/onednn/quantized_test_support.h"
 #include "loader/loader.h"
@@ -35,10 +38,12 @@ TEST_F(OneDnnPrecision, NarrowWeightsServeEveryProduct) {
                           {{"transB", int64_t{1}}}));
     test.output(test.node("Conv", {test.feed({1, 33, 6, 5}), weights({columns, 33, 3, 3}, between(0, 1))},
                           {{"pads", Ints(4, 1)}}));
+    // Recurrent weights stay narrow only if, as floats, they would fill half of the L2 cache.
+    const int64_t hidden = columns + (round % 5 == 0 ? std::lround(std::sqrt(onednn::caches().l2 / 32)) : 0);
     test.output(test.node("LSTM",
-                          {test.feed({3, rows, depth}), weights({1, 4 * columns, depth}, 1),
-                           weights({1, 4 * columns, columns}, -1)},
-                          {{"hidden_size", columns}}));
+                          {test.feed({3, rows, depth}), weights({1, 4 * hidden, depth}, 1),
+                           weights({1, 4 * hidden, hidden}, -1)},
+                          {{"hidden_size", hidden}}));
     ASSERT_TRUE(test.agrees(test.node("MatMul", {test.feed({rows, depth}), weights({depth, columns}, 1)}),
                             is_fast ? 1e-2 : 1e-5))
         << round;

@@ -149,8 +149,10 @@ TEST_F(OneDnnTyped, DivisionByZeroIsAnError) {
 TEST_F(OneDnnTyped, Selection) {
   for (int round = 0; round < 120; ++round) {
     DifferentialTest test;
-    const int64_t length = round % 3 == 0 ? between(9, 70) : between(90, 700);
-    const ValueId x = test.feed(numbers(number_type(), {between(30, 40), length}, coin() ? 8 : 600));
+    const bool is_short = round % 3 == 0;
+    const int64_t length = is_short ? between(9, 70) : between(90, 700);
+    const ValueId x =
+        test.feed(numbers(number_type(), {between(is_short ? 30 : 3, 40), length}, coin() ? 8 : 600));
     const std::vector top = test.node_with_outputs(
         2, "TopK", {x, test.constant(ints({coin() ? between(1, 9) : between(1, length)}))},
         {{"largest", between(0, 1)}});

@@ -7,19 +7,18 @@
 namespace sardonyx {
 namespace {
 
-/// The operands of both, looking inside those that are atoms of `kind`, sorted and without repeats.
-Dims flatten(AtomKind kind, Dim a, Dim b) {
-  Dims operands;
-  for (const Dim dim : {a, b}) {
-    if (const Atom* atom = as_atom(dim); atom && atom->kind == kind) {
-      operands.insert(operands.end(), atom->operands.begin(), atom->operands.end());
-    } else {
-      operands.push_back(dim);
-    }
-  }
-  std::ranges::sort(operands, dim_precedes);
-  operands.erase(std::ranges::unique(operands).begin(), operands.end());
-  return operands;
+/// Those of an atom of `kind`, or else `dim` alone.
+Dims operands_of(AtomKind kind, Dim dim) {
+  const Atom* atom = as_atom(dim);
+  return atom && atom->kind == kind ? atom->operands : Dims{dim};
+}
+
+/// Of both, sorted and without repeats.
+Dims united(Dims a, const Dims& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  std::ranges::sort(a, dim_precedes);
+  a.erase(std::ranges::unique(a).begin(), a.end());
+  return a;
 }
 
 Dim extremum(AtomKind kind, Dim a, Dim b) {
@@ -28,15 +27,16 @@ Dim extremum(AtomKind kind, Dim a, Dim b) {
   };
   if (beats(a, b)) return a;
   if (beats(b, a)) return b;
-  Dims operands = flatten(kind, a, b), kept;
-  // Comparing every pair again as each joins would make the maximum of a long list cubic.
-  constexpr std::size_t kMostCompared = 8;
-  if (operands.size() > kMostCompared) return pool_of(a, b).atom(kind, std::move(operands));
-  for (const Dim operand : operands) {
-    if (std::ranges::any_of(kept, [&](Dim other) { return beats(other, operand); })) continue;
-    std::erase_if(kept, [&](Dim other) { return beats(operand, other); });
-    kept.push_back(operand);
-  }
+  // None beats another of its own side. Comparing those again would make the maximum of a long list cubic.
+  Dims left = operands_of(kind, a), right = operands_of(kind, b);
+  const auto drop_beaten = [&](Dims& losers, const Dims& winners) {
+    std::erase_if(losers, [&](Dim loser) {
+      return std::ranges::any_of(winners, [&](Dim winner) { return beats(winner, loser); });
+    });
+  };
+  drop_beaten(right, left);
+  drop_beaten(left, right);
+  Dims kept = united(std::move(left), right);
   return kept.size() == 1 ? kept[0] : pool_of(a, b).atom(kind, std::move(kept));
 }
 
@@ -90,7 +90,8 @@ Dim broadcast(Dim a, Dim b) {
   if (b.is_known()) return b;
   if (!may_equal(a, 1)) return a;
   if (!may_equal(b, 1)) return b;
-  return pool_of(a).atom(AtomKind::Broadcast, flatten(AtomKind::Broadcast, a, b));
+  return pool_of(a).atom(AtomKind::Broadcast,
+                         united(operands_of(AtomKind::Broadcast, a), operands_of(AtomKind::Broadcast, b)));
 }
 
 Dim product(std::span<const Dim> dims) {

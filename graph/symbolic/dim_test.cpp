@@ -48,6 +48,13 @@ TEST_F(DimAlgebra, DivisionSimplifies) {
   EXPECT_TRUE(fails_with("divided by zero", [&] { floor_div(h, 0); }));
 }
 
+TEST_F(DimAlgebra, ALongMaximumDropsWhatIsBeaten) {
+  Dim others = h;
+  for (int i = 0; i < 126; ++i) others = max(others, symbol("other"));
+  EXPECT_EQ(max(max(others, seq), seq + 1), max(seq + 1, others));
+  EXPECT_EQ(max(max(others, seq + 1), max(seq, batch)), max(max(batch, others), seq + 1));
+}
+
 TEST_F(DimAlgebra, BoundsDecideChoices) {
   EXPECT_EQ(max(seq, 0), seq);
   EXPECT_EQ(min(past + seq, seq), seq);

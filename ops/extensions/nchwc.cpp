@@ -12,8 +12,6 @@ namespace {
 
 using Operand = ReorderOutput::Operand;
 
-constexpr std::string_view kReorderInput = "com.microsoft.nchwc.ReorderInput";
-constexpr std::string_view kReorderOutput = "com.microsoft.nchwc.ReorderOutput";
 constexpr std::string_view kKeepsSizes = "reordering keeps the sizes, apart from the padding of the channels";
 
 ReorderInput parse_reorder_input(NodeParser& node) { return {node.flag("channels_last")}; }

@@ -11,6 +11,9 @@
 
 namespace sardonyx::ops {
 
+constexpr std::string_view kReorderInput = "com.microsoft.nchwc.ReorderInput";
+constexpr std::string_view kReorderOutput = "com.microsoft.nchwc.ReorderOutput";
+
 /// 8 on an x86-64 CPU without AVX-512, else 16.
 std::int64_t nchwc_block();
 

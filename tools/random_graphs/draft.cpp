@@ -7,6 +7,7 @@
 
 #include "core/convert.h"
 #include "core/type_set.h"
+#include "graph/operator_name.h"
 #include "ops/registry.h"
 
 namespace sardonyx::random_graphs {
@@ -132,16 +133,15 @@ ValueId Draft::node(std::string_view op, std::vector<ValueId> inputs, Attributes
 std::vector<ValueId> Draft::node_with_outputs(int64_t output_count, std::string_view op,
                                               std::vector<ValueId> inputs, Attributes attributes,
                                               const std::vector<ValueId>& captures) {
-  const std::size_t dot = op.rfind('.');
-  const bool is_extension = dot != std::string_view::npos;
+  const auto [domain, op_type] = OperatorName(op);
   while (!inputs.empty() && inputs.back() == kAbsent) inputs.pop_back();
   inputs.insert(inputs.end(), captures.begin(), captures.end());
   std::vector<ValueId> outputs(output_count);
   for (ValueId& id : outputs) id = add_value({}, false);
   graph_.nodes.push_back({.name = "to_" + graph_.name_of(outputs.front()),
-                          .domain = std::string(op.substr(0, is_extension ? dot : 0)),
-                          .op_type = std::string(op.substr(is_extension ? dot + 1 : 0)),
-                          .opset = is_extension ? 1 : opset,
+                          .domain = domain,
+                          .op_type = op_type,
+                          .opset = domain.empty() ? opset : 1,
                           .inputs = std::move(inputs),
                           .capture_count = static_cast<int>(captures.size()),
                           .outputs = outputs,

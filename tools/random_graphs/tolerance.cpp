@@ -13,9 +13,16 @@
 namespace sardonyx::random_graphs {
 namespace {
 
-// The noisy runs are of four kinds, and these are where each ends. Some leave nodes exact, since noise in an
-// earlier node can move a value off the tie that it is on.
-constexpr std::size_t kOnAllNodes = 24, kOnSomeNodes = 48, kCancelling = 49, kUnrounded = 53;
+enum class RunKind {
+  OnAllNodes,
+  /// Noise in an earlier node can move a value off the tie that it is on.
+  OnSomeNodes,
+  Cancelling,
+  Unrounded,
+};
+constexpr std::pair<RunKind, int> kRunCounts[] = {
+    {RunKind::OnAllNodes, 24}, {RunKind::OnSomeNodes, 24}, {RunKind::Cancelling, 1}, {RunKind::Unrounded, 4}};
+
 constexpr double kTimesTheNoise = 4;
 
 // These only pick elements, or give whole numbers.
@@ -167,26 +174,33 @@ conformance::Difference Tolerance::excess(ValueId value, const Value& actual) {
 }
 
 const std::vector<Values>& Tolerance::noisy_runs() {
+  if (!noisy_runs_.empty()) return noisy_runs_;
   Dice dice(1);
+  RunKind kind{};
   Stepwise noisy([&](const Node& node, std::span<const Value* const> inputs, Tensor& result) {
     const auto quantizes_it = [&](const Node& reader) {
       return reader.is("QuantizeLinear") && reader.input(0) == node.output(0);
     };
-    if (noisy_runs_.size() < kOnAllNodes) {
-      add_noise(dice, node, inputs, Noise::Random, result);
-    } else if (noisy_runs_.size() < kOnSomeNodes) {
-      const bool is_quantized = std::ranges::any_of(graph_.nodes, quantizes_it);
-      if (dice.coin()) add_noise(dice, node, inputs, is_quantized ? Noise::OneWay : Noise::Random, result);
-    } else if (noisy_runs_.size() < kCancelling) {
-      if (node.is("Sub") || node.is("Add")) add_noise(dice, node, inputs, Noise::Cancelling, result);
-    } else {
-      undo_rounding(dice, graph_, node, inputs, result);
+    switch (kind) {
+      case RunKind::OnAllNodes: add_noise(dice, node, inputs, Noise::Random, result); break;
+      case RunKind::OnSomeNodes:
+        if (dice.coin())
+          add_noise(dice, node, inputs,
+                    std::ranges::any_of(graph_.nodes, quantizes_it) ? Noise::OneWay : Noise::Random, result);
+        break;
+      case RunKind::Cancelling:
+        if (node.is("Sub") || node.is("Add")) add_noise(dice, node, inputs, Noise::Cancelling, result);
+        break;
+      case RunKind::Unrounded: undo_rounding(dice, graph_, node, inputs, result); break;
     }
     const auto is_this = [&](const Node& outer) { return &outer == &node; };
     if (node.outputs.size() == 1 && std::ranges::any_of(graph_.nodes, is_this))
       spoil_turned_infinities(expected_[node.outputs[0]], result);
   });
-  while (noisy_runs_.size() < kUnrounded) noisy_runs_.push_back(noisy.run(graph_, inputs_));
+  for (const auto& [next_kind, count] : kRunCounts) {
+    kind = next_kind;
+    for (int run = 0; run < count; ++run) noisy_runs_.push_back(noisy.run(graph_, inputs_));
+  }
   return noisy_runs_;
 }
 

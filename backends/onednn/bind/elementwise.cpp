@@ -63,8 +63,8 @@ void claim_elementwise(Planner& planner, const Node& node) {
 
   const Layout layout = choose_layout(planner, *first);
   const PostOpChain chain = follow_chain(planner, std::move(*first), {.layout = layout, .takes_bytes = true});
-  if (try_byte_arithmetic(planner, chain, layout)) return;
   const std::vector<PostOp> post_ops = chain.post_ops();
+  if (try_byte_arithmetic(planner, chain, post_ops, layout)) return;
   const Shape& shape = planner.shape(chain.result());
   const int64_t columns = longest_rows(post_ops, shape, layout);
   const int64_t rows = element_count(shape) / columns;

@@ -107,25 +107,24 @@ std::vector<Pass> plan_passes(const Shape& shape, Layout layout, AxisSet axes) {
   return passes;
 }
 
+/// All but the last write to `scratch`, one after another.
 template <class T>
-void run_passes(const std::vector<Pass>& passes, simd::Reduction reduction, T divisor,
-                const KernelCall& call) {
-  const T* from = input_as<T>(call, 0);
-  auto* to = reinterpret_cast<T*>(call.scratch());
-  for (const Pass& pass : std::span(passes).first(passes.size() - 1)) {
-    pass.run(reduction, from, T{1}, to);
-    from = std::exchange(to, to + pass.result_size());
+void run_passes(std::span<const Pass> passes, simd::Reduction reduction, const T* from, T* scratch, T divisor,
+                T* to) {
+  for (const Pass& pass : passes.first(passes.size() - 1)) {
+    pass.run(reduction, from, T{1}, scratch);
+    from = std::exchange(scratch, scratch + pass.result_size());
   }
-  passes.back().run(reduction, from, divisor, output_as<T>(call));
+  passes.back().run(reduction, from, divisor, to);
 }
 
-void run_l2(const std::vector<Pass>& passes, const KernelCall& call) {
-  auto* sums = reinterpret_cast<double*>(call.scratch());
-  passes.front().run(simd::Reduction::SumOfSquares, input_floats(call, 0), 1.0, sums);
-  for (std::size_t i = 1; i < passes.size(); ++i) {
-    const double* from = std::exchange(sums, sums + passes[i - 1].result_size());
-    passes[i].run(simd::Reduction::Sum, from, 1.0, sums);
-  }
+void run_l2(std::span<const Pass> passes, const KernelCall& call) {
+  auto* const sums = reinterpret_cast<double*>(call.scratch());
+  double* const partial_sums = passes.size() == 1 ? sums : sums + passes.back().result_size();
+  passes.front().run(simd::Reduction::SumOfSquares, input_floats(call, 0), 1.0, partial_sums);
+  if (passes.size() > 1)
+    run_passes(passes.subspan(1), simd::Reduction::Sum, partial_sums,
+               partial_sums + passes.front().result_size(), 1.0, sums);
   parallel_for(call.output(0).size(), grain_for(4), [&](int64_t begin, int64_t end) {
     std::transform(sums + begin, sums + end, output_floats(call) + begin,
                    [](double sum) { return static_cast<float>(std::sqrt(sum)); });
@@ -164,7 +163,10 @@ void claim_reduction(Planner& planner, const Node& node) {
     claim.scratch_bytes += pass.result_size() * element_size(type);
   const int64_t divisor = is_mean ? element_count(input) / element_count(output) : 1;
   const auto bind = [&, kind = reduction]<class T>(T /*example*/) {
-    claim.run = [=](const KernelCall& call) { run_passes(passes, kind, static_cast<T>(divisor), call); };
+    claim.run = [=](const KernelCall& call) {
+      run_passes(passes, kind, input_as<T>(call, 0), reinterpret_cast<T*>(call.scratch()),
+                 static_cast<T>(divisor), output_as<T>(call));
+    };
   };
   with_number_type(type, bind);
   if (type == ElementType::Int8) bind(std::int8_t{});

@@ -14,6 +14,7 @@
 #include "backends/reference/extensions/logits_processor.h"
 #include "backends/reference/memory_budget.h"
 #include "backends/reference/nn/softmax.h"
+#include "backends/reference/tensor/find_best.h"
 #include "core/elements.h"
 #include "core/error.h"
 #include "core/function_ref.h"
@@ -27,27 +28,8 @@ using enum ops::Search::Output;
 
 /// The indices of the `count` highest scores, from the highest down. Of equal ones the first comes first.
 Ints best_of(std::span<const float> scores, int64_t count) {
-  const auto is_better = [&](int64_t a, int64_t b) {
-    return scores[a] != scores[b] ? scores[a] > scores[b] : a < b;
-  };
-  Ints best(count);
-  std::iota(best.begin(), best.end(), 0);
-  std::ranges::make_heap(best, is_better);
-  // Few chunks have a score to keep, and counting those vectorises.
-  constexpr int64_t kChunk = 64;
-  for (int64_t first = count; first < std::ssize(scores); first += kChunk) {
-    const int64_t end = std::min(first + kChunk, std::ssize(scores));
-    int better = 0;
-    for (const float score : scores.subspan(first, end - first))
-      better += score > scores[best.front()] ? 1 : 0;
-    for (int64_t i = first; i < end && better > 0; ++i) {
-      if (!is_better(i, best.front())) continue;
-      std::ranges::pop_heap(best, is_better);
-      best.back() = i;
-      std::ranges::push_heap(best, is_better);
-    }
-  }
-  std::ranges::sort(best, is_better);
+  Ints best;
+  find_best<true>(scores, count, /*nan_wins=*/false, best);
   return best;
 }
 

@@ -51,7 +51,6 @@ class Expansion {
 
 constexpr std::pair<std::string_view, Term (Expansion::*)() const> kFormulas[] = {
     {"ReduceL1", &Expansion::l1},
-
     {"ReduceSumSquare", &Expansion::sum_square},
     {"ReduceLogSum", &Expansion::log_sum},
     {"ReduceLogSumExp", &Expansion::log_sum_exp},

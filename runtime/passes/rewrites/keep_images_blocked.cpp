@@ -11,11 +11,10 @@ namespace sardonyx::passes {
 namespace {
 
 bool blocks(const Node* node) {
-  return node != nullptr && node->is("com.microsoft.nchwc.ReorderInput") &&
-         !node->op->as<ops::ReorderInput>().channels_last;
+  return node != nullptr && node->is(ops::kReorderInput) && !node->op->as<ops::ReorderInput>().channels_last;
 }
 
-bool unblocks(const Node* node) { return node != nullptr && node->is("com.microsoft.nchwc.ReorderOutput"); }
+bool unblocks(const Node* node) { return node != nullptr && node->is(ops::kReorderOutput); }
 
 bool keeps_all_channels(const ops::ReorderOutput& op) {
   return op.operand == ops::ReorderOutput::Operand::Image && op.channels == 0 && !op.channels_last;

@@ -8,7 +8,7 @@
 namespace sardonyx::onednn {
 namespace {
 
-constexpr std::string_view kReorderInput = "com.microsoft.nchwc.ReorderInput";
+using ops::kReorderInput;
 
 /// `image` is the plain one, whose channels must be whole blocks.
 void claim_reordering(Planner& planner, const Node& node, PlacedValue image) {

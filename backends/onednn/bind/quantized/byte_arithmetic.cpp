@@ -20,8 +20,8 @@ bool is_between_bytes(const std::vector<PostOp>& post_ops) {
 
 }  // namespace
 
-bool try_byte_arithmetic(Planner& planner, const PostOpChain& chain, Layout layout) {
-  const std::vector<PostOp> post_ops = chain.post_ops();
+bool try_byte_arithmetic(Planner& planner, const PostOpChain& chain, const std::vector<PostOp>& post_ops,
+                         Layout layout) {
   if (!is_between_bytes(post_ops)) return false;
   const bool multiplies = post_ops[1].step.op == ElementOp::Mul;
   const simd::Quantization a = *post_ops[0].quantization, b = *post_ops[1].quantization,

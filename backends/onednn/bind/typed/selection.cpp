@@ -1,12 +1,11 @@
-// The best few along the last axis. Few elements beat those found so far, so whole blocks are passed over
-// after one vectorised test.
+// The best few along the last axis.
 #include "ops/tensor/selection.h"
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "backends/onednn/bind/typed/claimers.h"
+#include "backends/reference/tensor/find_best.h"
 #include "core/threads/parallel.h"
 #include "ops/math/reduction.h"
 #include "ops/nn/softmax.h"
@@ -14,51 +13,10 @@
 namespace sardonyx::onednn {
 namespace {
 
-constexpr int64_t kBlock = 64;
-
-template <class T>
-bool is_nan(T x) {
-  return std::is_floating_point_v<T> && std::isnan(x);
-}
-
-/// Whether any of the block might beat `bar`, as NaN might.
-template <bool Largest, class T>
-bool has_contender(const T* block, T bar) {
-  int count = 0;
-  for (int64_t i = 0; i < kBlock; ++i) count += (Largest ? block[i] <= bar : block[i] >= bar) ? 0 : 1;
-  return count != 0;
-}
-
-/// Leaves the positions of the `k` best in `best`, the best first. Of equals the earlier is better.
-template <bool Largest, class T>
-void find_best(std::span<const T> line, int64_t k, bool nan_wins, Ints& best) {
-  const auto is_better = [&](int64_t a, int64_t b) {
-    if (is_nan(line[a]) != is_nan(line[b])) return is_nan(line[a]) == nan_wins;
-    return (Largest ? line[a] > line[b] : line[a] < line[b]) ||
-           (a < b && (line[a] == line[b] || is_nan(line[a])));
-  };
-  best.resize(k);
-  std::iota(best.begin(), best.end(), 0);
-  // A heap, with the worst of the best on top.
-  std::ranges::make_heap(best, is_better);
-  for (int64_t first = k; first < std::ssize(line); first += kBlock) {
-    const int64_t end = std::min(first + kBlock, std::ssize(line));
-    if (end - first == kBlock && !has_contender<Largest>(&line[first], line[best.front()])) continue;
-    for (int64_t i = first; i < end; ++i) {
-      if ((Largest ? line[i] <= line[best.front()] : line[i] >= line[best.front()]) ||
-          !is_better(i, best.front()))
-        continue;
-      std::ranges::pop_heap(best, is_better);
-      best.back() = i;
-      std::ranges::push_heap(best, is_better);
-    }
-  }
-  std::ranges::sort(best, is_better);
-}
-
 /// For a short line, where a branch would be mispredicted at every other element. NaN wins.
 template <bool Largest, class T>
 int64_t best_position(std::span<const T> line) {
+  const auto is_nan = [](T x) { return std::is_floating_point_v<T> && std::isnan(x); };
   int64_t best = 0;
   T bar = line[0];
   bool has_nan = false;
@@ -67,7 +25,7 @@ int64_t best_position(std::span<const T> line) {
     bar = Largest ? std::max(bar, line[i]) : std::min(bar, line[i]);
     has_nan |= is_nan(line[i]);
   }
-  return has_nan ? std::ranges::find_if(line, is_nan<T>) - line.begin() : best;
+  return has_nan ? std::ranges::find_if(line, is_nan) - line.begin() : best;
 }
 
 struct Selection {
@@ -79,6 +37,28 @@ struct Selection {
   Result result;
 
   template <class T>
+  void choose(std::span<const T> line, Ints& best) const {
+    constexpr int64_t kShortLine = 64;
+    // TopK sorts NaN above every number, and ArgMin chooses it too.
+    const bool nan_wins = largest || result == Result::Position;
+    if (k == 1 && nan_wins && length <= kShortLine) {
+      best[0] = largest ? best_position<true>(line) : best_position<false>(line);
+    } else {
+      (largest ? reference::find_best<true, T> : reference::find_best<false, T>)(line, k, nan_wins, best);
+    }
+  }
+
+  template <class T>
+  void write_values(std::span<const T> line, const Ints& best, int64_t row, T* values) const {
+    if (result == Result::OneHot) {
+      std::fill_n(values + row * length, length, T{0});
+      values[row * length + best.front()] = 1;
+    } else {
+      std::ranges::transform(best, values + row * k, [&](int64_t i) { return line[i]; });
+    }
+  }
+
+  template <class T>
   void run(const KernelCall& call) const {
     const std::span<const T> x = call.input(0).data<T>();
     T* const values = result != Result::Position ? output_as<T>(call) : nullptr;
@@ -86,23 +66,12 @@ struct Selection {
     int64_t* const positions =
         call.has_output(positions_output) ? output_as<int64_t>(call, positions_output) : nullptr;
     parallel_for(std::ssize(x) / length, grain_for(length), [&](int64_t begin, int64_t end) {
-      // TopK sorts NaN above every number, and ArgMin chooses it too.
-      const bool nan_wins = largest || result == Result::Position;
       Ints best(1);
       for (int64_t row = begin; row < end; ++row) {
         const std::span<const T> line = x.subspan(row * length, length);
-        if (k == 1 && nan_wins && length <= kBlock) {
-          best[0] = largest ? best_position<true>(line) : best_position<false>(line);
-        } else {
-          (largest ? find_best<true, T> : find_best<false, T>)(line, k, nan_wins, best);
-        }
+        choose(line, best);
         for (int64_t i = 0; i < k && positions != nullptr; ++i) positions[row * k + i] = best[i];
-        if (result == Result::OneHot) {
-          std::fill_n(values + row * length, length, T{0});
-          values[row * length + best.front()] = 1;
-        } else if (values != nullptr) {
-          std::ranges::transform(best, values + row * k, [&](int64_t i) { return line[i]; });
-        }
+        if (values != nullptr) write_values(line, best, row, values);
       }
     });
   }

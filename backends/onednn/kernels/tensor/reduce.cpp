@@ -17,26 +17,27 @@ HWY_BEFORE_NAMESPACE();
 namespace sardonyx::onednn::simd::HWY_NAMESPACE {
 namespace {
 
-/// From another type, it takes the squares.
 template <Reduction Kind, class T, class From = T>
 struct Reducer {
   static constexpr hn::ScalableTag<T> kNumbers{};
   static constexpr int64_t kWidth = hn::MaxLanes(kNumbers);
   using Numbers = hn::Vec<hn::ScalableTag<T>>;
   using Limits = std::numeric_limits<T>;
+  static constexpr bool kSquares = Kind == Reduction::SumOfSquares,
+                        kSums = kSquares || Kind == Reduction::Sum;
 
   static constexpr T kHighest = Limits::has_infinity ? Limits::infinity() : Limits::max();
   static constexpr T kLowest = Limits::has_infinity ? -kHighest : Limits::lowest();
   static HWY_INLINE Numbers neutral() {
     if constexpr (Kind == Reduction::Product) return hn::Set(kNumbers, 1);
-    return hn::Set(kNumbers, Kind == Reduction::Sum ? 0 : Kind == Reduction::Max ? kLowest : kHighest);
+    return hn::Set(kNumbers, kSums ? 0 : Kind == Reduction::Max ? kLowest : kHighest);
   }
 
-  static HWY_INLINE T term(From x) { return std::is_same_v<From, T> ? x : T{x} * x; }
+  static HWY_INLINE T term(From x) { return kSquares ? T{x} * x : x; }
 
   /// Lanes past `count` are neutral.
   static HWY_INLINE Numbers terms(const From* from, int64_t count = kWidth) {
-    if constexpr (std::is_same_v<From, T>) {
+    if constexpr (!kSquares) {
       return count == kWidth ? hn::LoadU(kNumbers, from) : hn::LoadNOr(neutral(), kNumbers, from, count);
     } else {
       const Numbers x =
@@ -48,7 +49,7 @@ struct Reducer {
   // x86's maximum and minimum return the second operand if either is NaN, so a NaN total stays. A mask of
   // ones is a NaN.
   static HWY_INLINE Numbers combine(Numbers total, Numbers x) {
-    if constexpr (Kind == Reduction::Sum) return hn::Add(total, x);
+    if constexpr (kSums) return hn::Add(total, x);
     if constexpr (Kind == Reduction::Product) return hn::Mul(total, x);
     const Numbers best = Kind == Reduction::Max ? hn::Max(x, total) : hn::Min(x, total);
     if constexpr (std::is_floating_point_v<T>) return hn::Or(best, hn::VecFromMask(kNumbers, hn::IsNaN(x)));
@@ -56,7 +57,7 @@ struct Reducer {
   }
 
   static HWY_INLINE T combine_lanes(Numbers total) {
-    if constexpr (Kind == Reduction::Sum) return hn::ReduceSum(kNumbers, total);
+    if constexpr (kSums) return hn::ReduceSum(kNumbers, total);
     if constexpr (Kind == Reduction::Product) {
       T factors[kWidth];
       hn::StoreU(total, kNumbers, factors);
@@ -97,7 +98,7 @@ struct Reducer {
       }
 #pragma GCC unroll 4
       for (int v = 0; v < Vectors; ++v)
-        totals[v] = Kind != Reduction::Sum && outer == 0 ? parts[v] : combine(totals[v], parts[v]);
+        totals[v] = !kSums && outer == 0 ? parts[v] : combine(totals[v], parts[v]);
     }
 #pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v) {
@@ -130,7 +131,7 @@ struct Reducer {
   }
 
   static void along(Rows<const From> from, int64_t rows, int64_t columns, T divisor, T* to) {
-    if (Kind == Reduction::Sum && std::is_floating_point_v<T> && columns < kLanes) {
+    if (kSums && std::is_floating_point_v<T> && columns < kLanes) {
       for (int64_t row = 0; row < rows; ++row)
         to[row] = std::accumulate(from.row(row), from.row(row) + columns, T{0},
                                   [](T sum, From x) { return sum + term(x); }) /
@@ -157,7 +158,7 @@ struct Reducer {
 template <class T, class From, class Body>
 HWY_INLINE void with_reducer(Reduction reduction, const Body& body) {
   if constexpr (!std::is_same_v<From, T>) {
-    body(Reducer<Reduction::Sum, T, From>());
+    body(Reducer<Reduction::SumOfSquares, T, From>());
   } else {
     if (reduction == Reduction::Max) return body(Reducer<Reduction::Max, T>());
     if (reduction == Reduction::Min) return body(Reducer<Reduction::Min, T>());
