@@ -68,7 +68,10 @@ Value owned(const Value& value) {
   if (value.is_tensor()) return owned(value.tensor());
   if (value.is_map()) return Map{owned(value.map().keys), owned(value.map().values)};
   if (!value.is_sequence()) return {};
-  const auto is_owned = [](const Value& item) { return item.is_tensor() && item.tensor().owns_data(); };
+  const auto is_owned = [](const Value& item) {
+    if (item.is_map()) return item.map().keys.owns_data() && item.map().values.owns_data();
+    return item.is_tensor() && item.tensor().owns_data();
+  };
   if (std::ranges::all_of(value.sequence().items, is_owned)) return value;
   Sequence copy = value.sequence();
   for (Value& item : copy.items) item = owned(item);

@@ -9,7 +9,13 @@ namespace sardonyx {
 
 Tensor::Tensor(const Tensor& other) = default;
 Tensor& Tensor::operator=(const Tensor& other) = default;
-Tensor::Tensor(Tensor&& other) noexcept { *this = std::move(other); }
+Tensor::Tensor(Tensor&& other) noexcept
+    : type_(std::exchange(other.type_, ElementType::Undefined)),
+      shape_(std::move(other.shape_)),
+      size_(std::exchange(other.size_, 0)),
+      byte_size_(std::exchange(other.byte_size_, 0)),
+      elements_(std::exchange(other.elements_, nullptr)),
+      owner_(std::move(other.owner_)) {}
 Tensor::~Tensor() = default;
 
 Tensor& Tensor::operator=(Tensor&& other) noexcept {

@@ -7,6 +7,7 @@
 #include "backends/reference/extensions/families.h"
 #include "backends/reference/lanes.h"
 #include "backends/reference/math/elementwise.h"
+#include "backends/reference/math/interleaved_sum.h"
 #include "backends/reference/math/scalar_activations.h"
 #include "core/convert.h"
 
@@ -35,7 +36,7 @@ void transform_rows(const KernelCall& call, int input, int64_t size, int output,
 }
 
 double dot(std::span<const double> a, std::span<const double> b) {
-  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
+  return interleaved_sum(std::ssize(a), [&](int64_t i) { return a[i] * b[i]; });
 }
 
 /// Divides row number `row` by its root mean square, and multiplies by `scale`, whose rows repeat.

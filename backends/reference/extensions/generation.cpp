@@ -11,6 +11,7 @@
 
 #include "backends/reference/extensions/decoder.h"
 #include "backends/reference/extensions/families.h"
+#include "backends/reference/extensions/log_softmax.h"
 #include "backends/reference/extensions/logits_processor.h"
 #include "backends/reference/memory_budget.h"
 #include "backends/reference/nn/softmax.h"
@@ -37,14 +38,6 @@ std::vector<double> softmax_of(std::span<const float> scores) {
   std::vector<double> probabilities(scores.begin(), scores.end());
   softmax_in_place(probabilities);
   return probabilities;
-}
-
-void write_log_softmax(std::span<const float> logits, std::span<float> to) {
-  const float largest =
-      std::reduce(logits.begin(), logits.end(), logits[0], [](float a, float b) { return a > b ? a : b; });
-  std::ranges::transform(logits, to.begin(), [=](float logit) { return std::exp(logit - largest); });
-  const auto log_sum = static_cast<float>(std::log(std::reduce(to.begin(), to.end(), 0.0)));
-  std::ranges::transform(logits, to.begin(), [=](float logit) { return logit - largest - log_sum; });
 }
 
 /// The state that all strategies share. Row `batch * beams + beam` of the decoder is a beam of a prompt.
