@@ -14,7 +14,7 @@ namespace {
 constexpr float kLowestExponent = -87;
 
 /// As 2^n * e^r, with a Taylor series for the small r. A loop of these vectorises, where one of std::exp does
-/// not.
+/// not. The relative error grows only as the result becomes too small to count in a sum.
 float exp_of_nonpositive(float x) {
   // Adding this rounds to an integer, which is then the low bits of the sum.
   constexpr float kRounder = 0x1.8p23F;
