@@ -23,7 +23,9 @@ auto& content_as(Variant& content, std::string_view expected, const Value& value
 Value::Value() = default;
 Value::Value(const Value& other) = default;
 Value& Value::operator=(const Value& other) = default;
-Value::Value(Value&& other) noexcept : content_(std::move(other.content_)) { other.content_.emplace<0>(); }
+Value::Value(Value&& other) noexcept : content_(std::move(other.content_)) {
+  other.content_ = std::monostate();
+}
 Value& Value::operator=(Value&& other) noexcept {
   content_ = std::exchange(other.content_, {});
   return *this;

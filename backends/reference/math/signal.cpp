@@ -9,7 +9,6 @@
 #include "backends/reference/math/fourier.h"
 #include "backends/reference/quantization/blocks.h"
 #include "core/convert.h"
-#include "core/elements.h"
 #include "core/error.h"
 #include "core/threads/parallel.h"
 
@@ -155,13 +154,16 @@ void mel_weight_matrix(const KernelCall& call) {
   };
   Ints offsets;
   std::vector<double> weights;
+  offsets.reserve(2 * (bins + bands));
+  weights.reserve(offsets.capacity());
   for (int64_t i = 0; i < bands; ++i) {
     for (int64_t bin = inside(corners[i]), end = inside(corners[i + 2] + 1); bin < end; ++bin) {
       offsets.push_back(bin * bands + i);
       weights.push_back(triangle(static_cast<double>(bin), corners[i], corners[i + 1], corners[i + 2]));
     }
   }
-  fill_elements(Tensor(y.type(), {}), y);
+  // On this thread alone, so that the weights go to its own cache.
+  std::ranges::fill(y.mutable_bytes(), std::byte{0});
   scatter_blocks(make_tensor<double>(y.type(), {std::ssize(weights)}, weights), 1, offsets, y);
 }
 
