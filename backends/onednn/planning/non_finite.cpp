@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cmath>
 
 #include "backends/onednn/kernels/tensor/reduce.h"
 #include "backends/reference/kernel.h"
@@ -73,10 +72,7 @@ void Replay::operator()(const KernelCall& call) const {
     reference::find_kernel(node->op->name())(*node->op, {inputs, 0, outputs, context});
   }
   const Value replayed = in_layout(values[output_.value], Layout::RowMajor, output_.layout, context);
-  float* fast = output_floats(call);
-  std::ranges::transform(
-      replayed.data<float>(), call.output(0).data<float>(), fast,
-      [](float right, float found) { return std::isfinite(right) && std::isfinite(found) ? found : right; });
+  std::ranges::copy(replayed.data<float>(), output_floats(call));
 }
 
 }  // namespace sardonyx::onednn

@@ -12,8 +12,8 @@ namespace sardonyx::onednn {
 /// On all threads.
 bool all_finite(std::span<const float> numbers);
 
-/// Computes a claim's nodes again on the reference backend, and corrects each element of its output that is
-/// not finite in either result. The claim must not overwrite an input.
+/// Computes a claim's output again on the reference backend. All of it is replaced, for an activation can
+/// make a finite number of a NaN that should never have been. The claim must not overwrite an input.
 class Replay {
  public:
   /// Adds the inputs that the nodes have and the claim's kernel does without.

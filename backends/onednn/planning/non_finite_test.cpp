@@ -79,6 +79,21 @@ TEST(OneDnnNonFinite, WeightsMeetThePadding) {
   }
 }
 
+TEST(OneDnnNonFinite, TransposedWeightsMeetNoPadding) {
+  for (const char* activation : {"Relu", "Sigmoid", "HardSigmoid"}) {
+    for (const float poison : kPoisons) {
+      DifferentialTest test;
+      if (!has_fast_primitives()) test.allow_refusal("ConvTranspose");
+      // The last row and column hold only the bias.
+      const ValueId y = test.node("ConvTranspose",
+                                  {test.feed({2, 5, 33, 2}), test.feed(with_one(poison, {5, 7, 2, 2}, 50)),
+                                   test.weights({7}, 0.5F, 1)},
+                                  {{"strides", Ints{2, 2}}, {"output_padding", Ints{1, 1}}});
+      EXPECT_TRUE(test.agrees(test.node(activation, {y}))) << activation << " with " << poison;
+    }
+  }
+}
+
 TEST(OneDnnNonFinite, SpoilOnlyTheirOwnLaneOfASoftmax) {
   for (const int64_t axis : {0, 1}) {
     for (const float poison : kPoisons) {
