@@ -269,6 +269,13 @@ TEST_F(OneDnnLayers, GroupNormalizationAsPyTorchWritesItWithALargeMean) {
   }
 }
 
+TEST_F(OneDnnLayers, NormalizedRowsDoNotFeelTheRoundingOfALargeMean) {
+  DifferentialTest test;
+  const ValueId x = test.feed({3, 4, 50}, 9999.9F, 10000.1F);
+  test.output(test.node("LayerNormalization", {x, test.weights({50})}));
+  EXPECT_TRUE(test.agrees(test.node("InstanceNormalization", {x, test.weights({4}), test.weights({4})})));
+}
+
 TEST_F(OneDnnLayers, Recurrent) {
   for (int round = 0; round < 120; ++round) {
     const auto [op, gates] =

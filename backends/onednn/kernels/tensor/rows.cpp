@@ -145,11 +145,15 @@ void normalize(Rows<const float> from, Rows<float> to, int64_t rows, int64_t col
   for (int64_t index = 0; index < rows; ++index) {
     const float* row = from.row(index);
     // Summing distances from an element keeps the mean accurate when it dwarfs the spread.
-    const auto mean = static_cast<float>(centre ? row[0] + mean_about<false>(row, columns, row[0]) : 0);
-    const Vector scale =
-        splat(static_cast<float>(1 / std::sqrt(mean_about<true>(row, columns, mean) + epsilon)));
+    const double mean = centre ? row[0] + mean_about<false>(row, columns, row[0]) : 0;
+    // There, what rounding takes from the mean is a large part of each deviation, so it is put back.
+    const auto origin = static_cast<float>(mean);
+    const double rest = mean - origin;
+    const double variance = std::max(mean_about<true>(row, columns, origin) - rest * rest, 0.0);
+    const double gain = 1 / std::sqrt(variance + epsilon);
+    const Vector scale = splat(static_cast<float>(gain)), shift = splat(static_cast<float>(rest * gain));
     for_each_vector(columns, [&](int64_t at, auto lanes) HWY_ATTR {
-      lanes.store(hn::Mul(hn::Sub(lanes.load(row + at), splat(mean)), scale), to.row(index) + at);
+      lanes.store(hn::MulSub(hn::Sub(lanes.load(row + at), splat(origin)), scale, shift), to.row(index) + at);
     });
   }
 }
