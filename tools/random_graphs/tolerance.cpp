@@ -77,11 +77,13 @@ enum class Noise {
 void add_noise(Dice& dice, const Node& node, std::span<const Value* const> inputs, Noise noise,
                Tensor& result) {
   if (!kFloats.contains(result.type()) || is_exact(node)) return;
-  const double share = result.type() == ElementType::Float16 ? 1e-3 : node.is("Conv") ? 5e-6 : 5e-7;
+  const bool is_half = result.type() == ElementType::Float16;
+  const double share = is_half ? 1e-3 : node.is("Conv") ? 5e-6 : 5e-7;
   // It also grows with their number, which tells in a long reduction.
   const auto terms = static_cast<double>(inputs[0]->tensor().size()) / static_cast<double>(result.size() + 1);
-  const double reach = share * std::max(std::sqrt(terms) / 8, 1.0) *
-                       std::max(largest_element(result), largest_element(*inputs[0]));
+  // Below the smallest normal float16, rounding errors get no smaller.
+  const double size = std::max({largest_element(result), largest_element(*inputs[0]), is_half ? 0x1p-14 : 0});
+  const double reach = share * std::max(std::sqrt(terms) / 8, 1.0) * size;
   std::vector<double> numbers = widen<double>(result);
   const double shift = noise == Noise::OneWay && dice.coin() ? -reach : reach;
   for (double& x : numbers) {
