@@ -280,6 +280,14 @@ def test_sampling_goes_on_where_every_token_is_banned_at_a_low_temperature(tmp_p
     assert_passes(tmp_path)
 
 
+def test_banned_scores_overflow_at_a_low_temperature(tmp_path):
+    case = whisper(3, vocab_mask=np.int32([1] * 7 + [0]), temperature=np.float32([0.5]))
+    expected = beam_search(case)
+    assert np.isneginf(expected[2][0, ..., 7]).all()
+    write(tmp_path / "banned", "com.microsoft.WhisperBeamSearch", case, expected)
+    assert_passes(tmp_path)
+
+
 def decoder_with(name):
     decoder = decoder_only(np.random.default_rng(0), 8, 1)
     decoder.input.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.INT32, [1]))

@@ -131,7 +131,9 @@ void LogitsProcessor::apply(std::span<float> scores, const Ints& sequence, int64
   if (std::ssize(sequence) < min_length_) ban(scores, op_.tokens.end);
   // A temperature of 0 means that none is set.
   if (temperature_ > 0 && temperature_ != 1) {
-    for (float& score : scores) score = std::max(score / temperature_, std::min(score, kBanned));
+    // Banned scores overflow, as ONNX Runtime's output shows them. But a draw needs one that is finite.
+    const float lowest = op_.nucleus ? kBanned : -std::numeric_limits<float>::infinity();
+    for (float& score : scores) score = std::max(score / temperature_, std::min(score, lowest));
   }
   for (int64_t token = 0; const std::int32_t presence : row_of(kPresenceMask, batch))
     scores[token++] -= static_cast<float>(static_cast<double>(presence) * op_.presence_penalty);
