@@ -3,10 +3,10 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <span>
 
+#include "backends/reference/math/scalar_arithmetic.h"
 #include "graph/attribute.h"
 
 namespace sardonyx::reference {
@@ -15,7 +15,7 @@ namespace sardonyx::reference {
 template <bool Largest, class T>
 void find_best(std::span<const T> line, int64_t k, bool nan_wins, Ints& best) {
   constexpr int64_t kBlock = 64;
-  const auto is_nan = [](T x) { return std::is_floating_point_v<T> && std::isnan(x); };
+  using scalar::is_nan;
   const auto is_better = [&](int64_t a, int64_t b) {
     if (is_nan(line[a]) != is_nan(line[b])) return is_nan(line[a]) == nan_wins;
     return (Largest ? line[a] > line[b] : line[a] < line[b]) ||

@@ -2,9 +2,9 @@
 #include "ops/tensor/selection.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "backends/onednn/bind/typed/claimers.h"
+#include "backends/reference/math/scalar_arithmetic.h"
 #include "backends/reference/tensor/find_best.h"
 #include "core/threads/parallel.h"
 #include "ops/math/reduction.h"
@@ -16,7 +16,7 @@ namespace {
 /// For a short line, where a branch would be mispredicted at every other element. NaN wins.
 template <bool Largest, class T>
 int64_t best_position(std::span<const T> line) {
-  const auto is_nan = [](T x) { return std::is_floating_point_v<T> && std::isnan(x); };
+  using reference::scalar::is_nan;
   int64_t best = 0;
   T bar = line[0];
   bool has_nan = false;
